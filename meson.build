@@ -1,0 +1,47 @@
+project(
+  'profhttp',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPROFHTTP_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-fvisibility=hidden',
+    '-ffunction-sections',
+    '-fdata-sections',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wformat=2',
+    '-Wvla',
+    '-Wno-format-truncation',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('src')
+
+libm = cc.find_library('m')
+zlib = dependency('zlib')
+libdw = dependency('libdw')
+libelf = dependency('libelf')
+pcre2 = dependency('libpcre2-8')
+civetweb = subproject('civetweb').get_variable('civetweb_dep')
+libiberty = subproject('libiberty').get_variable('libiberty_dep')
+nanopb = subproject('nanopb').get_variable('nanopb_dep')
+
+subdir('src/base')
+subdir('src/profile')
+subdir('src/format')
+subdir('src/symbol')
+
+if get_option('tests')
+  subdir('test')
+endif

@@ -1,0 +1,74 @@
+#include "base/text.h"
+
+#define REPLACEMENT "\xef\xbf\xbd"
+
+size_t utf8_char_size(const char *text) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return 0;
+
+    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t point = bytes[0] & (0x7f >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = point >= 0xd800 && point <= 0xdfff;
+    bool refused_by_xml = point == 0xfffe || point == 0xffff;
+    return point < least[size] || point > 0x10ffff || surrogate || refused_by_xml ? 0 : size;
+}
+
+static bool is_control(char c) {
+    return (uint8_t)c < 0x20 || c == 0x7f;
+}
+
+/* Copies the text in runs; control characters and those in special go through escape. */
+static void append_escaped(struct buffer *out, const char *text, const char *special,
+                           void (*escape)(struct buffer *, char)) {
+    for (const char *run = text;;) {
+        size_t size = utf8_char_size(text);
+        if (size > 1 || (size == 1 && !is_control(*text) && !strchr(special, *text))) {
+            text += size;
+            continue;
+        }
+        buffer_append(out, run, text - run);
+        if (*text == '\0')
+            return;
+        if (size == 0)
+            buffer_puts(out, REPLACEMENT);
+        else
+            escape(out, *text);
+        run = ++text;
+    }
+}
+
+static void escape_markup(struct buffer *out, char c) {
+    if (is_control(c))
+        buffer_puts(out, REPLACEMENT);
+    else if (c == '<' || c == '>' || c == '&')
+        buffer_puts(out, c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;");
+    else
+        buffer_printf(out, "&#%d;", c);
+}
+
+static void escape_json(struct buffer *out, char c) {
+    buffer_printf(out, c == '"' || c == '\\' ? "\\%c" : "\\u%04x", c);
+}
+
+void text_append_plain(struct buffer *out, const char *text) {
+    append_escaped(out, text, "", escape_markup);
+}
+
+void text_append_markup(struct buffer *out, const char *text) {
+    append_escaped(out, text, "<>&\"'", escape_markup);
+}
+
+void text_append_json(struct buffer *out, const char *text) {
+    buffer_putc(out, '"');
+    append_escaped(out, text, "<>&\"\\", escape_json);
+    buffer_putc(out, '"');
+}

@@ -1,0 +1,17 @@
+/* Names from programs and files, made safe to embed. Our threads.
+ * Bytes that are not UTF-8 become U+FFFD in every form. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* The size of the valid UTF-8 character that the text starts with, or 0. */
+size_t utf8_char_size(const char *text);
+
+/* Valid UTF-8 on one line: control characters become U+FFFD too. */
+void text_append_plain(struct buffer *out, const char *text);
+
+/* For the content or a quoted attribute of an HTML or XML element. */
+void text_append_markup(struct buffer *out, const char *text);
+
+/* A JSON string with its quotes, which is also safe inside a script element or CDATA. */
+void text_append_json(struct buffer *out, const char *text);

@@ -1,0 +1,10 @@
+"""What the end-to-end tests share.
+
+places    the checkout, the build, and copies that an ordinary user can read
+programs  test/programs, compiled on demand
+process   programs under the library
+client    HTTP
+pprof     an independent reader of pprof files
+tools     go tool pprof, jeprof and other commands
+waiting   polling with a deadline
+"""

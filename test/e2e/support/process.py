@@ -1,0 +1,135 @@
+"""Runs programs under the library, as an ordinary user, and ends them afterwards."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from .client import Client
+from .places import IS_ROOT, USER, library, user_folder
+from .waiting import wait_until
+
+LOG_PREFIX = "profhttp: "
+PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+class Process(Client):
+    """A running program, and a client of its server."""
+
+    def __init__(self, argv, env, cwd, root):
+        super().__init__()
+        self.folder = user_folder()
+        self.address_file = self.folder / "address"
+        self.argv = [str(word) for word in argv]
+        env = {"PROFHTTP_ADDRESS_FILE": self.address_file, **env}
+        identity = {}
+        if IS_ROOT and not root:
+            identity = {"user": USER.pw_uid, "group": USER.pw_gid, "extra_groups": []}
+        with open(self.folder / "stdout", "ab") as out, open(self.folder / "stderr", "ab") as err:
+            self.popen = subprocess.Popen(
+                self.argv, stdin=subprocess.PIPE, stdout=out, stderr=err, cwd=cwd,
+                env={name: str(value) for name, value in env.items() if value is not None},
+                start_new_session=True, **identity)
+        self.pid = self.popen.pid
+
+    def stdout(self):
+        return (self.folder / "stdout").read_text(errors="replace")
+
+    def stderr(self):
+        return (self.folder / "stderr").read_text(errors="replace")
+
+    def log(self):
+        """The library's lines on stderr."""
+        return [line for line in self.stderr().splitlines() if line.startswith(LOG_PREFIX)]
+
+    def running(self):
+        return self.popen.poll() is None
+
+    def _wait_for(self, condition, what, timeout=60):
+        wait_until(lambda: condition() or not self.running(), what, timeout)
+        assert condition(), f"ended with {self.popen.returncode} before {what}:\n{self.stderr()}"
+
+    def wait_for_server(self):
+        self._wait_for(self.address_file.exists, "the address file", 20)
+        self.url = self.address_file.read_text().strip()
+
+    def wait_for_output(self, text):
+        self._wait_for(lambda: text in self.stdout(), f"{text!r} on stdout")
+
+    def send(self, line):
+        self.popen.stdin.write(f"{line}\n".encode())
+        self.popen.stdin.flush()
+
+    def ask(self, line):
+        """Sends a line to the program, and returns the line that it prints next."""
+        seen = self.stdout().count("\n")
+        self.send(line)
+        self._wait_for(lambda: self.stdout().count("\n") > seen, f"an answer to {line!r}")
+        return self.stdout().splitlines()[seen]
+
+    def wait(self, timeout=60):
+        """Closes the program's input and returns its exit status, or minus a signal's number."""
+        with contextlib.suppress(BrokenPipeError):
+            self.popen.stdin.close()
+        return self.popen.wait(timeout)
+
+    def proc(self, name):
+        return Path(f"/proc/{self.pid}/{name}")
+
+    def threads(self):
+        """The names of its threads, by id."""
+        names = {}
+        for task in self.proc("task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                names[int(task.name)] = (task / "comm").read_text(errors="replace").rstrip("\n")
+        return names
+
+    def cpu_seconds(self):
+        """The CPU time that the process has used, by the kernel's account."""
+        fields = self.proc("stat").read_bytes().rpartition(b")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def kill(self):
+        """Ends the program and what it left in its process group."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.wait()
+
+
+class Launcher:
+    """Starts programs in one working directory, and ends them when its `with` block does."""
+
+    def __init__(self):
+        self.workdir = user_folder()
+        self.processes = []
+
+    def __call__(self, argv, env=None, *, preload=True, server=True, root=False, cwd=None):
+        """Starts `argv` in a small, clean environment, with the server on a free port.
+
+        env      more variables; None as a value removes one
+        preload  False: without the library
+        server   False: do not wait for the server
+        root     True: stay root, if the tests are
+        """
+        defaults = {"PATH": PATH, "HOME": self.workdir, "TMPDIR": self.workdir, "LANG": "C.UTF-8"}
+        if preload:
+            defaults.update(LD_PRELOAD=library(), PROFHTTP_PORT=0)
+        process = Process(argv, {**defaults, **(env or {})}, cwd or self.workdir, root)
+        self.processes.append(process)
+        if preload and server:
+            process.wait_for_server()
+        return process
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for process in self.processes:
+            process.kill()
+            # pytest shows this only for a test that failed.
+            if stderr := process.stderr():
+                print(f"stderr of {process.argv}:\n{stderr[-4000:]}")
+            shutil.rmtree(process.folder, ignore_errors=True)
+        shutil.rmtree(self.workdir, ignore_errors=True)

@@ -1,0 +1,92 @@
+/* Allocates on command. Reads lines from stdin, and answers each with one line:
+ *
+ *   keep SITE COUNT SIZE    site_SITE (a, b or c) allocates COUNT blocks and keeps them
+ *   churn SITE COUNT SIZE   the same, but frees each at once
+ *   free                    frees all that was kept
+ *   with FUNCTION           site_with keeps 32 MiB from that member of the malloc family */
+#include "common.h"
+
+#include <malloc.h>
+#include <stdbool.h>
+
+/* The blocks that are kept, each pointing to the next. */
+static void *kept;
+
+static void keep(void *block) {
+    CHECK(block);
+    *(void **)block = kept;
+    kept = block;
+}
+
+static void free_kept(void) {
+    while (kept) {
+        void *next = *(void **)kept;
+        free(kept);
+        kept = next;
+    }
+}
+
+FRAME static void *site_a(size_t size) {
+    return malloc(size);
+}
+
+FRAME static void *site_b(size_t size) {
+    return malloc(size);
+}
+
+FRAME static void *site_c(size_t size) {
+    return malloc(size);
+}
+
+FRAME static void allocate(char site, size_t count, size_t size, bool keeping) {
+    static void *(*const sites[])(size_t) = {site_a, site_b, site_c};
+    CHECK(site >= 'a' && site <= 'c' && size >= sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        void *block = sites[site - 'a'](size);
+        if (keeping)
+            keep(block);
+        else
+            free(block);
+    }
+}
+
+FRAME static void *site_with(const char *function) {
+    const size_t size = 32 << 20;
+    void *block = NULL;
+    if (strcmp(function, "calloc") == 0)
+        block = calloc(size / 8, 8);
+    else if (strcmp(function, "realloc") == 0)
+        block = realloc(escape(malloc(8)), size);
+    else if (strcmp(function, "reallocarray") == 0)
+        block = reallocarray(escape(NULL), size / 8, 8);
+    else if (strcmp(function, "aligned_alloc") == 0)
+        block = aligned_alloc(64, size);
+    else if (strcmp(function, "memalign") == 0)
+        block = memalign(64, size);
+    else if (strcmp(function, "valloc") == 0)
+        block = valloc(size);
+    else if (strcmp(function, "pvalloc") == 0)
+        block = pvalloc(size);
+    else if (strcmp(function, "posix_memalign") == 0)
+        CHECK(posix_memalign(&block, 64, size) == 0);
+    return block;
+}
+
+int main(void) {
+    char line[128], word[32], site;
+    size_t count, size;
+    while (fgets(line, sizeof(line), stdin)) {
+        if (sscanf(line, "keep %c %zu %zu", &site, &count, &size) == 3) {
+            allocate(site, count, size, true);
+        } else if (sscanf(line, "churn %c %zu %zu", &site, &count, &size) == 3) {
+            allocate(site, count, size, false);
+        } else if (sscanf(line, "with %31s", word) == 1) {
+            keep(site_with(word));
+        } else {
+            CHECK(strcmp(line, "free\n") == 0);
+            free_kept();
+        }
+        puts("done");
+        fflush(stdout);
+    }
+}

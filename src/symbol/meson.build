@@ -1,0 +1,26 @@
+symbol_dependencies = [
+  profile_dep,
+  libdw,
+  libelf,
+  libiberty,
+  dependency('libdeflate'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+]
+symbol_lib = static_library(
+  'symbol',
+  files(
+    'debug_file.c',
+    'demangle.c',
+    'eh_frame.c',
+    'elf_file.c',
+    'object.c',
+    'object_names.c',
+    'perf_map.c',
+    'plt.c',
+    'symbolize.c',
+    'symtab.c',
+  ),
+  dependencies: symbol_dependencies,
+)
+symbol_dep = declare_dependency(link_with: symbol_lib, dependencies: profile_dep)

@@ -30,6 +30,9 @@ struct symbol_scope {
     /* If not 0, locations outside every ELF mapping are looked up in /tmp/perf-PID.map. */
     pid_t perf_map_pid;
 
+    /* Where separate debug files are installed; NULL for /usr/lib/debug. */
+    const char *debug_folder;
+
     /* Optional, and asked often. Once it returns true, symbolize() gives up with -ECANCELED. */
     bool (*cancelled)(void *context);
     void *context;

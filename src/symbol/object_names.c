@@ -1,0 +1,114 @@
+#include "symbol/object_names.h"
+
+#include <inttypes.h>
+
+#include "symbol/debug_file.h"
+#include "symbol/demangle.h"
+#include "symbol/plt.h"
+#include "symbol/symtab.h"
+
+static bool all_have_symbols(const struct sites *sites) {
+    for (size_t i = 0; i < sites->count; i++)
+        if (!sites->items[i].symbol.name)
+            return false;
+    return true;
+}
+
+/* For the sites without a symbol, the start of their function, or else their own address. */
+static void find_starts(const struct eh_frame *frame, struct sites *sites) {
+    uint64_t start = 0, size = 0;
+    for (size_t i = 0; i < sites->count; i++) {
+        struct site *site = &sites->items[i];
+        if (site->symbol.name)
+            continue;
+        if (site->address - start >= size && !eh_frame_find(frame, site->address, &start, &size))
+            size = 0;
+        site->symbol.start = site->address - start < size ? start : site->address;
+    }
+}
+
+static int find_symbols(const struct object *object, struct sites *sites) {
+    _cleanup_(elf_file_freep) struct elf_file *embedded = NULL;
+    struct symtab full, dynamic;
+    bool has_full = symtab_find_full(object->debug, &full) || symtab_find_full(object->code, &full);
+    int r = 0;
+    if (!has_full && object->code) {
+        r = debug_file_embedded(object->code, &embedded);
+        has_full = symtab_find_full(embedded, &full);
+    }
+    if (r == 0 && has_full)
+        r = symtab_match(&full, sites);
+    /* MiniDebugInfo leaves out what the dynamic table has, the best aliases included. */
+    if (r == 0 && (embedded || !all_have_symbols(sites)) &&
+        symtab_find_dynamic(object->code, &dynamic))
+        r = symtab_match(&dynamic, sites);
+    if (r == 0)
+        r = plt_match(object->code, sites);
+    if (r < 0 || all_have_symbols(sites))
+        return r;
+
+    _cleanup_(eh_frame_done) struct eh_frame frame = {0};
+    r = eh_frame_init(object->code, &frame);
+    if (r == 0 && has_full)
+        r = symtab_match_unsized(&full, &frame, sites);
+    find_starts(&frame, sites);
+    return r;
+}
+
+static int demangle_symbols(const struct object *object, struct sites *sites) {
+    /* In Go, main.cold is a function of its own. */
+    bool is_go = object->code && elf_section_named(object->code, ".note.go.buildid");
+    _cleanup_(buffer_done) struct buffer name = {0};
+    for (size_t i = 0; i < sites->count; i++) {
+        struct site *site = &sites->items[i];
+        if (!site->symbol.name)
+            continue;
+        if (i > 0 && site[-1].symbol.name == site->symbol.name) {
+            site->function = site[-1].function;
+            continue;
+        }
+        const char *symbol = symbol_name(sites, &site->symbol);
+        buffer_truncate(&name, 0);
+        if (is_go && !is_mangled(symbol))
+            buffer_puts(&name, symbol);
+        else
+            demangle(symbol, &name);
+        site->function.name = profile_string(sites->profile, buffer_text(&name));
+        site->function.system_name = profile_string(sites->profile, symbol);
+    }
+    return buffer_status(&name);
+}
+
+static int name_the_rest(const struct object *object, struct sites *sites) {
+    const char *slash = strrchr(object->path, '/');
+    _cleanup_(buffer_done) struct buffer name = {0};
+    for (size_t i = 0; i < sites->count; i++) {
+        struct site *site = &sites->items[i];
+        if (site_is_named(sites, site))
+            continue;
+        if (!site->function.name) {
+            buffer_truncate(&name, 0);
+            buffer_printf(&name, "%s+0x%" PRIx64, slash ? slash + 1 : object->path,
+                          site->symbol.start);
+            site->function.name = profile_string(sites->profile, buffer_text(&name));
+        }
+        site_name(sites, site, &site->function);
+    }
+    return buffer_status(&name);
+}
+
+int object_name_sites(const struct object *object, struct sites *sites) {
+    bool loaded = false;
+    int r = find_symbols(object, sites);
+    if (r == 0)
+        r = object_check_still_loaded(object, &loaded);
+    if (r < 0)
+        return r;
+    if (!loaded) {
+        profile_comment(sites->profile, "No names for %s (it was unloaded while it was read).",
+                        object->path);
+        return 0;
+    }
+    r = demangle_symbols(object, sites);
+    return r < 0 ? r : name_the_rest(object, sites);
+}

@@ -1,0 +1,82 @@
+/* The addresses to name in one object, and what is known of each so far. Our threads.
+ *
+ * A profile has thousands of addresses, and a program may have millions of symbols. So the
+ * addresses are what is sorted: every source of names streams past them once, and builds no index.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "symbol/symbolize.h"
+
+#define SYMBOL_NAME_MAX (16 * KIB)
+
+struct symbol {
+    uint64_t start, size;
+    size_t name; /* in sites.names; 0 if there is no symbol */
+    bool is_local;
+};
+
+struct site {
+    uint64_t object;  /* equal for the sites of one object */
+    uint64_t address; /* as in the object's headers */
+    uint32_t location;
+    struct symbol symbol;
+    struct function function; /* the symbol's names, as the profile's strings */
+};
+
+struct sites {
+    struct profile *profile;
+    const struct symbol_scope *scope;
+    struct site *items; /* by address */
+    size_t count;
+    struct buffer names;
+};
+
+static inline void sites_done(struct sites *sites) {
+    buffer_done(&sites->names);
+}
+
+static inline bool sites_cancelled(const struct sites *sites) {
+    return sites->scope->cancelled && sites->scope->cancelled(sites->scope->context);
+}
+
+/* The position of the first site at or after the address. */
+static inline size_t sites_from(const struct sites *sites, uint64_t address) {
+    size_t low = 0, high = sites->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sites->items[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+#define FOREACH_SITE_IN(i, sites, start, size)                                                     \
+    for (size_t i = sites_from(sites, start);                                                      \
+         (i) < (sites)->count && (sites)->items[i].address - (start) < (size); (i)++)
+
+/* Stores a name for struct symbol. Ask buffer_status() of the names before reading any. */
+static inline size_t sites_add_name(struct sites *sites, const char *name, const char *suffix) {
+    buffer_putc(&sites->names, '\0');
+    size_t position = sites->names.size;
+    buffer_puts(&sites->names, name);
+    buffer_puts(&sites->names, suffix);
+    return sites->names.failed ? 0 : position;
+}
+
+static inline const char *symbol_name(const struct sites *sites, const struct symbol *symbol) {
+    return buffer_text(&sites->names) + symbol->name;
+}
+
+static inline bool site_is_named(const struct sites *sites, const struct site *site) {
+    return sites->profile->locations[site->location].line_count > 0;
+}
+
+/* Gives the site's location one frame, without file or line. */
+static inline void site_name(const struct sites *sites, const struct site *site,
+                             const struct function *function) {
+    struct line line = {.function = profile_function(sites->profile, function)};
+    profile_set_lines(sites->profile, site->location, &line, 1);
+}

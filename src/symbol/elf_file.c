@@ -175,9 +175,8 @@ static int read_sections(struct elf_file *file, const ElfW(Ehdr) * header) {
 static int read_headers(struct elf_file *file) {
     ElfW(Ehdr) header;
     if (!elf_read(file, 0, sizeof header, &header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_ident[EI_CLASS] != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32) ||
-        header.e_ident[EI_DATA] != (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != NATIVE_CLASS ||
+        header.e_ident[EI_DATA] != NATIVE_DATA ||
         (header.e_phnum > 0 && header.e_phentsize != sizeof(elf_segment)))
         return -ENOEXEC;
     file->is_relocatable = header.e_type != ET_EXEC;

@@ -10,6 +10,8 @@
 #include "base/buffer.h"
 
 #define BUILD_ID_MAX 64 /* bytes */
+#define NATIVE_CLASS (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32)
+#define NATIVE_DATA (BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
 
 typedef ElfW(Phdr) elf_segment;
 typedef ElfW(Shdr) elf_section;

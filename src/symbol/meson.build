@@ -12,6 +12,11 @@ symbol_lib = static_library(
   files(
     'debug_file.c',
     'demangle.c',
+    'dwarf_function.c',
+    'dwarf_image.c',
+    'dwarf_lines.c',
+    'dwarf_names.c',
+    'dwarf_unit.c',
     'eh_frame.c',
     'elf_file.c',
     'object.c',

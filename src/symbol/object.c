@@ -1,6 +1,7 @@
 #include "symbol/object.h"
 
 #include "symbol/debug_file.h"
+#include "symbol/dwarf_image.h"
 
 #define SMALLEST_PAGE (4 * KIB)
 
@@ -81,7 +82,7 @@ int object_open(struct object *object, const char *debug_folder) {
     const struct elf_file *file = object->code;
     if (!file)
         object->code = TAKE_PTR(loaded);
-    if (file && elf_section_named(file, ".debug_info") && elf_section_of_type(file, SHT_SYMTAB))
+    if (dwarf_is_in(file) && elf_section_of_type(file, SHT_SYMTAB))
         return 0;
     r = debug_file_by_id(debug_folder, file ? file->build_id : object->build_id, &object->debug);
     if (r == 0 && file && !object->debug)

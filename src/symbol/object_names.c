@@ -4,6 +4,8 @@
 
 #include "symbol/debug_file.h"
 #include "symbol/demangle.h"
+#include "symbol/dwarf_image.h"
+#include "symbol/dwarf_names.h"
 #include "symbol/plt.h"
 #include "symbol/symtab.h"
 
@@ -55,21 +57,25 @@ static int find_symbols(const struct object *object, struct sites *sites) {
     return r;
 }
 
-static int demangle_symbols(const struct object *object, struct sites *sites) {
+static int set_functions(const struct object *object, struct sites *sites) {
     /* In Go, main.cold is a function of its own. */
-    bool is_go = object->code && elf_section_named(object->code, ".note.go.buildid");
+    const struct elf_file *file = object->code ?: object->debug;
+    bool is_go = elf_section_named(file, ".note.go.buildid");
+    const char *slash = strrchr(object->path, '/');
     _cleanup_(buffer_done) struct buffer name = {0};
     for (size_t i = 0; i < sites->count; i++) {
         struct site *site = &sites->items[i];
-        if (!site->symbol.name)
-            continue;
-        if (i > 0 && site[-1].symbol.name == site->symbol.name) {
+        if (i > 0 && site[-1].symbol.name == site->symbol.name &&
+            site[-1].symbol.start == site->symbol.start) {
             site->function = site[-1].function;
             continue;
         }
         const char *symbol = symbol_name(sites, &site->symbol);
         buffer_truncate(&name, 0);
-        if (is_go && !is_mangled(symbol))
+        if (!symbol[0])
+            buffer_printf(&name, "%s+0x%" PRIx64, slash ? slash + 1 : object->path,
+                          site->symbol.start);
+        else if (is_go && !is_mangled(symbol))
             buffer_puts(&name, symbol);
         else
             demangle(symbol, &name);
@@ -79,22 +85,22 @@ static int demangle_symbols(const struct object *object, struct sites *sites) {
     return buffer_status(&name);
 }
 
-static int name_the_rest(const struct object *object, struct sites *sites) {
-    const char *slash = strrchr(object->path, '/');
-    _cleanup_(buffer_done) struct buffer name = {0};
-    for (size_t i = 0; i < sites->count; i++) {
-        struct site *site = &sites->items[i];
-        if (site_is_named(sites, site))
-            continue;
-        if (!site->function.name) {
-            buffer_truncate(&name, 0);
-            buffer_printf(&name, "%s+0x%" PRIx64, slash ? slash + 1 : object->path,
-                          site->symbol.start);
-            site->function.name = profile_string(sites->profile, buffer_text(&name));
-        }
-        site_name(sites, site, &site->function);
-    }
-    return buffer_status(&name);
+/* Whatever goes wrong with DWARF, the symbols are still good. */
+static int name_from_dwarf(const struct object *object, struct sites *sites) {
+    const struct elf_file *file = dwarf_is_in(object->code) ? object->code : object->debug;
+    int r = dwarf_is_in(file) ? dwarf_name_sites(file, sites) : 0;
+    if (r == 0 || r == -ECANCELED)
+        return r;
+    if (r == -EFBIG)
+        profile_comment(sites->profile,
+                        "Lines and inline frames are missing for %s (its debug information needs "
+                        "more than %zu MiB of memory).",
+                        object->path, DWARF_MEMORY_MAX / MIB);
+    else
+        profile_comment(sites->profile, "Lines and inline frames are missing for %s (%s).",
+                        object->path,
+                        r == -ENOMEM ? "out of memory" : "its debug information is damaged");
+    return 0;
 }
 
 int object_name_sites(const struct object *object, struct sites *sites) {
@@ -109,6 +115,11 @@ int object_name_sites(const struct object *object, struct sites *sites) {
                         object->path);
         return 0;
     }
-    r = demangle_symbols(object, sites);
-    return r < 0 ? r : name_the_rest(object, sites);
+    r = set_functions(object, sites);
+    if (r == 0)
+        r = name_from_dwarf(object, sites);
+    for (size_t i = 0; r == 0 && i < sites->count; i++)
+        if (sites->profile->locations[sites->items[i].location].line_count == 0)
+            site_name(sites, &sites->items[i], &sites->items[i].function);
+    return r;
 }

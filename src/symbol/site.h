@@ -16,12 +16,18 @@ struct symbol {
     bool is_local;
 };
 
+struct source_position {
+    uint32_t file, line, column; /* the file's number in its unit's line table */
+};
+
 struct site {
     uint64_t object;  /* equal for the sites of one object */
     uint64_t address; /* as in the object's headers */
     uint32_t location;
     struct symbol symbol;
     struct function function; /* the symbol's names, as the profile's strings */
+    uint32_t unit, scope;     /* in the DWARF */
+    struct source_position position;
 };
 
 struct sites {
@@ -30,6 +36,7 @@ struct sites {
     struct site *items; /* by address */
     size_t count;
     struct buffer names;
+    uint64_t code_start, code_limit; /* of the object, once its DWARF is read */
 };
 
 static inline void sites_done(struct sites *sites) {
@@ -38,6 +45,11 @@ static inline void sites_done(struct sites *sites) {
 
 static inline bool sites_cancelled(const struct sites *sites) {
     return sites->scope->cancelled && sites->scope->cancelled(sites->scope->context);
+}
+
+/* DWARF still describes the functions that the linker discarded, at an address like 0 or -1. */
+static inline bool sites_code_has(const struct sites *sites, uint64_t address) {
+    return address >= sites->code_start && address < sites->code_limit;
 }
 
 /* The position of the first site at or after the address. */
@@ -68,10 +80,6 @@ static inline size_t sites_add_name(struct sites *sites, const char *name, const
 
 static inline const char *symbol_name(const struct sites *sites, const struct symbol *symbol) {
     return buffer_text(&sites->names) + symbol->name;
-}
-
-static inline bool site_is_named(const struct sites *sites, const struct site *site) {
-    return sites->profile->locations[site->location].line_count > 0;
 }
 
 /* Gives the site's location one frame, without file or line. */

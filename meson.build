@@ -41,6 +41,7 @@ subdir('src/base')
 subdir('src/profile')
 subdir('src/format')
 subdir('src/symbol')
+subdir('src/demo')
 
 if get_option('tests')
   subdir('test')

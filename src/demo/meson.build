@@ -1,0 +1,1 @@
+executable('demo-shop', 'shop.c', dependencies: dependency('threads'))

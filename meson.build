@@ -37,6 +37,7 @@ civetweb = subproject('civetweb').get_variable('civetweb_dep')
 libiberty = subproject('libiberty').get_variable('libiberty_dep')
 nanopb = subproject('nanopb').get_variable('nanopb_dep')
 
+subdir('proto')
 subdir('src/base')
 subdir('src/profile')
 subdir('src/format')

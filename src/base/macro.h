@@ -50,6 +50,11 @@ static inline int take_fd(int *fd) {
     return taken;
 }
 
+static inline int64_t add_saturated(int64_t a, int64_t b) {
+    int64_t sum;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b < 0 ? INT64_MIN : INT64_MAX;
+}
+
 static inline bool streq(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }

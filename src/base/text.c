@@ -59,6 +59,10 @@ static void escape_json(struct buffer *out, char c) {
     buffer_printf(out, c == '"' || c == '\\' ? "\\%c" : "\\u%04x", c);
 }
 
+void text_append_utf8(struct buffer *out, const char *text) {
+    append_escaped(out, text, "", buffer_putc);
+}
+
 void text_append_plain(struct buffer *out, const char *text) {
     append_escaped(out, text, "", escape_markup);
 }

@@ -7,6 +7,9 @@
 /* The size of the valid UTF-8 character that the text starts with, or 0. */
 size_t utf8_char_size(const char *text);
 
+/* Valid UTF-8, and otherwise as it is. */
+void text_append_utf8(struct buffer *out, const char *text);
+
 /* Valid UTF-8 on one line: control characters become U+FFFD too. */
 void text_append_plain(struct buffer *out, const char *text);
 

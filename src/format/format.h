@@ -7,6 +7,7 @@
 
 #define FORMAT_INPUT_LIMIT (32 * MIB)
 #define FORMAT_INFLATED_LIMIT (128 * MIB)
+#define FORMAT_OUTPUT_LIMIT (256 * MIB)
 
 struct format {
     const char *name;         /* as in format= */
@@ -15,7 +16,8 @@ struct format {
     const char *policy;       /* the Content-Security-Policy that it needs, or NULL */
     bool needs_names;         /* false if it holds addresses alone */
 
-    /* Appends to out. -EINVAL if this kind of profile does not fit the format. */
+    /* Appends to out. -EINVAL if this kind of profile does not fit the format, -EFBIG past
+     * FORMAT_OUTPUT_LIMIT. */
     int (*write)(const struct profile *profile, struct error *error, struct buffer *out);
 };
 
@@ -32,3 +34,7 @@ int format_read(const void *data, size_t size, struct error *error, struct profi
  * "heap profile: n: b [n: b] @ heap_v2/N", that jeprof and the Perl pprof fetch. */
 int pprof_write(const struct profile *profile, struct error *error, struct buffer *out);
 int heap_text_write(const struct profile *profile, struct error *error, struct buffer *out);
+
+/* The `top` table, with its first row_limit functions. */
+int top_write_rows(const struct profile *profile, size_t row_limit, struct error *error,
+                   struct buffer *out);

@@ -22,3 +22,10 @@ int heap_dump_scan(const char *text, size_t size, heap_stack_fn *visit, void *co
 
 /* Gives an empty profile the four types, inuse_space as its default, and the period. */
 void heap_profile_init(struct profile *profile, uint64_t sample_bytes);
+
+/* The name of a value's type, such as "inuse_space". */
+const char *heap_value_name(enum heap_value value);
+
+/* By how much readers multiply both numbers of a record: 1/(1-exp(-(bytes/objects)/N)), the inverse
+ * of the chance that an object of that size is sampled. 0 if either number is. */
+double heap_scale(double objects, double bytes, uint64_t sample_bytes);

@@ -15,6 +15,8 @@ struct merge_label {
 int profile_merge(struct profile *target, const struct profile *source,
                   const struct merge_label *labels, size_t label_count, struct error *error);
 
-/* after minus before, without the samples that did not change. It has after's comments. */
+/* after minus before, without the samples that did not change. It has after's comments.
+ * Code that both have lines up wherever it was loaded, other code by its functions' names; the pid
+ * and tid labels are dropped. */
 int profile_diff(const struct profile *before, const struct profile *after, struct error *error,
                  struct profile **out);

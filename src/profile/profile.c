@@ -266,8 +266,7 @@ void profile_add_sample(struct profile *profile, const uint32_t *frames, size_t 
         return;
     int64_t *sums = sample_values(profile, sample);
     for (size_t i = 0; i < profile->type_count; i++)
-        if (__builtin_add_overflow(sums[i], values[i], &sums[i]))
-            sums[i] = values[i] < 0 ? INT64_MIN : INT64_MAX;
+        sums[i] = add_saturated(sums[i], values[i]);
 }
 
 void profile_comment(struct profile *profile, const char *format, ...) {

@@ -122,6 +122,12 @@ static inline const char *profile_text(const struct profile *profile, uint32_t s
     return profile->strings[string];
 }
 
+/* The string to show for a function. It is empty if the producer gave no name of either kind. */
+static inline uint32_t function_name(const struct profile *profile, size_t function) {
+    const struct function *entry = &profile->functions[function];
+    return entry->name != 0 ? entry->name : entry->system_name;
+}
+
 static inline const uint32_t *sample_frames(const struct profile *profile, size_t sample) {
     return profile->frames + profile->samples[sample].first_frame;
 }

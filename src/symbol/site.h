@@ -52,17 +52,15 @@ static inline bool sites_code_has(const struct sites *sites, uint64_t address) {
     return address >= sites->code_start && address < sites->code_limit;
 }
 
-/* The position of the first site at or after the address. */
+/* The position of the first site at or after the address. It runs for every symbol, in no order, so
+ * it has no branch to mispredict. */
 static inline size_t sites_from(const struct sites *sites, uint64_t address) {
-    size_t low = 0, high = sites->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sites->items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (sites->count == 0)
+        return 0;
+    const struct site *low = sites->items;
+    for (size_t count = sites->count; count > 1; count -= count / 2)
+        low = low[count / 2].address < address ? low + count / 2 : low;
+    return low - sites->items + (low->address < address);
 }
 
 #define FOREACH_SITE_IN(i, sites, start, size)                                                     \

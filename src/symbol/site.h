@@ -33,7 +33,7 @@ struct site {
 struct sites {
     struct profile *profile;
     const struct symbol_scope *scope;
-    struct site *items; /* by address */
+    struct site *items; /* by address; at least one */
     size_t count;
     struct buffer names;
     uint64_t code_start, code_limit; /* of the object, once its DWARF is read */
@@ -52,15 +52,21 @@ static inline bool sites_code_has(const struct sites *sites, uint64_t address) {
     return address >= sites->code_start && address < sites->code_limit;
 }
 
-/* The position of the first site at or after the address. It runs for every symbol, in no order, so
- * it has no branch to mispredict. */
+/* The position of the first site at or after the address, if it is known to be from low to high. */
+static inline size_t sites_search(const struct sites *sites, size_t low, size_t high,
+                                  uint64_t address) {
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sites->items[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static inline size_t sites_from(const struct sites *sites, uint64_t address) {
-    if (sites->count == 0)
-        return 0;
-    const struct site *low = sites->items;
-    for (size_t count = sites->count; count > 1; count -= count / 2)
-        low = low[count / 2].address < address ? low + count / 2 : low;
-    return low - sites->items + (low->address < address);
+    return sites_search(sites, 0, sites->count, address);
 }
 
 #define FOREACH_SITE_IN(i, sites, start, size)                                                     \

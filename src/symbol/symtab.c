@@ -1,6 +1,7 @@
 #include "symbol/symtab.h"
 
 #define SYMBOLS_PER_CANCEL_CHECK 65536
+#define GUIDE_SLICES 8192
 
 bool symtab_find_full(const struct elf_file *file, struct symtab *table) {
     const elf_section *symbols = file ? elf_section_of_type(file, SHT_SYMTAB) : NULL;
@@ -88,6 +89,36 @@ bool symtab_read_name(const struct symtab *table, uint32_t position,
     return false;
 }
 
+/* The first site in each slice of the addresses. Every symbol is looked up, in no order, and a
+ * search through all sites would be most of the time that a large program takes. */
+struct guide {
+    const struct sites *sites;
+    uint64_t start;
+    unsigned shift;
+    uint32_t first[GUIDE_SLICES + 1];
+};
+
+static void guide_init(const struct sites *sites, struct guide *guide) {
+    *guide = (struct guide){sites, sites->items[0].address};
+    while ((sites->items[sites->count - 1].address - guide->start) >> guide->shift >= GUIDE_SLICES)
+        guide->shift++;
+    for (size_t slice = 0, i = 0; slice <= GUIDE_SLICES; slice++) {
+        while (i < sites->count && (sites->items[i].address - guide->start) >> guide->shift < slice)
+            i++;
+        guide->first[slice] = i;
+    }
+}
+
+/* As sites_from(). */
+static size_t guide_find(const struct guide *guide, uint64_t address) {
+    if (address < guide->start)
+        return 0;
+    uint64_t slice = (address - guide->start) >> guide->shift;
+    return slice >= GUIDE_SLICES
+               ? guide->sites->count
+               : sites_search(guide->sites, guide->first[slice], guide->first[slice + 1], address);
+}
+
 static bool is_code(const ElfW(Sym) * symbol) {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
     return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
@@ -133,13 +164,16 @@ static void offer(const struct symtab *table, const ElfW(Sym) * entry, struct si
 }
 
 int symtab_match(const struct symtab *table, struct sites *sites) {
+    struct guide guide;
+    guide_init(sites, &guide);
     struct elf_table symbols;
     symtab_begin(table, &symbols);
     size_t seen = 0;
     for (const ElfW(Sym) * symbol; (symbol = elf_table_next(&symbols));) {
         if (++seen % SYMBOLS_PER_CANCEL_CHECK == 0 && sites_cancelled(sites))
             return -ECANCELED;
-        if (is_code(symbol) && symbol->st_size > 0)
+        size_t i = is_code(symbol) ? guide_find(&guide, symbol->st_value) : sites->count;
+        if (i < sites->count && sites->items[i].address - symbol->st_value < symbol->st_size)
             offer(table, symbol, sites);
     }
     return buffer_status(&sites->names);
@@ -172,10 +206,12 @@ int symtab_match_unsized(const struct symtab *table, const struct eh_frame *fram
     _cleanup_(freep) ElfW(Sym) *nearest = calloc(sites->count, sizeof *nearest);
     if (!nearest)
         return -ENOMEM;
+    struct guide guide;
+    guide_init(sites, &guide);
     struct elf_table symbols;
     symtab_begin(table, &symbols);
     for (const ElfW(Sym) * symbol; (symbol = elf_table_next(&symbols));) {
-        size_t i = is_code(symbol) ? sites_from(sites, symbol->st_value) : sites->count;
+        size_t i = is_code(symbol) ? guide_find(&guide, symbol->st_value) : sites->count;
         if (i < sites->count && (symbol->st_value > nearest[i].st_value ||
                                  (symbol->st_value == nearest[i].st_value &&
                                   unsized_rank(symbol) > unsized_rank(&nearest[i]))))

@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 # test_NAME.c, and what it links.
 unit_tests = {
   'base': [base_dep],
+  'demangle': [symbol_dep],
 }
 
 foreach name, dependencies : unit_tests

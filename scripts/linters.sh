@@ -2,7 +2,7 @@
 # The linters, as steps for scripts/lint and scripts/test. They run in the top folder.
 
 # shellcheck disable=SC2034 # for the scripts that read this file
-lint_steps=(clang-format clang-tidy shellcheck flake8 mypy)
+lint_steps=(clang-format clang-tidy shellcheck flake8 mypy javascript)
 
 # sources FOLDERS PATTERN...: the files that match a pattern, in those of the folders that exist.
 sources() {
@@ -49,4 +49,12 @@ step_flake8() {
 
 step_mypy() {
     sources 'assets proto scripts src' '*.py' | xargs mypy --cache-dir "$build/mypy"
+}
+
+# eslint, tsc and prettier, at the versions of assets/package-lock.json.
+step_javascript() {
+    if [[ ! assets/node_modules/.package-lock.json -nt assets/package-lock.json ]]; then
+        npm --prefix assets ci --no-audit --no-fund || return
+    fi
+    npm --prefix assets run --silent lint
 }

@@ -76,3 +76,17 @@ void text_append_json(struct buffer *out, const char *text) {
     append_escaped(out, text, "<>&\"\\", escape_json);
     buffer_putc(out, '"');
 }
+
+void text_append_amount(struct buffer *out, double value, const char *unit) {
+    static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB", NULL};
+    static const char *const times[] = {" ns", " us", " ms", " s", NULL};
+    static const char *const counts[] = {"", NULL};
+    const char *const *names = streq(unit, "bytes")         ? sizes
+                               : streq(unit, "nanoseconds") ? times
+                                                            : counts;
+    double step = names == sizes ? 1024 : 1000;
+    size_t i = 0;
+    for (; MAX(value, -value) >= step && names[i + 1]; i++)
+        value /= step;
+    buffer_printf(out, "%.*f%s", i > 0 ? 2 : 0, value, names[i]);
+}

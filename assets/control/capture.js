@@ -1,0 +1,120 @@
+// The capture forms, with progress and cancel. Without this script they are plain forms.
+
+import { keepCapture, newCapture } from '../common/captures.js';
+import { download, find, make, messageOf, say } from '../common/dom.js';
+import { request, routeUrl } from '../common/server.js';
+import { viewerUrl } from './earlier.js';
+
+/** @param {HTMLFormElement} form */
+function parametersOf(form) {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of new FormData(form)) parameters.set(name, `${value}`);
+  // Without it, the URL stays good when the program is restarted.
+  if (parameters.get('pid') !== 'all') parameters.delete('pid');
+  return parameters;
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} [format] in place of the form's
+ */
+export function urlOf(form, format) {
+  const parameters = parametersOf(form);
+  if (format) parameters.set('format', format);
+  if (parameters.get('format') === 'pprof') parameters.delete('format');
+  return routeUrl(form.getAttribute('action') ?? '', parameters);
+}
+
+/** @param {HTMLFormElement} form */
+export function formatOf(form) {
+  return find('[name=format]', HTMLSelectElement, form).value;
+}
+
+/** @param {HTMLFormElement} form */
+export function fileNameOf(form) {
+  const endings = new Map([
+    ['pprof', 'pb.gz'],
+    ['top', 'txt'],
+  ]);
+  return `${form.closest('section')?.id}.${endings.get(formatOf(form)) ?? formatOf(form)}`;
+}
+
+/**
+ * Puts a progress bar in place of the form's button.
+ * @param {HTMLFormElement} form
+ * @param {() => void} cancel
+ * @returns {() => void} undoes it
+ */
+function showProgress(form, cancel) {
+  const seconds = Number(parametersOf(form).get('seconds'));
+  const bar = make('progress', { max: seconds || 1, ariaLabel: 'Progress of the capture' });
+  const words = make('span');
+  const button = make('button', { type: 'button', onclick: cancel }, 'Cancel');
+  const progress = make('div', { className: 'row progress' }, bar, words, button);
+  const start = performance.now();
+  const update = () => {
+    const elapsed = (performance.now() - start) / 1000;
+    if (elapsed < seconds) bar.value = elapsed;
+    else bar.removeAttribute('value');
+    words.textContent = elapsed < seconds ? `${Math.ceil(seconds - elapsed)} s left` : 'Naming…';
+  };
+  const timer = setInterval(update, 100);
+  update();
+
+  const row = find('.row', HTMLElement, form);
+  row.hidden = true;
+  row.after(progress);
+  button.focus();
+  return () => {
+    clearInterval(timer);
+    progress.remove();
+    row.hidden = false;
+    row.querySelector('button')?.focus();
+  };
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {AbortSignal} signal
+ */
+async function capture(form, signal) {
+  const parameters = parametersOf(form);
+  const [isPage, fileName] = [formatOf(form) === 'html', fileNameOf(form)];
+  const response = await request(urlOf(form, isPage ? 'pprof' : undefined), { signal });
+  const content = await response.blob();
+  if (!isPage) return download(content, fileName);
+
+  const span = parameters.has('seconds') ? `, ${parameters.get('seconds')} s` : '';
+  const name = document.querySelector('h1')?.textContent;
+  const subject = parameters.has('pid')
+    ? 'all processes'
+    : `${name} (${document.body.dataset.pid})`;
+  const taken = newCapture(`${form.dataset.title}${span} · ${subject}`, content);
+  if (await keepCapture(taken)) return location.assign(viewerUrl(taken));
+
+  download(content, `${form.closest('section')?.id}.pb.gz`);
+  throw new Error(
+    'This browser would not keep the profile, so it was downloaded. ' +
+      'Choose “Open a saved profile” to see it.',
+  );
+}
+
+/** @param {HTMLFormElement} form */
+export function enhanceCaptureForm(form) {
+  const failure = make('p', { className: 'notice error', role: 'alert', hidden: true });
+  find('.row', HTMLElement, form).after(failure);
+
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (form.querySelector('.progress')) return;
+    say(failure, '');
+    const controller = new AbortController();
+    const hideProgress = showProgress(form, () => controller.abort());
+    try {
+      await capture(form, controller.signal);
+    } catch (error) {
+      if (!controller.signal.aborted) say(failure, messageOf(error));
+    }
+    hideProgress();
+  };
+}

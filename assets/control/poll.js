@@ -1,0 +1,21 @@
+// Asking again and again, but only while somebody is looking.
+
+import { messageOf } from '../common/dom.js';
+
+/**
+ * @param {number} periodMs from the end of one round to the start of the next
+ * @param {() => Promise<void>} round
+ * @param {(failure: string) => void} [report] gets an empty text after a good round
+ */
+export async function poll(periodMs, round, report) {
+  for (;;) {
+    while (document.hidden) {
+      await new Promise((resolve) => {
+        document.addEventListener('visibilitychange', resolve, { once: true });
+      });
+    }
+    const failure = await round().then(() => '', messageOf);
+    report?.(failure);
+    await new Promise((resolve) => setTimeout(resolve, periodMs));
+  }
+}

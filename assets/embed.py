@@ -1,0 +1,110 @@
+#!/usr/bin/env python3
+"""Writes the C table of the assets, and the policies that allow their inline scripts and styles.
+
+usage: embed.py OUTPUT.c DEPFILE
+
+A script is joined with the modules that it imports, and a style sheet with its imports, so that a
+page can hold either in one element.
+"""
+
+import base64
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+
+# The name, and the source. /static/ serves the first group; the others are only parts of pages.
+PUBLIC = {
+    "control.css": "control/control.css",
+    "control.js": "control/main.js",
+    "icon.svg": "common/icon.svg",
+}
+PARTS = {
+    "control.html": "control/control.html",
+    "options.html": "control/options.html",
+    "sampling.html": "control/sampling.html",
+    "viewer.html": "viewer/viewer.html",
+    "viewer.css": "viewer/viewer.css",
+    "viewer.js": "viewer/main.js",
+    "graph.svg": "svg/graph.svg",
+    "graph.css": "svg/graph.css",
+    "graph.js": "svg/main.js",
+}
+CONTENT_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+SCRIPT_IMPORT = re.compile(r"^import \{[^}]*\} from '([^']+)';\n", re.M)
+SCRIPT_EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.M)
+STYLE_IMPORT = re.compile(r"^@import '([^']+)';\n", re.M)
+ENDS_ELEMENT = re.compile(r"</script|</style|<!--|\]\]>", re.I)
+
+
+def join_modules(path: Path, joined: set[Path]) -> str:
+    """The module after those that it needs. Each has its own scope, and exports share one."""
+    if path in joined:
+        return ""
+    joined.add(path)
+    source = path.read_text(encoding="utf-8")
+    needed = [(path.parent / name).resolve() for name in SCRIPT_IMPORT.findall(source)]
+    names = ", ".join(name for _, name in SCRIPT_EXPORT.findall(source))
+    body = SCRIPT_EXPORT.sub(r"\1", SCRIPT_IMPORT.sub("", source))
+    before = "".join(join_modules(module, joined) for module in needed)
+    return f"{before}const {{{names}}} = (() => {{\n{body}return {{{names}}};\n}})();\n"
+
+
+def build(path: Path) -> bytes:
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".js":
+        text = f"'use strict';\n{{\n{join_modules(path, set())}}}\n"
+    elif path.suffix == ".css":
+        text = STYLE_IMPORT.sub(lambda found: build(path.parent / found[1]).decode(), text)
+    if path.suffix in (".js", ".css") and (found := ENDS_ELEMENT.search(text)):
+        sys.exit(f"{path}: '{found[0]}' would end the element that holds it")
+    return text.encode()
+
+
+def policy(script: bytes, style: bytes, *others: str) -> str:
+    def source(content: bytes) -> str:
+        return f"'sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}'"
+
+    allowed = [f"script-src {source(script)}", f"style-src {source(style)}", *others]
+    return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'"])
+
+
+def c_string(content: bytes) -> str:
+    def escape(byte: int) -> str:
+        return chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
+
+    return "\n".join(f'"{"".join(map(escape, line))}"' for line in content.splitlines(True))
+
+
+def main(output: str, depfile: str) -> None:
+    contents = {name: build(FOLDER / source) for name, source in (PUBLIC | PARTS).items()}
+    rows = "".join(
+        f'{{"{name}", "{CONTENT_TYPES[Path(name).suffix]}", {int(name in PUBLIC)},\n'
+        f"{c_string(content)}}},\n"
+        for name, content in contents.items()
+    )
+    html = policy(
+        contents["viewer.js"], contents["viewer.css"], "connect-src 'self'", "img-src data:"
+    )
+    svg = policy(contents["graph.js"], contents["graph.css"], "img-src 'self'")
+    Path(output).write_text(
+        f'#include "format/assets.h"\n\n'
+        f"const struct asset asset_table[] = {{\n{rows}{{0}},\n}};\n"
+        f'const char html_policy[] = "{html}";\n'
+        f'const char svg_policy[] = "{svg}";\n'
+    )
+    sources = [str(path).replace(" ", "\\ ") for path in sorted(FOLDER.glob("*/*.*"))]
+    sources = [source for source in sources if Path(source).suffix in CONTENT_TYPES]
+    Path(depfile).write_text(f"{output}: {' '.join(sources)}\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,77 @@
+// The colour of each box: by module, or by change in a difference.
+
+import { darkTheme } from '../common/canvas.js';
+
+/** @import { Entry, Model } from './model.js' */
+
+const EXECUTABLE_HUE = 30;
+
+/** For libraries: far from each other, from the executable's and from that of a match. */
+const LIBRARY_HUES = [205, 145, 255, 178, 85, 355, 228, 55, 115];
+
+/** @param {string} text */
+function fractionOf(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return ((hash >>> 8) % 1000) / 1000;
+}
+
+/**
+ * @param {number} hue
+ * @param {number} saturation
+ * @param {number} strength from 0, near the background, to 1
+ */
+function tone(hue, saturation, strength) {
+  return darkTheme.matches
+    ? `hsl(${hue} ${saturation * 0.68}% ${19 + 24 * strength}%)`
+    : `hsl(${hue} ${saturation}% ${93 - 29 * strength}%)`;
+}
+
+export const neutralColor = () => tone(220, 14, 0.25);
+export const fadedColor = () => tone(220, 14, 0.05);
+export const matchColor = () => tone(300, 80, 0.8);
+
+/**
+ * Red for more and blue for less, the stronger the greater the change.
+ * @param {{after: number, before: number}} weights
+ */
+export function changeColor({ after, before }) {
+  const change = (after - before) / Math.max(after, before);
+  if (Math.abs(change) < 0.02) return neutralColor();
+  return tone(change > 0 ? 4 : 214, 88, 0.1 + 0.85 * Math.abs(change));
+}
+
+export class Palette {
+  /** @param {Model} model */
+  constructor({ profile, entries }) {
+    /** @type {Map<string, number>} */
+    const sizes = new Map();
+    for (const { module } of entries) sizes.set(module, (sizes.get(module) ?? 0) + 1);
+    const libraries = [...sizes]
+      .filter(([module]) => module && module !== profile.executable)
+      .sort(([, a], [, b]) => b - a);
+    this.hues = new Map(
+      libraries.map(([module], i) => [module, LIBRARY_HUES[i % LIBRARY_HUES.length]]),
+    );
+    /** @type {Map<Entry, number>} */
+    this.shades = new Map();
+  }
+
+  /**
+   * @param {string} module
+   * @param {number} [shade] from 0 to 1; it tells neighbours apart
+   */
+  ofModule(module, shade = 0.5) {
+    const hue = this.hues.get(module);
+    return hue === undefined
+      ? tone(EXECUTABLE_HUE + 28 * (shade - 0.5), 92, 0.75 - 0.15 * shade)
+      : tone(hue + 12 * (shade - 0.5), 62, 0.45 + 0.25 * shade);
+  }
+
+  /** @param {Entry | undefined} entry */
+  ofEntry(entry) {
+    if (entry?.kind !== 'code') return neutralColor();
+    if (!this.shades.has(entry)) this.shades.set(entry, fractionOf(entry.name));
+    return this.ofModule(entry.module, this.shades.get(entry));
+  }
+}

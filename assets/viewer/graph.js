@@ -1,0 +1,172 @@
+// The flame graph. Its canvas is only as tall as what is on screen, however deep the stacks.
+
+import { darkTheme, startDrawing, themeValue } from '../common/canvas.js';
+import { byId, find } from '../common/dom.js';
+import { changeColor, fadedColor, matchColor, neutralColor } from './colors.js';
+import { layOut } from './layout.js';
+import { fitName, shortName } from './words.js';
+
+/** @import { Box } from './layout.js' */
+/** @import { TreeNode } from './tree.js' */
+/** @import { View } from './view.js' */
+
+const ROW_HEIGHT = 20;
+const TEXT_MARGIN = 4;
+const NARROWEST_TEXT = 28;
+
+export class Graph {
+  constructor() {
+    this.scroller = byId('graph');
+    this.extent = byId('extent');
+    this.canvas = find('canvas', HTMLCanvasElement, this.scroller);
+    /** @type {View | null} */
+    this.view = null;
+    /** @type {Box[][]} */
+    this.rows = [];
+    /** @type {TreeNode | null} Under the pointer, or chosen by keyboard. */
+    this.current = null;
+
+    this.scroller.addEventListener('scroll', () => this.draw());
+    darkTheme.addEventListener('change', () => this.draw());
+    new ResizeObserver(() => this.refresh()).observe(this.scroller);
+  }
+
+  /** @param {View} view */
+  show(view) {
+    const moved = view.zoomed !== this.view?.zoomed || view.state.flame !== this.view.state.flame;
+    if (view.tree !== this.view?.tree) this.current = null;
+    this.view = view;
+    this.arrange();
+    if (moved) this.scrollToRow(Math.max(0, view.zoomed.depth - 3));
+    this.draw();
+  }
+
+  refresh() {
+    // A flame stands on the bottom edge, and so keeps its distance from that.
+    const fromBottom =
+      this.extent.offsetHeight - this.scroller.scrollTop - this.canvas.offsetHeight;
+    this.arrange();
+    if (this.view?.state.flame) {
+      this.scroller.scrollTop = this.extent.offsetHeight - this.scroller.clientHeight - fromBottom;
+    }
+    this.draw();
+  }
+
+  arrange() {
+    if (!this.view) return;
+    this.rows = layOut(this.view.tree, this.view.zoomed, this.scroller.clientWidth);
+    const height = this.scroller.clientHeight;
+    this.extent.style.height = `${Math.max(height, (this.rows.length + 1) * ROW_HEIGHT)}px`;
+    this.canvas.style.height = `${height}px`;
+  }
+
+  /**
+   * Puts the row at the edge from which the graph grows.
+   * @param {number} depth
+   */
+  scrollToRow(depth) {
+    const hidden = this.extent.offsetHeight - this.scroller.clientHeight;
+    const distance = depth * ROW_HEIGHT;
+    this.scroller.scrollTop = this.view?.state.flame ? hidden - distance : distance;
+  }
+
+  /**
+   * The top of a row on the canvas, as a function of its depth.
+   * @returns {(depth: number) => number}
+   */
+  rowTops() {
+    const { scrollTop } = this.scroller;
+    const bottom = this.extent.offsetHeight - scrollTop;
+    return this.view?.state.flame
+      ? (depth) => bottom - (depth + 1) * ROW_HEIGHT
+      : (depth) => depth * ROW_HEIGHT - scrollTop;
+  }
+
+  /** @param {MouseEvent} event */
+  nodeAt({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const [x, y] = [clientX - left, clientY - top];
+    const topOf = this.rowTops();
+    const row = this.rows.find((_, depth) => y >= topOf(depth) && y < topOf(depth) + ROW_HEIGHT);
+    return row?.find((box) => x >= box.x && x < box.x + box.width)?.node ?? null;
+  }
+
+  /**
+   * Scrolls until the node is on screen, and returns where in the window it is.
+   * @param {TreeNode} node
+   */
+  reveal(node) {
+    const y = this.rowTops()(node.depth);
+    const below = y + ROW_HEIGHT - this.scroller.clientHeight;
+    this.scroller.scrollTop += y < 0 ? y : Math.max(0, below);
+
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const x = this.rows[node.depth]?.find((box) => box.node === node)?.x ?? 0;
+    return { clientX: left + x, clientY: top + this.rowTops()(node.depth) + ROW_HEIGHT / 2 };
+  }
+
+  /** @param {TreeNode | null} node */
+  setCurrent(node) {
+    if (node === this.current) return;
+    this.current = node;
+    this.draw();
+  }
+
+  draw() {
+    const { view } = this;
+    if (!view) return;
+    const { clientWidth, clientHeight } = this.scroller;
+    const context = startDrawing(this.canvas, clientWidth, clientHeight);
+    const topOf = this.rowTops();
+    const ink = themeValue('--ink');
+
+    this.rows.forEach((row, depth) => {
+      const y = topOf(depth);
+      if (y < -2 * ROW_HEIGHT || y > clientHeight + ROW_HEIGHT) return;
+      context.globalAlpha = depth < view.zoomed.depth ? 0.55 : 1;
+      for (const box of row) {
+        context.fillStyle = boxColor(view, box.node);
+        context.fillRect(box.x, y, box.width - (box.width > 4 ? 1 : 0.4), ROW_HEIGHT - 1);
+        if (box.restWidth > 0.3) {
+          context.fillStyle = fadedColor();
+          context.fillRect(box.restX, topOf(depth + 1), box.restWidth, ROW_HEIGHT - 1);
+        }
+        context.fillStyle = context.strokeStyle = ink;
+        if (box.width >= NARROWEST_TEXT) drawName(context, view, box, y);
+        if (box.node.entry === this.current?.entry) {
+          context.lineWidth = box.node === this.current ? 1.5 : 0.5;
+          context.strokeRect(box.x + 0.5, y + 0.5, box.width - 2, ROW_HEIGHT - 2);
+        }
+      }
+    });
+    context.globalAlpha = 1;
+  }
+}
+
+/**
+ * @param {View} view
+ * @param {TreeNode} node
+ */
+function boxColor({ selected, palette, matches }, node) {
+  if (matches) return matches.entries[node.entry] ? matchColor() : neutralColor();
+  if (selected.mode !== 'plain') return changeColor(node);
+  return palette.ofEntry(selected.model.entries[node.entry]);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {View} view
+ * @param {Box} box
+ * @param {number} y
+ */
+function drawName(context, { selected }, { node, x, width }, y) {
+  const room = width - 2 * TEXT_MARGIN;
+  let name = selected.model.entries[node.entry]?.name ?? 'all';
+  let needed = context.measureText(name).width;
+  if (needed > room) {
+    name = shortName(name);
+    needed = context.measureText(name).width;
+  }
+  const text = fitName(name, Math.floor((name.length * room) / (needed + 4)));
+  context.fillText(needed > room ? text : name, x + TEXT_MARGIN, y + ROW_HEIGHT / 2, room);
+}

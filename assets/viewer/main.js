@@ -1,0 +1,66 @@
+// The viewer: whenever the state in the URL changes, show it.
+
+import { darkTheme } from '../common/canvas.js';
+import { byId, find } from '../common/dom.js';
+import { isServed, routeUrl } from '../common/server.js';
+import { Graph } from './graph.js';
+import { listenToInput } from './input.js';
+import { attempt, listenToMenus } from './menus.js';
+import { openCapture, openEmbedded } from './sources.js';
+import { changeState, readState, STATE_CHANGE } from './state.js';
+import { showHint, showSummary } from './summary.js';
+import { FunctionTable } from './table.js';
+import { listenToToolbar, offerChoices, showChoices } from './toolbar.js';
+import { hideTooltip } from './tooltip.js';
+import { buildView, whenChanged } from './view.js';
+
+const graph = new Graph();
+const table = new FunctionTable();
+
+async function showState() {
+  const { hash } = location;
+  const state = readState();
+  if (!graph.view) document.body.dataset.stage = 'loading';
+  try {
+    const shown = await openCapture(state.capture);
+    const baseline = state.baseline ? await openCapture(state.baseline) : undefined;
+    if (hash !== location.hash) return;
+    if (!shown) {
+      graph.view = null;
+      return;
+    }
+
+    const view = buildView(state, shown, baseline);
+    const { selected, matches } = view;
+    const isDark = darkTheme.matches;
+    document.body.dataset.stage = 'profile';
+    whenChanged('summary', [selected, isDark], () => showSummary(view));
+    whenChanged('choices', [selected.model, selected.type], () => offerChoices(view));
+    whenChanged('table', [selected, matches, isDark], () => table.show(view));
+    showChoices(view);
+    showHint(view);
+    hideTooltip();
+    graph.show(view);
+  } finally {
+    if (!graph.view) document.body.dataset.stage = 'welcome';
+  }
+}
+
+async function start() {
+  document.body.dataset.stage = 'loading';
+  listenToInput(graph);
+  listenToToolbar();
+  listenToMenus(() => graph.view);
+  if (isServed) find('#home', HTMLAnchorElement).href = routeUrl('').href;
+  byId('file-formats').hidden = !isServed;
+
+  const baseline = await openEmbedded();
+  if (!location.hash) changeState({ baseline }, 'replaceState');
+  const refresh = () => attempt(showState);
+  addEventListener(STATE_CHANGE, refresh);
+  addEventListener('popstate', refresh);
+  darkTheme.addEventListener('change', refresh);
+  await showState();
+}
+
+attempt(start);

@@ -1,0 +1,110 @@
+// Open, Compare, Save and Help, and files dropped on the page.
+
+import { byId, find, make, messageOf, say } from '../common/dom.js';
+import { isServed } from '../common/server.js';
+import { formatMoment } from '../common/units.js';
+import { saveAs } from './save.js';
+import { knownCaptures, openCapture, openFile } from './sources.js';
+import { changeCaptures } from './state.js';
+import { checkComparable } from './view.js';
+
+/** @import { Opened } from './sources.js' */
+/** @import { View } from './view.js' */
+
+/**
+ * Runs something that the user asked for, and puts its failure into words on the page.
+ * @param {() => Promise<unknown>} action
+ */
+export async function attempt(action) {
+  say(byId('error'), '');
+  try {
+    await action();
+  } catch (error) {
+    say(byId('error'), messageOf(error));
+  }
+}
+
+/** @param {string} name */
+function dialogOf(name) {
+  return find(`#${name}-dialog`, HTMLDialogElement);
+}
+
+/**
+ * @param {string} id
+ * @param {(file: File) => Promise<void>} use
+ */
+function onFilePicked(id, use) {
+  const input = find(`#${id}`, HTMLInputElement);
+  input.onchange = () => {
+    const file = input.files?.[0];
+    input.value = '';
+    if (file) attempt(() => use(file));
+  };
+}
+
+/** @param {File} file */
+async function showFile(file) {
+  const { capture } = await openFile(file);
+  changeCaptures({ capture: capture.id, baseline: '', type: '' });
+}
+
+/**
+ * @param {View | null} view
+ * @param {Opened | undefined} baseline
+ */
+function compareWith(view, baseline) {
+  if (!view || !baseline) return;
+  checkComparable(view.shown, baseline);
+  changeCaptures({ baseline: baseline.capture.id });
+}
+
+/** @param {View} view */
+async function offerBaselines(view) {
+  const others = (await knownCaptures()).filter(({ id }) => id !== view.shown.capture.id);
+  byId('baselines').replaceChildren(
+    ...others.map(({ id, title, time }) => {
+      const onclick = () => attempt(async () => compareWith(view, await openCapture(id)));
+      return make('button', { onclick }, title, make('small', {}, formatMoment(time)));
+    }),
+  );
+  dialogOf('compare').showModal();
+}
+
+/** @param {() => View | null} currentView */
+export function listenToMenus(currentView) {
+  const withView = (/** @type {(view: View) => Promise<unknown>} */ action) => () => {
+    const view = currentView();
+    if (view) attempt(() => action(view));
+  };
+  byId('open').onclick = byId('choose-file').onclick = () => byId('file').click();
+  byId('compare').onclick = withView(offerBaselines);
+  byId('compare-file').onclick = () => byId('baseline-file').click();
+  byId('save').onclick = withView(async () => dialogOf('save').showModal());
+  byId('help').onclick = () => dialogOf('help').showModal();
+  onFilePicked('file', showFile);
+  onFilePicked('baseline-file', async (file) => compareWith(currentView(), await openFile(file)));
+
+  byId('save-offline').hidden = isServed;
+  for (const button of byId('formats').querySelectorAll('button')) {
+    button.disabled = !isServed && button.classList.contains('by-server');
+    button.onclick = withView((view) => saveAs(view, button.value));
+  }
+  for (const dialog of document.querySelectorAll('dialog')) {
+    // A click on the backdrop is one on the dialog itself.
+    dialog.onclick = ({ target }) => target === dialog && dialog.close();
+  }
+
+  const showDropping = (/** @type {boolean} */ on) =>
+    document.body.classList.toggle('dropping', on);
+  document.ondragover = (event) => {
+    event.preventDefault();
+    showDropping(true);
+  };
+  document.ondragleave = () => showDropping(false);
+  document.ondrop = (event) => {
+    event.preventDefault();
+    showDropping(false);
+    const file = event.dataTransfer?.files[0];
+    if (file) attempt(() => showFile(file));
+  };
+}

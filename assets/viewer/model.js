@@ -1,0 +1,87 @@
+// A profile, or two to compare, with their functions and labels numbered in common.
+
+/** @import { Frame, Profile } from './pprof.js' */
+
+/**
+ * What a box stands for: a function, a mark such as [cut], or the value of a label.
+ * @typedef {{name: string, module: string, kind: 'code' | 'mark' | 'label'}} Entry
+ */
+
+/** What the marks of src/profile/profile.h mean. */
+export const MARKS = new Map([
+  ['[cut]', 'The callers of these stacks are not known.'],
+  ['[lost]', 'No stack was recorded for these samples.'],
+  ['[stripped]', 'Every frame of these stacks was stripped.'],
+]);
+
+/** The value of a label on the samples that lack it. */
+const NO_LABEL = '(none)';
+
+/**
+ * @param {Map<string, string>} labels
+ * @param {string} key
+ */
+export function labelValue(labels, key) {
+  return labels.get(key) ?? NO_LABEL;
+}
+
+export class Model {
+  /**
+   * @param {Profile} profile
+   * @param {Profile} [baseline]
+   */
+  constructor(profile, baseline) {
+    this.profile = profile;
+    this.baseline = baseline;
+    /** @type {Entry[]} */
+    this.entries = [];
+    /** @type {Map<string, number>} */
+    this.entryByKey = new Map();
+    /** @type {Frame[]} A site is a position here: one line of one function. */
+    this.sites = [];
+    /** @type {number[]} */
+    this.entryOf = [];
+
+    /** The sites of location i run from firstSite[i] up to firstSite[i + 1]. */
+    this.parts = (baseline ? [profile, baseline] : [profile]).map((source) => {
+      const firstSite = [this.sites.length];
+      for (const frames of source.locations) {
+        for (const frame of frames) this.addSite(frame, MARKS.has(frame.name) ? 'mark' : 'code');
+        firstSite.push(this.sites.length);
+      }
+      return { source, firstSite };
+    });
+
+    /** @type {Map<string, Map<string, number>>} For each key, a site for each value. */
+    this.labelSites = new Map();
+    this.addLabels(this.parts.flatMap(({ source }) => source.samples.labelSets));
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Entry['kind']} kind
+   */
+  addSite(frame, kind) {
+    // Two builds, or two formats, need not agree on the names of modules.
+    const key = `${kind}/${this.baseline ? '' : frame.module}/${frame.name}`;
+    const entry = this.entryByKey.get(key) ?? this.entries.length;
+    if (entry === this.entries.length) {
+      this.entryByKey.set(key, entry);
+      this.entries.push({ name: frame.name, module: frame.module, kind });
+    }
+    this.entryOf.push(entry);
+    return this.sites.push(frame) - 1;
+  }
+
+  /** @param {Map<string, string>[]} labelSets */
+  addLabels(labelSets) {
+    for (const key of new Set(labelSets.flatMap((labels) => [...labels.keys()]))) {
+      const sites = new Map();
+      for (const value of new Set(labelSets.map((labels) => labelValue(labels, key)))) {
+        const frame = { name: `${key}: ${value}`, module: '', file: '', line: 0, inlined: false };
+        sites.set(value, this.addSite(frame, 'label'));
+      }
+      this.labelSites.set(key, sites);
+    }
+  }
+}

@@ -1,0 +1,244 @@
+// Reading pprof: the form in which every profile reaches the viewer.
+
+import { encodeNumberField, WireReader } from './protobuf.js';
+
+/**
+ * @typedef {{name: string, module: string, file: string, line: number, inlined: boolean}} Frame
+ * @typedef {{name: string, unit: string, nameIndex: number}} SampleType
+ *
+ * @typedef {object} Samples
+ * @property {number[]} offsets where each sample's stack starts, and where the last one ends
+ * @property {number[]} stacks positions in locations, leaf first
+ * @property {number[]} values for each sample, one of each type
+ * @property {Map<string, string>[]} labelSets
+ * @property {number[]} labelSetOf
+ *
+ * @typedef {object} Profile
+ * @property {SampleType[]} types
+ * @property {SampleType} defaultType
+ * @property {number} time in milliseconds since 1970, or 0
+ * @property {number} duration in nanoseconds, or 0
+ * @property {string[]} comments
+ * @property {string} executable
+ * @property {boolean} lacksNames
+ * @property {Frame[][]} locations innermost inline first
+ * @property {Samples} samples
+ *
+ * @typedef {{id: number, start: bigint, offset: bigint, path: number}} Mapping
+ * @typedef {{id: number, mapping: number, address: bigint, lines: number[][]}} CodeLocation
+ */
+
+const INFLATED_LIMIT = 512 * 2 ** 20;
+const DEFAULT_TYPE_FIELD = 14;
+
+/** @param {Blob} content gzipped or not */
+async function inflate(content) {
+  const magic = new Uint8Array(await content.slice(0, 2).arrayBuffer());
+  if (magic[0] !== 0x1f || magic[1] !== 0x8b) return new Uint8Array(await content.arrayBuffer());
+
+  let size = 0;
+  const bounded = new TransformStream({
+    transform(chunk, controller) {
+      size += chunk.length;
+      if (size > INFLATED_LIMIT) controller.error();
+      else controller.enqueue(chunk);
+    },
+  });
+  const stream = content.stream().pipeThrough(new DecompressionStream('gzip')).pipeThrough(bounded);
+  const inflated = await new Response(stream).arrayBuffer().catch(() => {
+    throw new Error(size > INFLATED_LIMIT ? 'It inflates past 512 MiB.' : 'Its gzip is damaged.');
+  });
+  return new Uint8Array(inflated);
+}
+
+/**
+ * @template T
+ * @param {T | undefined} entry
+ * @param {string} kind
+ * @param {number} id
+ */
+function existing(entry, kind, id) {
+  if (entry === undefined) throw new Error(`It refers to ${kind} ${id}, which it does not hold.`);
+  return entry;
+}
+
+/** @param {WireReader} reader */
+function readMapping(reader) {
+  const mapping = { id: 0, start: 0n, offset: 0n, path: 0 };
+  reader.fields(reader.nestedEnd(), (field) => {
+    if (field === 1) mapping.id = reader.varint();
+    else if (field === 2) mapping.start = reader.address();
+    else if (field === 4) mapping.offset = reader.address();
+    else if (field === 5) mapping.path = reader.varint();
+  });
+  return mapping;
+}
+
+/** @param {WireReader} reader */
+function readLocation(reader) {
+  /** @type {CodeLocation} */
+  const place = { id: 0, mapping: 0, address: 0n, lines: [] };
+  reader.fields(reader.nestedEnd(), (field) => {
+    if (field === 1) place.id = reader.varint();
+    else if (field === 2) place.mapping = reader.varint();
+    else if (field === 3) place.address = reader.address();
+    else if (field === 4) place.lines.push(reader.numbers());
+  });
+  return place;
+}
+
+/**
+ * All but the samples, which need the rest and so are only found.
+ * @param {WireReader} reader
+ */
+function readTables(reader) {
+  const decoder = new TextDecoder();
+  const tables = {
+    types: /** @type {number[][]} */ ([]),
+    sampleRanges: /** @type {number[]} */ ([]),
+    mappings: /** @type {Mapping[]} */ ([]),
+    locations: /** @type {CodeLocation[]} */ ([]),
+    functions: /** @type {number[][]} */ ([]),
+    strings: /** @type {string[]} */ ([]),
+    comments: /** @type {number[]} */ ([]),
+    time: 0,
+    duration: 0,
+    defaultType: 0,
+  };
+  reader.fields(reader.bytes.length, (field) => {
+    if (field === 1) tables.types.push(reader.numbers());
+    else if (field === 2) {
+      const end = reader.nestedEnd();
+      tables.sampleRanges.push(reader.position, end);
+      reader.position = end;
+    } else if (field === 3) tables.mappings.push(readMapping(reader));
+    else if (field === 4) tables.locations.push(readLocation(reader));
+    else if (field === 5) tables.functions.push(reader.numbers());
+    else if (field === 6) tables.strings.push(decoder.decode(reader.sized()));
+    else if (field === 9) tables.time = reader.varint() / 1e6;
+    else if (field === 10) tables.duration = reader.varint();
+    else if (field === 13) reader.repeated(tables.comments);
+    else if (field === DEFAULT_TYPE_FIELD) tables.defaultType = reader.varint();
+  });
+  return tables;
+}
+
+/**
+ * @param {WireReader} reader
+ * @param {ReturnType<typeof readTables>} tables
+ * @param {(index: number) => string} text
+ */
+function readSamples(reader, { sampleRanges, locations, types }, text) {
+  const positions = new Map(locations.map((place, position) => [place.id, position]));
+  /** @type {Map<string, number>} */
+  const knownSets = new Map();
+  /** @type {Samples} */
+  const samples = { offsets: [0], stacks: [], values: [], labelSets: [], labelSetOf: [] };
+  const { offsets, stacks, values, labelSets, labelSetOf } = samples;
+
+  for (let i = 0; i < sampleRanges.length; i += 2) {
+    /** @type {number[][]} */
+    const labels = [];
+    reader.position = sampleRanges[i];
+    reader.fields(sampleRanges[i + 1], (field) => {
+      if (field === 1) reader.repeated(stacks);
+      else if (field === 2) reader.repeated(values);
+      else if (field === 3) labels.push(reader.numbers());
+    });
+    if (values.length !== offsets.length * types.length) {
+      throw new Error(`Its sample ${offsets.length} does not have one value of each type.`);
+    }
+    offsets.push(stacks.length);
+
+    const key = labels.join(';');
+    const set = knownSets.get(key) ?? labelSets.length;
+    if (set === labelSets.length) {
+      knownSets.set(key, set);
+      labelSets.push(
+        new Map(labels.map(([, name, word, number]) => [text(name), text(word) || `${number}`])),
+      );
+    }
+    labelSetOf.push(set);
+  }
+  for (let i = 0; i < stacks.length; i++) {
+    stacks[i] = existing(positions.get(stacks[i]), 'location', stacks[i]);
+  }
+  return samples;
+}
+
+/** @param {string} path */
+function baseName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
+ * @param {ReturnType<typeof readTables>} tables
+ * @param {(index: number) => string} text
+ * @returns {Frame[][]}
+ */
+function nameLocations(tables, text) {
+  const mappings = new Map(tables.mappings.map((mapping) => [mapping.id, mapping]));
+  const functions = new Map(tables.functions.map((fields) => [fields[1], fields]));
+  return tables.locations.map(({ mapping: mappingId, address, lines }) => {
+    const mapping = mappings.get(mappingId);
+    const module = mapping ? baseName(text(mapping.path)) : '';
+    const unnamed = () =>
+      mapping && module && address >= mapping.start
+        ? `${module}+0x${(address - mapping.start + mapping.offset).toString(16)}`
+        : `0x${address.toString(16)}`;
+    if (!lines.length) return [{ name: unnamed(), module, file: '', line: 0, inlined: false }];
+
+    return lines.map(([, id, line], position) => {
+      const [, , name, systemName, file] = id ? existing(functions.get(id), 'function', id) : [];
+      return {
+        name: text(name ?? 0) || text(systemName ?? 0) || unnamed(),
+        module,
+        file: text(file ?? 0),
+        line,
+        inlined: position < lines.length - 1,
+      };
+    });
+  });
+}
+
+/**
+ * @param {Blob} content
+ * @returns {Promise<Profile>}
+ */
+export async function readPprof(content) {
+  const reader = new WireReader(await inflate(content));
+  const tables = readTables(reader);
+  if (!tables.types.length || tables.strings[0] !== '') throw new Error('It is not pprof.');
+
+  const text = (/** @type {number} */ index) => existing(tables.strings[index], 'string', index);
+  const types = tables.types.map(([, name, unit]) => ({
+    name: text(name),
+    unit: text(unit),
+    nameIndex: name,
+  }));
+  return {
+    types,
+    defaultType:
+      types.find((type) => type.name === text(tables.defaultType)) ?? types[types.length - 1],
+    time: tables.time,
+    duration: tables.duration,
+    comments: tables.comments.map(text),
+    executable: baseName(text(tables.mappings[0]?.path ?? 0)),
+    lacksNames: tables.locations.some((place) => !place.lines.length),
+    locations: nameLocations(tables, text),
+    samples: readSamples(reader, tables, text),
+  };
+}
+
+/**
+ * The same profile, gzipped, with another default type: of a field given twice, the last counts.
+ * @param {Blob} content
+ * @param {SampleType} type
+ */
+export async function withDefaultType(content, type) {
+  const plain = new Blob([
+    await inflate(content),
+    encodeNumberField(DEFAULT_TYPE_FIELD, type.nameIndex),
+  ]);
+  return new Response(plain.stream().pipeThrough(new CompressionStream('gzip'))).blob();
+}

@@ -1,0 +1,188 @@
+// The stacks that a view shows: chosen by type, label and function, then arranged for the graph.
+
+import { labelValue } from './model.js';
+
+/** @import { Model } from './model.js' */
+/** @import { SampleType } from './pprof.js' */
+/** @import { ViewState } from './state.js' */
+
+/**
+ * A stack has two weights, and their sum is its width. A plain profile has `after` alone. In a
+ * comparison `before` is the baseline's; in a profile of changes it is what went down.
+ *
+ * @typedef {object} Stacks
+ * @property {number[]} offsets where each stack starts, and where the last one ends
+ * @property {Uint32Array} sites root first
+ * @property {number[]} after
+ * @property {number[]} before
+ * @property {Map<string, string>[]} labels
+ *
+ * @typedef {object} Selected
+ * @property {Model} model
+ * @property {SampleType} type
+ * @property {'plain' | 'changes' | 'comparison'} mode
+ * @property {Stacks} stacks
+ * @property {number} after the sum over the stacks
+ * @property {number} before
+ * @property {Map<string, Map<string, number>>} labelWeights by key and value, whatever the filters
+ */
+
+/** @param {number[]} numbers */
+function sum(numbers) {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+/**
+ * @param {Model} model
+ * @param {ViewState} state
+ */
+function chosenType({ profile, baseline }, state) {
+  const type = profile.types.find(({ name }) => name === state.type) ?? profile.defaultType;
+  if (!baseline) return type;
+  const shared = commonTypes(profile.types, baseline.types);
+  return shared.includes(type) ? type : shared[shared.length - 1];
+}
+
+/**
+ * @param {SampleType[]} types
+ * @param {SampleType[]} others
+ */
+export function commonTypes(types, others) {
+  return types.filter((a) => others.some((b) => a.name === b.name && a.unit === b.unit));
+}
+
+/**
+ * @param {Model} model
+ * @param {SampleType} type
+ * @param {ViewState['filters']} filters
+ */
+function collect(model, type, filters) {
+  let capacity = 0;
+  for (const { source, firstSite } of model.parts) {
+    for (const place of source.samples.stacks) capacity += firstSite[place + 1] - firstSite[place];
+  }
+  const sites = new Uint32Array(capacity);
+  /** @type {Stacks} */
+  const stacks = { offsets: [0], sites, after: [], before: [], labels: [] };
+  /** @type {Selected['labelWeights']} */
+  const labelWeights = new Map([...model.labelSites.keys()].map((key) => [key, new Map()]));
+
+  let size = 0;
+  for (const [part, { source, firstSite }] of model.parts.entries()) {
+    const { offsets, stacks: places, values, labelSets, labelSetOf } = source.samples;
+    const column = source.types.findIndex(({ name }) => name === type.name);
+    const passes = labelSets.map((labels) =>
+      filters.every(([key, value]) => labelValue(labels, key) === value),
+    );
+    const setWeights = labelSets.map(() => 0);
+
+    for (let sample = 0; sample < labelSetOf.length; sample++) {
+      const value = values[sample * source.types.length + column] * (part ? -1 : 1);
+      const set = labelSetOf[sample];
+      setWeights[set] += Math.abs(value);
+      if (value === 0 || !passes[set]) continue;
+      for (let i = offsets[sample + 1] - 1; i >= offsets[sample]; i--) {
+        const first = firstSite[places[i]];
+        for (let site = firstSite[places[i] + 1] - 1; site >= first; site--) sites[size++] = site;
+      }
+      stacks.offsets.push(size);
+      stacks.after.push(Math.max(value, 0));
+      stacks.before.push(Math.max(-value, 0));
+      stacks.labels.push(labelSets[set]);
+    }
+
+    for (const [key, weights] of labelWeights) {
+      labelSets.forEach((labels, set) => {
+        const value = labelValue(labels, key);
+        weights.set(value, (weights.get(value) ?? 0) + setWeights[set]);
+      });
+    }
+  }
+  return { stacks, labelWeights };
+}
+
+/**
+ * Weight that only moved between lines or threads of the same functions is no change.
+ * @param {Model} model
+ * @param {Stacks} stacks
+ * @param {string} group the key of the label that keeps stacks apart, if any
+ */
+function cancelOpposites({ entryOf }, { offsets, sites, after, before, labels }, group) {
+  /** @type {Map<string, number>} */
+  const firstAlike = new Map();
+  for (let i = 0; i < after.length; i++) {
+    const path = sites.subarray(offsets[i], offsets[i + 1]).map((site) => entryOf[site]);
+    const key = `${path.join()} ${labelValue(labels[i], group)}`;
+    const first = firstAlike.get(key);
+    if (first === undefined) {
+      firstAlike.set(key, i);
+      continue;
+    }
+    const change = after[first] - before[first] + after[i] - before[i];
+    after[first] = Math.max(change, 0);
+    before[first] = Math.max(-change, 0);
+    after[i] = before[i] = 0;
+  }
+}
+
+/**
+ * @param {Model} model
+ * @param {Stacks} stacks
+ * @param {string} scale
+ */
+function baselineFactor({ profile, baseline }, stacks, scale) {
+  if (scale === 'total') return sum(stacks.after) / sum(stacks.before) || 1;
+  if (scale === 'none' || !profile.duration || !baseline?.duration) return 1;
+  return profile.duration / baseline.duration;
+}
+
+/**
+ * @param {Model} model
+ * @param {ViewState} state
+ * @returns {Selected}
+ */
+export function selectStacks(model, state) {
+  const type = chosenType(model, state);
+  const { stacks, labelWeights } = collect(model, type, state.filters);
+  const mode = model.baseline ? 'comparison' : stacks.before.some(Boolean) ? 'changes' : 'plain';
+  if (mode === 'changes') cancelOpposites(model, stacks, state.group);
+  if (mode === 'comparison') {
+    const factor = baselineFactor(model, stacks, state.scale);
+    stacks.before = stacks.before.map((weight) => weight && weight * factor);
+  }
+  const [after, before] = [sum(stacks.after), sum(stacks.before)];
+  return { model, type, mode, stacks, after, before, labelWeights };
+}
+
+/**
+ * Starts each stack at the function in focus, turns it over if the view is inverted, and puts its
+ * group at the root.
+ * @param {Selected} selected
+ * @param {ViewState} state
+ * @returns {Stacks}
+ */
+export function arrangeStacks({ model, stacks }, { focus, inverted, group }) {
+  const groupSites = model.labelSites.get(group);
+  if (focus < 0 && !inverted && !groupSites) return stacks;
+
+  const sites = new Uint32Array(stacks.sites.length + stacks.after.length);
+  /** @type {Stacks} */
+  const arranged = { offsets: [0], sites, after: [], before: [], labels: [] };
+  const step = inverted ? -1 : 1;
+  let size = 0;
+  stacks.labels.forEach((labels, i) => {
+    let at = inverted ? stacks.offsets[i + 1] - 1 : stacks.offsets[i];
+    const end = inverted ? stacks.offsets[i] - 1 : stacks.offsets[i + 1];
+    if (focus >= 0) {
+      while (at !== end && model.entryOf[stacks.sites[at]] !== focus) at += step;
+      if (at === end) return;
+    }
+    if (groupSites) sites[size++] = groupSites.get(labelValue(labels, group)) ?? 0;
+    for (; at !== end; at += step) sites[size++] = stacks.sites[at];
+    arranged.offsets.push(size);
+    arranged.after.push(stacks.after[i]);
+    arranged.before.push(stacks.before[i]);
+    arranged.labels.push(labels);
+  });
+  return arranged;
+}

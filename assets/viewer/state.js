@@ -1,0 +1,82 @@
+// What the viewer shows, kept in the URL's fragment: Back undoes a step, and a link keeps the view.
+
+/**
+ * @typedef {object} ViewState
+ * @property {string} capture the id of a capture; empty for the one in the page
+ * @property {string} baseline the id of the capture to compare with
+ * @property {string} scale how the baseline is scaled: by duration if empty, 'total' or 'none'
+ * @property {string} type
+ * @property {[key: string, value: string][]} filters
+ * @property {string} group a label's key
+ * @property {number} focus an entry, or -1
+ * @property {boolean} inverted
+ * @property {boolean} flame the root is at the bottom
+ * @property {boolean} tableHidden
+ * @property {string} search
+ * @property {number[]} zoom entries, from the root
+ */
+
+const FILTER_PREFIX = 'label.';
+
+export const STATE_CHANGE = 'viewchange';
+
+/** @returns {ViewState} */
+export function readState() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  return {
+    capture: fields.get('capture') ?? '',
+    baseline: fields.get('baseline') ?? '',
+    scale: fields.get('scale') ?? '',
+    type: fields.get('type') ?? '',
+    filters: [...fields]
+      .filter(([name]) => name.startsWith(FILTER_PREFIX))
+      .map(([name, value]) => [name.slice(FILTER_PREFIX.length), value]),
+    group: fields.get('group') ?? '',
+    focus: Number(fields.get('focus') ?? -1),
+    inverted: fields.has('inverted'),
+    flame: fields.has('flame'),
+    tableHidden: fields.has('tableHidden'),
+    search: fields.get('search') ?? '',
+    zoom: fields.get('zoom')?.split('.').map(Number) ?? [],
+  };
+}
+
+/** @param {ViewState} state */
+function fragmentOf({ filters, focus, zoom, ...plain }) {
+  const fields = new URLSearchParams();
+  for (const [name, value] of Object.entries(plain)) {
+    if (value) fields.set(name, value === true ? '1' : value);
+  }
+  for (const [key, value] of filters) fields.set(FILTER_PREFIX + key, value);
+  if (focus >= 0) fields.set('focus', `${focus}`);
+  if (zoom.length) fields.set('zoom', zoom.join('.'));
+  return `#${fields}`;
+}
+
+/**
+ * @param {Partial<ViewState>} change
+ * @param {'pushState' | 'replaceState'} [step] whether Back undoes it
+ */
+export function changeState(change, step = 'pushState') {
+  const state = readState();
+  const fragment = fragmentOf({ ...state, ...change });
+  if (fragment === fragmentOf(state)) return;
+  history[step](null, '', fragment);
+  dispatchEvent(new Event(STATE_CHANGE));
+}
+
+/**
+ * Entries are numbered anew for other captures, so what refers to them is dropped.
+ * @param {Partial<ViewState>} change
+ */
+export function changeCaptures(change) {
+  changeState({ zoom: [], focus: -1, filters: [], group: '', scale: '', ...change });
+}
+
+/**
+ * @param {number} entry
+ * @param {'callers' | 'callees'} side
+ */
+export function focusOn(entry, side) {
+  changeState({ focus: entry, inverted: side === 'callers', zoom: [] });
+}

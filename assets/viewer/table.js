@@ -1,0 +1,112 @@
+// The table of functions, sortable by any column.
+
+import { barCell, byId, find, make, swatch } from '../common/dom.js';
+import { formatChange, formatShare, formatValue } from '../common/units.js';
+import { focusOn } from './state.js';
+
+/** @import { FunctionTotal } from './totals.js' */
+/** @import { View } from './view.js' */
+
+const ROWS_AT_ONCE = 100;
+
+/**
+ * @param {View} view
+ * @param {number} value
+ */
+function weightCell({ selected: { mode, type, after, before } }, value) {
+  if (mode === 'plain') {
+    const share = make('small', {}, formatShare(value, after));
+    return barCell(value / after, formatValue(value, type.unit), share);
+  }
+  const cell = barCell(Math.abs(value) / Math.max(after, before), formatChange(value, type.unit));
+  if (value) cell.classList.add(value > 0 ? 'more' : 'less');
+  return cell;
+}
+
+/**
+ * @param {View} view
+ * @param {FunctionTotal} totals
+ */
+function functionRow(view, { entry, self, total }) {
+  const { name, module } = view.selected.model.entries[entry];
+  const callers = make('button', { className: 'link', title: `Who calls ${name}` }, name);
+  const callees = make('button', { className: 'link', title: `What ${name} calls` }, 'Callees');
+  callers.onclick = () => focusOn(entry, 'callers');
+  callees.onclick = () => focusOn(entry, 'callees');
+  const color = module && view.selected.mode === 'plain' ? view.palette.ofModule(module) : '';
+  return make(
+    'tr',
+    {},
+    weightCell(view, self),
+    weightCell(view, total),
+    make('td', { className: 'name' }, callers),
+    make('td', { className: 'module' }, color && swatch(color), module),
+    make('td', { className: 'callees' }, callees),
+  );
+}
+
+export class FunctionTable {
+  constructor() {
+    /** @type {View | null} */
+    this.view = null;
+    this.column = 'self';
+    this.reversed = false;
+    this.limit = ROWS_AT_ONCE;
+    this.headings = byId('functions').querySelectorAll('th[data-column]');
+
+    for (const heading of this.headings) {
+      heading.addEventListener('click', () => {
+        const column = heading.getAttribute('data-column') ?? '';
+        this.reversed = column === this.column && !this.reversed;
+        this.column = column;
+        this.draw();
+      });
+    }
+    byId('more-rows').onclick = () => {
+      this.limit *= 4;
+      this.draw();
+    };
+  }
+
+  /** @param {View} view */
+  show(view) {
+    this.view = view;
+    this.limit = ROWS_AT_ONCE;
+    this.draw();
+  }
+
+  /**
+   * Numbers start with the greatest, and names with the first.
+   * @param {View} view
+   * @returns {(a: FunctionTotal, b: FunctionTotal) => number}
+   */
+  ordering({ selected: { model } }) {
+    const { column } = this;
+    if (column === 'name' || column === 'module') {
+      const { compare } = new Intl.Collator();
+      return (a, b) => compare(model.entries[a.entry][column], model.entries[b.entry][column]);
+    }
+    const key = column === 'self' ? 'self' : 'total';
+    return (a, b) => Math.abs(b[key]) - Math.abs(a[key]) || Math.abs(b.total) - Math.abs(a.total);
+  }
+
+  draw() {
+    const { view } = this;
+    if (!view) return;
+    const rows = view.totals.filter(({ entry }) => view.matches?.entries[entry] ?? true);
+    rows.sort(this.ordering(view));
+    if (this.reversed) rows.reverse();
+
+    const body = make('tbody');
+    for (const totals of rows.slice(0, this.limit)) body.append(functionRow(view, totals));
+    find('#functions tbody', HTMLElement).replaceWith(body);
+    byId('more-rows').hidden = rows.length <= this.limit;
+    byId('more-rows').textContent = `Show more of the ${formatValue(rows.length, '')} functions`;
+
+    const ascending = (this.column === 'name' || this.column === 'module') !== this.reversed;
+    for (const heading of this.headings) {
+      const isSorted = heading.getAttribute('data-column') === this.column;
+      heading.ariaSort = !isSorted ? null : ascending ? 'ascending' : 'descending';
+    }
+  }
+}

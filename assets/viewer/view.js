@@ -1,0 +1,80 @@
+// All that is shown for a state. Each step is worked out again only when its inputs change.
+
+import { Palette } from './colors.js';
+import { Model } from './model.js';
+import { arrangeStacks, commonTypes, selectStacks } from './stacks.js';
+import { findMatches, functionTotals } from './totals.js';
+import { Tree } from './tree.js';
+import { typeTitle } from './words.js';
+
+/** @import { Opened } from './sources.js' */
+/** @import { ViewState } from './state.js' */
+/** @typedef {ReturnType<typeof buildView>} View */
+
+/** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+const remembered = new Map();
+
+/**
+ * @template T
+ * @param {string} step
+ * @param {unknown[]} inputs
+ * @param {() => T} work
+ * @returns {T}
+ */
+export function whenChanged(step, inputs, work) {
+  let last = remembered.get(step);
+  if (!last?.inputs.every((input, i) => input === inputs[i])) {
+    last = { inputs, result: work() };
+    remembered.set(step, last);
+  }
+  return /** @type {T} */ (last.result);
+}
+
+/**
+ * @param {Opened} shown
+ * @param {Opened} baseline
+ */
+export function checkComparable(shown, baseline) {
+  if (commonTypes(shown.profile.types, baseline.profile.types).length) return;
+  const [ours, theirs] = [shown, baseline].map(({ profile }) => typeTitle(profile.defaultType));
+  throw new Error(
+    `These cannot be compared: this profile measures “${ours}”, and ${baseline.capture.title} ` +
+      `measures “${theirs}”. Choose a profile of the same kind.`,
+  );
+}
+
+/**
+ * @param {ViewState} state
+ * @param {Opened} shown
+ * @param {Opened} [baseline]
+ */
+export function buildView(state, shown, baseline) {
+  if (baseline) checkComparable(shown, baseline);
+  const { type, filters, scale, group, focus, inverted, search } = state;
+  const model = whenChanged(
+    'model',
+    [shown, baseline],
+    () => new Model(shown.profile, baseline?.profile),
+  );
+  const selected = whenChanged(
+    'selected',
+    [model, type, JSON.stringify(filters), scale, group],
+    () => selectStacks(model, state),
+  );
+  const tree = whenChanged(
+    'tree',
+    [selected, focus, inverted],
+    () => new Tree(model, arrangeStacks(selected, state)),
+  );
+  return {
+    state,
+    shown,
+    baseline,
+    selected,
+    tree,
+    zoomed: tree.follow(state.zoom),
+    palette: whenChanged('palette', [model], () => new Palette(model)),
+    totals: whenChanged('totals', [selected], () => functionTotals(selected)),
+    matches: whenChanged('matches', [selected, search], () => findMatches(selected, search)),
+  };
+}

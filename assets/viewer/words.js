@@ -1,0 +1,65 @@
+// How types, weights and long names are put to the reader.
+
+import { formatChange, formatShare, formatValue } from '../common/units.js';
+
+/** @import { SampleType } from './pprof.js' */
+/** @import { Selected } from './stacks.js' */
+
+const TYPE_TITLES = new Map([
+  ['samples', 'Samples'],
+  ['cpu', 'CPU time'],
+  ['wall', 'Wall-clock time'],
+  ['threads', 'Threads'],
+  ['inuse_space', 'Memory in use'],
+  ['inuse_objects', 'Objects in use'],
+  ['alloc_space', 'Memory allocated'],
+  ['alloc_objects', 'Objects allocated'],
+]);
+
+/** @param {SampleType} type */
+export function typeTitle({ name }) {
+  return TYPE_TITLES.get(name) ?? name;
+}
+
+/**
+ * @param {Selected} selected
+ * @param {{after: number, before: number}} weights
+ */
+export function describeWeights({ mode, type: { unit }, after: total }, { after, before }) {
+  if (mode === 'plain') return `${formatValue(after, unit)} (${formatShare(after, total)})`;
+  const change = formatChange(after - before, unit);
+  return mode === 'comparison'
+    ? `${change} (${formatValue(before, unit)} → ${formatValue(after, unit)})`
+    : `${change} (${formatValue(after, unit)} up, ${formatValue(before, unit)} down)`;
+}
+
+/**
+ * Without the parameters and template arguments, which in C++ and Rust bury the name.
+ * @param {string} name
+ */
+export function shortName(name) {
+  if (/operator\W/.test(name)) return name;
+  let short = '';
+  let depth = 0;
+  for (const character of name) {
+    const opens = character === '<' || character === '(';
+    if (depth === 0 && !(opens && /[\w>]$/.test(short.slice(-1)))) short += character;
+    else if (opens) depth++;
+    else if (character === '>' || character === ')') depth--;
+  }
+  return depth === 0 ? short.replace(/ const$/, '') : name;
+}
+
+/**
+ * The most of the name that fits, dropping its outer scopes before its end.
+ * @param {string} name
+ * @param {number} room in characters
+ */
+export function fitName(name, room) {
+  if (name.length <= room) return name;
+  const scope = name.indexOf('::', name.length - room);
+  if (scope >= 0) return `…${name.slice(scope + 2)}`;
+  const last = name.slice(name.lastIndexOf(':') + 1).trim();
+  const rest = name.includes('::') ? last : name;
+  return rest.length <= room ? rest : `${rest.slice(0, room - 1)}…`;
+}

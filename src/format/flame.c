@@ -1,0 +1,100 @@
+/* Sorted from the root, the stacks that share a box are neighbours. So one sweep finds every box,
+ * with no tree in memory. */
+#include "format/flame.h"
+
+#include <math.h>
+
+#include "base/array.h"
+#include "format/flatten.h"
+
+/* At depth 1 is the outermost frame. */
+static const char *name_at(const struct profile *flat, size_t sample, size_t depth) {
+    size_t position = flat->samples[sample].frame_count - depth;
+    return flat_name(flat, sample_frames(flat, sample)[position], 0);
+}
+
+static size_t shared_depth(const struct profile *flat, size_t a, size_t b) {
+    const uint32_t *left = sample_frames(flat, a), *right = sample_frames(flat, b);
+    size_t left_count = flat->samples[a].frame_count, right_count = flat->samples[b].frame_count;
+    size_t depth = 0;
+    while (depth < MIN(left_count, right_count) &&
+           left[left_count - depth - 1] == right[right_count - depth - 1])
+        depth++;
+    return depth;
+}
+
+static int compare_stacks(const void *left, const void *right, void *context) {
+    const struct profile *flat = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    size_t depth = shared_depth(flat, a, b);
+    bool a_ends = depth == flat->samples[a].frame_count;
+    bool b_ends = depth == flat->samples[b].frame_count;
+    if (a_ends || b_ends)
+        return a_ends - b_ends;
+    return strcmp(name_at(flat, a, depth + 1), name_at(flat, b, depth + 1));
+}
+
+static int add_box(struct flame *flame, const struct flame_box *box, double least_width) {
+    if (box->width < least_width) {
+        flame->is_incomplete = true;
+        return 0;
+    }
+    if (ARRAY_RESERVE(flame->boxes, flame->box_capacity, flame->box_count + 1) < 0)
+        return -ENOMEM;
+    flame->boxes[flame->box_count++] = *box;
+    flame->depth = MAX(flame->depth, box->depth);
+    return 0;
+}
+
+/* path holds, by depth, the boxes that have started and not yet ended. */
+static int sweep(struct flame *flame, const struct profile *flat, const size_t *order,
+                 struct flame_box *path, double least_width) {
+    double position = 0;
+    size_t depth = 0;
+    for (size_t i = 0; i < flat->sample_count; i++) {
+        size_t sample = order[i];
+        while (depth < flat->samples[sample].frame_count) {
+            depth++;
+            path[depth] = (struct flame_box){name_at(flat, sample, depth), depth, position};
+        }
+        path[depth].value += (double)*sample_values(flat, sample);
+        position += fabs((double)*sample_values(flat, sample));
+
+        size_t kept = i + 1 < flat->sample_count ? shared_depth(flat, sample, order[i + 1]) : 0;
+        for (; depth > kept; depth--) {
+            path[depth].width = position - path[depth].start;
+            path[depth - 1].value += path[depth].value;
+            if (add_box(flame, &path[depth], least_width) < 0)
+                return -ENOMEM;
+        }
+    }
+    return 0;
+}
+
+int flame_init(struct flame *flame, const struct profile *flat, double least_share) {
+    *flame = (struct flame){0};
+    _cleanup_(freep) size_t *order = calloc(flat->sample_count + 1, sizeof *order);
+    if (!order)
+        return -ENOMEM;
+
+    struct flame_box root = {.name = "all"};
+    size_t deepest = 0;
+    for (size_t i = 0; i < flat->sample_count; i++) {
+        double value = (double)*sample_values(flat, i);
+        order[i] = i;
+        root.value += value;
+        root.width += fabs(value);
+        flame->is_difference |= value < 0;
+        deepest = MAX(deepest, flat->samples[i].frame_count);
+    }
+    _cleanup_(freep) struct flame_box *path = calloc(deepest + 1, sizeof *path);
+    if (!path || add_box(flame, &root, 0) < 0)
+        return -ENOMEM;
+
+    qsort_r(order, flat->sample_count, sizeof *order, compare_stacks, (void *)flat);
+    return sweep(flame, flat, order, path, least_share * root.width);
+}
+
+void flame_done(struct flame *flame) {
+    free(flame->boxes);
+}

@@ -38,6 +38,7 @@ libiberty = subproject('libiberty').get_variable('libiberty_dep')
 nanopb = subproject('nanopb').get_variable('nanopb_dep')
 
 subdir('proto')
+subdir('assets')
 subdir('src/base')
 subdir('src/profile')
 subdir('src/format')

@@ -1,6 +1,7 @@
 #include "format/format.h"
 
 #include "base/number.h"
+#include "format/assets.h"
 #include "format/writer.h"
 
 #define BINARY "application/octet-stream"
@@ -9,6 +10,8 @@
 /* The first is the default. */
 static const struct format formats[] = {
     {"pprof", ".pb.gz", BINARY, NULL, true, pprof_write},
+    {"svg", ".svg", "image/svg+xml", svg_policy, true, svg_write},
+    {"html", ".html", "text/html; charset=utf-8", html_policy, true, html_write},
     {"folded", ".folded", TEXT, NULL, true, folded_write},
     {"mzfg", ".mzfg", TEXT, NULL, true, mzfg_write},
     {"top", ".txt", TEXT, NULL, true, top_write},

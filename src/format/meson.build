@@ -2,13 +2,16 @@ format_lib = static_library(
   'format',
   files(
     'address_space.c',
+    'assets.c',
     'detect.c',
+    'flame.c',
     'flatten.c',
     'folded.c',
     'format.c',
     'gzip.c',
     'heap_dump.c',
     'heap_write.c',
+    'html.c',
     'legacy.c',
     'maps.c',
     'mzfg_read.c',
@@ -16,9 +19,11 @@ format_lib = static_library(
     'pprof_read.c',
     'pprof_write.c',
     'reader.c',
+    'svg.c',
     'top.c',
     'writer.c',
   ),
+  asset_table,
   dependencies: [profile_dep, pprof_schema_dep, zlib, libm],
 )
 format_dep = declare_dependency(link_with: format_lib, dependencies: profile_dep)

@@ -7,7 +7,11 @@ int folded_write(const struct profile *profile, struct error *error, struct buff
 int jemalloc_write(const struct profile *profile, struct error *error, struct buffer *out);
 int legacy_write(const struct profile *profile, struct error *error, struct buffer *out);
 int mzfg_write(const struct profile *profile, struct error *error, struct buffer *out);
+int svg_write(const struct profile *profile, struct error *error, struct buffer *out);
 int top_write(const struct profile *profile, struct error *error, struct buffer *out);
+
+/* With no profile, the viewer that asks for a file. */
+int html_write(const struct profile *profile, struct error *error, struct buffer *out);
 
 /* -ENOMEM, or -EFBIG past FORMAT_OUTPUT_LIMIT. A small profile can repeat a long name without end,
  * so writers ask after each name. */

@@ -1,9 +1,14 @@
 cmocka = dependency('cmocka')
+failing_allocator = declare_dependency(
+  sources: files('failing_allocator.c'),
+  link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup',
+)
 
 # test_NAME.c, and what it links.
 unit_tests = {
   'base': [base_dep],
   'demangle': [symbol_dep],
+  'symbol': [symbol_dep, failing_allocator],
 }
 
 foreach name, dependencies : unit_tests

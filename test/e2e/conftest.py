@@ -12,6 +12,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.process import Launcher  # noqa: E402 (imported after the line above, to be rewritten)
+from support.programs import program  # noqa: E402
 
 
 @pytest.fixture
@@ -32,3 +33,21 @@ def module_launch():
 def workdir(launch):
     """The working directory of the launched programs. Unlike tmp_path, their user may write it."""
     return launch.workdir
+
+
+@pytest.fixture
+def busy_app(launch):
+    """A program that spends a part of a core in burn_sixty, burn_thirty and burn_ten."""
+    return launch([program("burn.c"), "light"])
+
+
+@pytest.fixture(scope="module")
+def shared_app(module_launch):
+    """As `busy_app`, for the tests of a file that leave it as they found it."""
+    return module_launch([program("burn.c"), "light"])
+
+
+@pytest.fixture
+def heap_app(launch):
+    """A program that allocates when asked: see test/programs/heap.c."""
+    return launch([program("heap.c")])

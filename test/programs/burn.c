@@ -32,7 +32,7 @@ FRAME static void shares(void) {
     }
 }
 
-/* The same stacks at a tenth of a core, for tests that only need some samples. */
+/* The same stacks at a quarter of a core, for tests that only need some samples. */
 FRAME static void light(void) {
     for (;;) {
         burn_sixty(0.01);

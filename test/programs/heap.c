@@ -3,7 +3,9 @@
  *   keep SITE COUNT SIZE    site_SITE (a, b or c) allocates COUNT blocks and keeps them
  *   churn SITE COUNT SIZE   the same, but frees each at once
  *   free                    frees all that was kept
- *   with FUNCTION           site_with keeps 32 MiB from that member of the malloc family */
+ *   with FUNCTION           site_with keeps 32 MiB from that member of the malloc family
+ *   scatter FIRST COUNT     allocates and frees from COUNT different stacks
+ *   storm SECONDS           four threads do nothing but allocate */
 #include "common.h"
 
 #include <malloc.h>
@@ -72,9 +74,40 @@ FRAME static void *site_with(const char *function) {
     return block;
 }
 
+/* The bits of `path` choose the call site at each level. */
+FRAME static void branch(size_t path, int levels) {
+    if (levels == 0) {
+        free(escape(malloc(64)));
+    } else if (path & 1) {
+        branch(path >> 1, levels - 1);
+        escape(NULL); /* or the compiler would merge the two calls */
+    } else {
+        branch(path >> 1, levels - 1);
+    }
+}
+
+FRAME static void *allocate_until(void *end) {
+    void *blocks[64] = {0};
+    for (size_t i = 0; i % 1024 || seconds_of(CLOCK_MONOTONIC) < *(double *)end; i++) {
+        void **block = &blocks[i % COUNT(blocks)];
+        free(*block);
+        *block = escape(malloc(1 + i * 7919 % 20000));
+    }
+    return NULL;
+}
+
+static void storm(double seconds) {
+    double end = seconds_of(CLOCK_MONOTONIC) + seconds;
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT(threads); i++)
+        threads[i] = start_thread(allocate_until, &end);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        join_thread(threads[i]);
+}
+
 int main(void) {
     char line[128], word[32], site;
-    size_t count, size;
+    size_t first, count, size;
     while (fgets(line, sizeof(line), stdin)) {
         if (sscanf(line, "keep %c %zu %zu", &site, &count, &size) == 3) {
             allocate(site, count, size, true);
@@ -82,6 +115,11 @@ int main(void) {
             allocate(site, count, size, false);
         } else if (sscanf(line, "with %31s", word) == 1) {
             keep(site_with(word));
+        } else if (sscanf(line, "scatter %zu %zu", &first, &count) == 2) {
+            for (size_t path = first; path < first + count; path++)
+                branch(path, 20);
+        } else if (sscanf(line, "storm %zu", &count) == 1) {
+            storm((double)count);
         } else {
             CHECK(strcmp(line, "free\n") == 0);
             free_kept();

@@ -5,6 +5,7 @@ programs  test/programs, compiled on demand
 process   programs under the library
 client    HTTP
 pprof     an independent reader of pprof files
+formats   the same for the other formats
 tools     go tool pprof, jeprof and other commands
 waiting   polling with a deadline
 """

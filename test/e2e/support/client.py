@@ -8,6 +8,7 @@ from email.message import Message
 from urllib.parse import urlencode, urlsplit
 
 from . import pprof
+from .waiting import wait_until
 
 
 @dataclass(repr=False)
@@ -33,6 +34,12 @@ class Response:
 
     def profile(self):
         return pprof.parse(self.ok().body)
+
+    def file_name(self):
+        """Asserts a download, and returns its name."""
+        assert self.ok().headers.get_content_disposition() == "attachment"
+        assert self.headers["Content-Encoding"] is None
+        return self.headers.get_filename()
 
     def error(self, status):
         """Asserts an error with this status, in the form that all have. Returns its words."""
@@ -109,3 +116,16 @@ class Client:
 
     def status(self):
         return self.get("/status").json()
+
+    def captures(self):
+        return self.status()["captures"]
+
+    def begin_capture(self, path, method="GET", **options):
+        """As `begin`, and waits until the capture runs."""
+        before = len(self.captures())
+        pending = self.begin(method, path, **options)
+        wait_until(lambda: len(self.captures()) > before, f"the capture of {path}")
+        return pending
+
+    def set_heap_active(self, active):
+        return self.post("/mode", data={"memory_active": active})

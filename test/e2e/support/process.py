@@ -15,6 +15,15 @@ LOG_PREFIX = "profhttp: "
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 
+def in_namespaces(kind, setup):
+    """A wrapper that runs the shell command `setup` as the root of new namespaces."""
+    return ["unshare", "--map-root-user", kind, "sh", "-c", f'{setup} && exec "$@"', "sh"]
+
+
+# No port is taken in here, and nothing outside can connect: not even the test.
+OWN_NETWORK = in_namespaces("--net", "ip link set lo up")
+
+
 class Process(Client):
     """A running program, and a client of its server."""
 
@@ -86,6 +95,10 @@ class Process(Client):
                 names[int(task.name)] = (task / "comm").read_text(errors="replace").rstrip("\n")
         return names
 
+    def own_threads(self):
+        """Those of its threads that are the library's."""
+        return {tid: name for tid, name in self.threads().items() if name.startswith("profhttp")}
+
     def cpu_seconds(self):
         """The CPU time that the process has used, by the kernel's account."""
         fields = self.proc("stat").read_bytes().rpartition(b")")[2].split()
@@ -105,18 +118,23 @@ class Launcher:
         self.workdir = user_folder()
         self.processes = []
 
-    def __call__(self, argv, env=None, *, preload=True, server=True, root=False, cwd=None):
+    def __call__(self, argv, env=None, *, preload=True, server=True, root=False, cwd=None,
+                 wrapper=()):
         """Starts `argv` in a small, clean environment, with the server on a free port.
 
         env      more variables; None as a value removes one
         preload  False: without the library
         server   False: do not wait for the server
         root     True: stay root, if the tests are
+        wrapper  a command that prepares the ground, without the library, and then executes `argv`
         """
         defaults = {"PATH": PATH, "HOME": self.workdir, "TMPDIR": self.workdir, "LANG": "C.UTF-8"}
         if preload:
             defaults.update(LD_PRELOAD=library(), PROFHTTP_PORT=0)
-        process = Process(argv, {**defaults, **(env or {})}, cwd or self.workdir, root)
+        env = {**defaults, **(env or {})}
+        if wrapper:
+            argv = [*wrapper, "env", f"LD_PRELOAD={env.pop('LD_PRELOAD', '')}", *argv]
+        process = Process(argv, env, cwd or self.workdir, root)
         self.processes.append(process)
         if preload and server:
             process.wait_for_server()

@@ -1,0 +1,60 @@
+"""Programs that bring an allocator: a shared jemalloc is used, and any other is left alone."""
+
+import re
+
+import pytest
+
+from support import formats
+from support.places import library
+from support.programs import SOURCES, program
+from support.tools import free_port, run
+
+MIB = 1 << 20
+
+
+@pytest.mark.parametrize("flags, env, reason", [
+    ([], {"PROFHTTP_HEAP": 0}, "PROFHTTP_HEAP"),
+    ([], {"MALLOC_CONF": "prof:false"}, "prof:"),
+    (["-l:libtcmalloc_minimal.so.4"], {}, "tcmalloc"),
+    (["-l:libmimalloc.so.2"], {}, "mimalloc"),
+    ([], {"LD_PRELOAD": "{ours} libtcmalloc_minimal.so.4"}, "tcmalloc"),
+    ([], {"LD_PRELOAD": "libmimalloc.so.2 {ours}"}, "mimalloc"),
+    ([SOURCES / "own_allocator.c", "-fno-builtin"], {}, "alloc"),
+], ids=["heap-off", "prof-false", "tcmalloc", "mimalloc", "preloaded-after", "preloaded-before",
+        "static"])
+def test_stepping_aside_says_why_and_keeps_cpu_profiles(launch, flags, env, reason):
+    env = {name: str(value).format(ours=library()) for name, value in env.items()}
+    app = launch([program("burn.c", "-Wl,--no-as-needed", *flags), "light"], env)
+    mode = app.mode()
+    assert not mode["memory_available"] and not mode["memory_active"]
+    assert reason in app.status()["heap_unavailable"]
+    for path in "/heap", "/profile/allocs", "/debug/pprof/heap", "/pprof/heap":
+        assert reason in app.get(path).error(400)
+    assert reason in app.set_heap_active(True).error(403)
+
+    assert app.profile("/profile/cpu?seconds=1").total("burn_sixty")
+    app.get("/").ok()
+    assert any(name.startswith("profhttp_") for name in formats.metrics(app.get("/metrics").text))
+
+
+def test_a_shared_jemalloc_is_profiled(launch):
+    app = launch([program("heap.c", "-ljemalloc")])
+    app.ask(f"keep a 4 {16 * MIB}")
+    assert app.profile("/heap").by_leaf()["site_a"] == pytest.approx(64 * MIB, rel=0.02)
+
+
+def test_redis_is_profiled_through_its_jemalloc_and_keeps_its_statistics(launch):
+    port = free_port()
+    app = launch(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
+                  "--enable-debug-command", "yes"])
+    app.wait_for_output("Ready to accept connections")
+    run(["redis-cli", "-p", port, "debug", "populate", 100_000, "key", 2000])
+
+    heap = app.profile("/heap")
+    memory = dict(re.findall(r"(\w+):(\d+)", run(["redis-cli", "-p", port, "info"]).stdout))
+    used = int(memory["used_memory"])
+    assert used > 190 * MIB
+    assert heap.total("debugCommand") == pytest.approx(used, rel=0.15)
+    assert int(memory["allocator_allocated"]) == pytest.approx(used, rel=0.15)
+    metrics = formats.metrics(app.get("/metrics").ok().text)
+    assert metrics["jemalloc_allocated"] == pytest.approx(used, rel=0.15)

@@ -1,0 +1,50 @@
+/* The commands that take profiles: convert, top and diff. */
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/report.h"
+#include "profile/combine.h"
+
+/* The sum of the inputs; with none, standard input. */
+static int load(const struct options *options, char *const *inputs, size_t count,
+                struct profile **sum) {
+    int status = count == 0 ? input_add("-", options, sum) : EXIT_SUCCESS;
+    for (size_t i = 0; status == EXIT_SUCCESS && i < count; i++)
+        status = input_add(inputs[i], options, sum);
+    return status == EXIT_SUCCESS ? input_shape(options, sum) : status;
+}
+
+int command_convert(const struct options *options) {
+    _cleanup_(profile_freep) struct profile *profile = NULL;
+    const struct format *format = options->format ? options->format : format_by_path(".pb.gz");
+    int status = output_check(options->output, format);
+    if (status == EXIT_SUCCESS)
+        status = load(options, options->operands, options->operand_count, &profile);
+    return status == EXIT_SUCCESS ? output_write(options->output, format, profile) : status;
+}
+
+int command_top(const struct options *options) {
+    _cleanup_(profile_freep) struct profile *profile = NULL;
+    int status = load(options, options->operands, options->operand_count, &profile);
+    if (status != EXIT_SUCCESS)
+        return status;
+    _cleanup_(buffer_done) struct buffer table = {0};
+    struct error error = {0};
+    int r = top_write_rows(profile, options->rows > 0 ? options->rows : SIZE_MAX, &error, &table);
+    return r < 0 ? report_failure(NULL, &error, r) : output_write_bytes(NULL, &table);
+}
+
+int command_diff(const struct options *options) {
+    _cleanup_(profile_freep) struct profile *before = NULL, *after = NULL, *change = NULL;
+    const struct format *format = options->format ? options->format : format_by_path(".txt");
+    int status = output_check(options->output, format);
+    if (status == EXIT_SUCCESS)
+        status = load(options, &options->operands[0], 1, &before);
+    if (status == EXIT_SUCCESS)
+        status = load(options, &options->operands[1], 1, &after);
+    if (status != EXIT_SUCCESS)
+        return status;
+    struct error error = {0};
+    int r = profile_diff(before, after, &error, &change);
+    return r < 0 ? report_failure(NULL, &error, r) : output_write(options->output, format, change);
+}

@@ -1,0 +1,170 @@
+#include "cli/fetch.h"
+
+#include <curl/curl.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/report.h"
+#include "format/format.h"
+
+#define CONNECT_TIMEOUT_S 10L
+#define REDIRECT_LIMIT 5L
+#define BAR "########################"
+
+DEFINE_CLEANUP(CURL *, curl_easy_cleanup)
+DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
+DEFINE_CLEANUP(char *, curl_free)
+
+struct transfer {
+    struct buffer *body;
+    int64_t start_ns;
+    double seconds; /* that the capture should take, or 0 if the URL does not say */
+};
+
+bool is_url(const char *text) {
+    return startswith(text, "http://") || startswith(text, "https://");
+}
+
+void url_append_public(struct buffer *out, const char *url) {
+    const char *host = strstr(url, "//") + 2;
+    /* A password that was not percent-encoded may hold a slash, so look past those. */
+    const char *at = strrchr(host, '@');
+    buffer_append(out, url, host - url);
+    buffer_puts(out, at && memchr(host, ':', at - host) ? at + 1 : host);
+}
+
+/* NULL if the URL has no such part. */
+static char *url_part(CURLU *url, CURLUPart part) {
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    return text;
+}
+
+static int complete_url(CURLU *url, uint64_t seconds, struct transfer *transfer) {
+    _cleanup_(curl_freep) char *path = url_part(url, CURLUPART_PATH);
+    _cleanup_(curl_freep) char *old_query = url_part(url, CURLUPART_QUERY);
+    if (path && streq(path, "/") && curl_url_set(url, CURLUPART_PATH, "/profile/cpu", 0))
+        return -ENOMEM;
+
+    _cleanup_(buffer_done) struct buffer query = {0};
+    transfer->seconds = (double)seconds;
+    for (char *rest = old_query, *field; (field = strsep(&rest, "&"));) {
+        const char *value = startswith(field, "seconds=");
+        if (value && seconds > 0)
+            continue;
+        if (value)
+            transfer->seconds = strtod(value, NULL);
+        buffer_printf(&query, "&%s", field);
+    }
+    if (seconds > 0)
+        buffer_printf(&query, "&seconds=%" PRIu64, seconds);
+    if (query.size > 0 && curl_url_set(url, CURLUPART_QUERY, query.data + 1, 0))
+        return -ENOMEM;
+    return buffer_status(&query);
+}
+
+static int send_token(CURL *curl, CURLU *url, struct error *error) {
+    _cleanup_(curl_freep) char *password = url_part(url, CURLUPART_PASSWORD);
+    if (password)
+        return 0;
+    _cleanup_(buffer_done) struct buffer text = {0};
+    const char *value = getenv("PROFHTTP_TOKEN"), *file = getenv("PROFHTTP_TOKEN_FILE");
+    int r = 0;
+    if (value && value[0])
+        buffer_puts(&text, value);
+    else if (file && file[0])
+        r = file_read(file, 4 * KIB, &text);
+    if (r < 0)
+        return error_set(error, r, "Cannot read PROFHTTP_TOKEN_FILE, %s: %s.", file, errno_text(r));
+
+    while (text.size > 0 && strchr(" \t\r\n", text.data[text.size - 1]))
+        buffer_truncate(&text, text.size - 1);
+    if (text.size > 0) {
+        curl_easy_setopt(curl, CURLOPT_USERNAME, "");
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, text.data + strspn(text.data, " \t"));
+    }
+    return buffer_status(&text);
+}
+
+static size_t receive(char *data, size_t size, size_t count, void *context) {
+    struct buffer *body = ((struct transfer *)context)->body;
+    buffer_append(body, data, size * count);
+    return body->failed || body->size > FORMAT_INPUT_LIMIT ? 0 : size * count;
+}
+
+static int show_progress(void *context, __attribute__((unused)) curl_off_t expected,
+                         curl_off_t received, __attribute__((unused)) curl_off_t to_send,
+                         __attribute__((unused)) curl_off_t sent) {
+    const struct transfer *transfer = context;
+    double elapsed = (double)(now_ns() - transfer->start_ns) / NS_PER_S;
+    int width = sizeof BAR - 1;
+    if (received > 0)
+        progress("Receiving: %zu KiB", (size_t)received / KIB);
+    else if (elapsed < transfer->seconds)
+        progress("Capturing [%-*.*s] %.0f of %.0f s", width,
+                 (int)(width * elapsed / transfer->seconds), BAR, elapsed, transfer->seconds);
+    else
+        progress("Waiting for the profile: %.0f s", elapsed);
+    return 0;
+}
+
+/* The server's own words say best what went wrong. */
+static int explain_status(long status, struct buffer *body, struct error *error) {
+    for (size_t i = 0; i < body->size; i++)
+        if (strchr("\t\r\n", body->data[i]))
+            body->data[i] = ' ';
+    while (body->size > 0 && body->data[body->size - 1] == ' ')
+        buffer_truncate(body, body->size - 1);
+    return error_set(error, -EREMOTEIO, "The server answered %ld: %.350s%s", status,
+                     buffer_text(body),
+                     status == 401 ? " (Set PROFHTTP_TOKEN, or put the token in the URL as its "
+                                     "password.)"
+                                   : "");
+}
+
+int fetch(const char *text, uint64_t seconds, struct error *error, struct buffer *out) {
+    char cause[CURL_ERROR_SIZE] = "";
+    struct transfer transfer = {.body = out, .start_ns = now_ns()};
+    _cleanup_(curl_url_cleanupp) CURLU *url = curl_url();
+    _cleanup_(curl_easy_cleanupp) CURL *curl = curl_easy_init();
+    if (!url || !curl)
+        return -ENOMEM;
+    CURLUcode parsed = curl_url_set(url, CURLUPART_URL, text, 0);
+    if (parsed != CURLUE_OK)
+        return error_set(error, -EINVAL, "Bad URL: %s.", curl_url_strerror(parsed));
+    int r = complete_url(url, seconds, &transfer);
+    if (r == 0)
+        r = send_token(curl, url, error);
+    if (r < 0)
+        return r;
+
+    /* To a proxy, the loopback address is its own machine. */
+    _cleanup_(curl_freep) char *host = url_part(url, CURLUPART_HOST);
+    if (host && (streq(host, "localhost") || startswith(host, "127.") || streq(host, "[::1]")))
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_CURLU, url);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "profhttp/" PROFHTTP_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, REDIRECT_LIMIT);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, show_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    CURLcode code = curl_easy_perform(curl);
+
+    /* The reader explains a body that is past the limit. */
+    if (out->failed || out->size > FORMAT_INPUT_LIMIT)
+        return buffer_status(out);
+    if (code != CURLE_OK)
+        return error_set(error, -EIO, "%s.%s", cause[0] ? cause : curl_easy_strerror(code),
+                         code == CURLE_COULDNT_CONNECT
+                             ? " 'profhttp list' shows the URLs of profiled programs."
+                             : "");
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status == 200 ? 0 : explain_status(status, out, error);
+}

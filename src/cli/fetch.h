@@ -1,0 +1,14 @@
+/* Profiles from a running server. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+bool is_url(const char *text);
+
+/* For messages: the URL without its password. */
+void url_append_public(struct buffer *out, const char *url);
+
+/* A URL with no path stands for a CPU capture. seconds, unless 0, is added to the query. The token
+ * is the URL's password, or comes from PROFHTTP_TOKEN or PROFHTTP_TOKEN_FILE. */
+int fetch(const char *url, uint64_t seconds, struct error *error, struct buffer *out);

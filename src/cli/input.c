@@ -1,0 +1,69 @@
+#include "cli/input.h"
+
+#include "base/file.h"
+#include "cli/fetch.h"
+#include "cli/report.h"
+#include "profile/combine.h"
+#include "symbol/symbolize.h"
+
+static int read_bytes(const char *input, const struct options *options, struct error *error,
+                      struct buffer *out) {
+    if (is_url(input))
+        return fetch(input, options->seconds, error, out);
+    bool is_stdin = streq(input, "-");
+    if (is_stdin && isatty(STDIN_FILENO))
+        return error_set(error, -EINVAL, "It is a terminal. Name a file or a URL, or use a pipe.");
+    int r = is_stdin ? fd_read_all(STDIN_FILENO, FORMAT_INPUT_LIMIT, out)
+                     : file_read(input, FORMAT_INPUT_LIMIT, out);
+    if (r == -ENOENT && strchr(input, ':'))
+        return error_set(error, r, "%s. A URL must start with http://.", errno_text(r));
+    /* The reader explains an input that is past the limit. */
+    return r == -EFBIG ? 0 : r;
+}
+
+int input_add(const char *input, const struct options *options, struct profile **sum) {
+    _cleanup_(buffer_done) struct buffer name = {0}, bytes = {0};
+    _cleanup_(profile_freep) struct profile *profile = NULL;
+    struct error error = {0};
+    if (is_url(input))
+        url_append_public(&name, input);
+    else
+        buffer_puts(&name, streq(input, "-") ? "standard input" : input);
+
+    progress("Reading %s", buffer_text(&name));
+    int r = read_bytes(input, options, &error, &bytes);
+    if (r == 0)
+        r = format_read(bytes.data, bytes.size, &error, &profile);
+    if (r == 0 && *sum)
+        r = profile_merge(*sum, profile, NULL, 0, &error);
+    else if (r == 0)
+        *sum = TAKE_PTR(profile);
+    return r < 0 ? report_failure(buffer_text(&name), &error, r) : EXIT_SUCCESS;
+}
+
+static int choose_type(struct profile *profile, const char *name, struct error *error) {
+    _cleanup_(buffer_done) struct buffer names = {0};
+    for (size_t i = 0; i < profile->type_count; i++) {
+        const char *type = profile_text(profile, profile->types[i].type);
+        if (streq(type, name)) {
+            profile->default_type = profile->types[i].type;
+            return 0;
+        }
+        buffer_printf(&names, "%s%.40s", i > 0 ? ", " : "", type);
+    }
+    return error_set(error, -EINVAL, "The profile has no sample type \"%s\". It has: %s.", name,
+                     buffer_text(&names));
+}
+
+int input_shape(const struct options *options, struct profile **profile) {
+    struct error error = {0};
+    int r = options->type ? choose_type(*profile, options->type, &error) : 0;
+    bool needs_names = !options->format || options->format->needs_names || options->strip;
+    if (r == 0 && needs_names && !options->no_symbolize) {
+        progress("Looking for names");
+        r = symbolize(*profile, &(struct symbol_scope){.open_paths = true}, &error);
+    }
+    if (r == 0)
+        r = profile_strip(profile, options->strip, &error);
+    return r < 0 ? report_failure(NULL, &error, r) : EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* From an argument to a profile that is ready to write. These report their own failures, and return
+ * an exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Reads a file, a URL or "-", and adds it to *sum, which starts as NULL. */
+int input_add(const char *input, const struct options *options, struct profile **sum);
+
+/* Names what has no name from this machine's files, strips, and chooses the sample type. */
+int input_shape(const struct options *options, struct profile **profile);

@@ -3,7 +3,7 @@
 import { keepCapture, newCapture } from '../common/captures.js';
 import { download, find, make, messageOf, say } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
-import { viewerUrl } from './earlier.js';
+import { showEarlierCaptures, viewerUrl } from './earlier.js';
 
 /** @param {HTMLFormElement} form */
 function parametersOf(form) {
@@ -56,7 +56,7 @@ function showProgress(form, cancel) {
     const elapsed = (performance.now() - start) / 1000;
     if (elapsed < seconds) bar.value = elapsed;
     else bar.removeAttribute('value');
-    words.textContent = elapsed < seconds ? `${Math.ceil(seconds - elapsed)} s left` : 'Naming…';
+    words.textContent = elapsed < seconds ? `${Math.ceil(seconds - elapsed)} s left` : 'Finishing…';
   };
   const timer = setInterval(update, 100);
   update();
@@ -90,13 +90,19 @@ async function capture(form, signal) {
     ? 'all processes'
     : `${name} (${document.body.dataset.pid})`;
   const taken = newCapture(`${form.dataset.title}${span} · ${subject}`, content);
-  if (await keepCapture(taken)) return location.assign(viewerUrl(taken));
+  if (!(await keepCapture(taken))) {
+    download(content, `${form.closest('section')?.id}.pb.gz`);
+    throw new Error(
+      'This browser would not keep the profile, so it was downloaded. ' +
+        'Choose “Open a saved profile” to see it.',
+    );
+  }
 
-  download(content, `${form.closest('section')?.id}.pb.gz`);
-  throw new Error(
-    'This browser would not keep the profile, so it was downloaded. ' +
-      'Choose “Open a saved profile” to see it.',
-  );
+  // Leaving the page would cancel any other capture.
+  if (document.querySelectorAll('.progress').length === 1) return location.assign(viewerUrl(taken));
+  const link = make('a', { href: viewerUrl(taken), target: '_blank' }, 'Ready: open it');
+  find('.row', HTMLElement, form).after(make('p', { className: 'notice ready' }, link));
+  await showEarlierCaptures();
 }
 
 /** @param {HTMLFormElement} form */
@@ -108,6 +114,7 @@ export function enhanceCaptureForm(form) {
     event.preventDefault();
     if (form.querySelector('.progress')) return;
     say(failure, '');
+    form.querySelector('.ready')?.remove();
     const controller = new AbortController();
     const hideProgress = showProgress(form, () => controller.abort());
     try {

@@ -81,14 +81,14 @@ export function showHint({ selected, state, tree, zoomed }) {
   const side = state.flame ? 'above' : 'below';
   const relation = state.inverted ? 'its callers' : 'what it calls';
   const width = {
-    plain: 'the wider, the more it takes',
-    changes: 'the wider, the more it changed',
-    comparison: 'as wide as in both profiles together',
+    plain: 'its share',
+    changes: 'its change',
+    comparison: 'its share of both profiles',
   }[selected.mode];
   const zoomedName = selected.model.entries[zoomed.entry]?.name;
   byId('hint').textContent = zoomedName
     ? `${describeWeights(selected, zoomed)} in ${zoomedName}`
-    : `Each box is a function, ${width}, with ${relation} ${side} it. Click one to zoom.`;
+    : `A box is a function, as wide as ${width}, with ${relation} ${side} it. Click one to zoom.`;
 
   const isNarrowed = state.filters.length > 0 || state.focus >= 0;
   const nothing = isNarrowed

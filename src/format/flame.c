@@ -7,6 +7,11 @@
 #include "base/array.h"
 #include "format/flatten.h"
 
+/* A browser slows down with more boxes than this, so the narrowest give way. */
+#define WANTED_BOXES 20000
+#define LEAST_SHARE 0.0001
+#define ALWAYS_SHOWN_SHARE 0.005
+
 /* At depth 1 is the outermost frame. */
 static const char *name_at(const struct profile *flat, size_t sample, size_t depth) {
     size_t position = flat->samples[sample].frame_count - depth;
@@ -34,21 +39,34 @@ static int compare_stacks(const void *left, const void *right, void *context) {
     return strcmp(name_at(flat, a, depth + 1), name_at(flat, b, depth + 1));
 }
 
-static int add_box(struct flame *flame, const struct flame_box *box, double least_width) {
-    if (box->width < least_width) {
+/* Doubles the least width, and drops the boxes that are now under it. */
+static void coarsen(struct flame *flame) {
+    size_t count = 0;
+    flame->least_width *= 2;
+    for (size_t i = 0; i < flame->box_count; i++)
+        if (flame->boxes[i].width >= flame->least_width)
+            flame->boxes[count++] = flame->boxes[i];
+    flame->is_incomplete |= count < flame->box_count;
+    flame->box_count = count;
+}
+
+static int add_box(struct flame *flame, const struct flame_box *box) {
+    if (flame->box_count >= WANTED_BOXES &&
+        flame->least_width < ALWAYS_SHOWN_SHARE / 2 * flame->boxes[0].width)
+        coarsen(flame);
+    if (box->width < flame->least_width) {
         flame->is_incomplete = true;
         return 0;
     }
     if (ARRAY_RESERVE(flame->boxes, flame->box_capacity, flame->box_count + 1) < 0)
         return -ENOMEM;
     flame->boxes[flame->box_count++] = *box;
-    flame->depth = MAX(flame->depth, box->depth);
     return 0;
 }
 
 /* path holds, by depth, the boxes that have started and not yet ended. */
 static int sweep(struct flame *flame, const struct profile *flat, const size_t *order,
-                 struct flame_box *path, double least_width) {
+                 struct flame_box *path) {
     double position = 0;
     size_t depth = 0;
     for (size_t i = 0; i < flat->sample_count; i++) {
@@ -64,14 +82,14 @@ static int sweep(struct flame *flame, const struct profile *flat, const size_t *
         for (; depth > kept; depth--) {
             path[depth].width = position - path[depth].start;
             path[depth - 1].value += path[depth].value;
-            if (add_box(flame, &path[depth], least_width) < 0)
+            if (add_box(flame, &path[depth]) < 0)
                 return -ENOMEM;
         }
     }
     return 0;
 }
 
-int flame_init(struct flame *flame, const struct profile *flat, double least_share) {
+int flame_init(struct flame *flame, const struct profile *flat) {
     *flame = (struct flame){0};
     _cleanup_(freep) size_t *order = calloc(flat->sample_count + 1, sizeof *order);
     if (!order)
@@ -88,11 +106,15 @@ int flame_init(struct flame *flame, const struct profile *flat, double least_sha
         deepest = MAX(deepest, flat->samples[i].frame_count);
     }
     _cleanup_(freep) struct flame_box *path = calloc(deepest + 1, sizeof *path);
-    if (!path || add_box(flame, &root, 0) < 0)
+    if (!path || add_box(flame, &root) < 0)
         return -ENOMEM;
 
     qsort_r(order, flat->sample_count, sizeof *order, compare_stacks, (void *)flat);
-    return sweep(flame, flat, order, path, least_share * root.width);
+    flame->least_width = LEAST_SHARE * root.width;
+    int r = sweep(flame, flat, order, path);
+    for (size_t i = 0; i < flame->box_count; i++)
+        flame->depth = MAX(flame->depth, flame->boxes[i].depth);
+    return r;
 }
 
 void flame_done(struct flame *flame) {

@@ -15,11 +15,12 @@ struct flame {
     struct flame_box *boxes; /* the first is the root, "all" */
     size_t box_count, box_capacity;
     size_t depth; /* the greatest */
+    double least_width;
     bool is_difference;
     bool is_incomplete; /* some boxes were too narrow */
 };
 
 /* Takes a profile from profile_flatten(), whose names the boxes borrow. Callees are in the order
- * of their names. Boxes under least_share of the root's width are left out. */
-int flame_init(struct flame *flame, const struct profile *flat, double least_share);
+ * of their names. Boxes too narrow to see are left out. */
+int flame_init(struct flame *flame, const struct profile *flat);
 void flame_done(struct flame *flame);

@@ -8,7 +8,6 @@
 #include "format/flatten.h"
 #include "format/writer.h"
 
-#define LEAST_SHARE 0.0001
 #define LEAST_SHARE_WITH_TEXT 0.02
 #define COMMENT_LIMIT 32
 #define WARNING "Warning: "
@@ -95,7 +94,7 @@ int svg_write(const struct profile *profile, struct error *error, struct buffer 
     _cleanup_(flame_done) struct flame flame = {0};
     int r = profile_flatten(profile, (struct flatten_options){0}, &flat);
     if (r == 0)
-        r = flame_init(&flame, flat, LEAST_SHARE);
+        r = flame_init(&flame, flat);
     if (r < 0)
         return r;
 

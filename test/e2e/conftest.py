@@ -11,6 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.browser import Browser  # noqa: E402
 from support.process import Launcher  # noqa: E402 (imported after the line above, to be rewritten)
 from support.programs import program  # noqa: E402
 
@@ -51,3 +52,16 @@ def shared_app(module_launch):
 def heap_app(launch):
     """A program that allocates when asked: see test/programs/heap.c."""
     return launch([program("heap.c")])
+
+
+@pytest.fixture(scope="module")
+def module_browser():
+    with Browser() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def browser(module_browser):
+    """Headless Chromium. A script error or a breach of a page's policy fails the test."""
+    yield module_browser
+    assert module_browser.reset() == []

@@ -6,6 +6,7 @@ failing_allocator = declare_dependency(
 
 # test_NAME.c, and what it links.
 unit_tests = {
+  'assets': [format_dep],
   'base': [base_dep],
   'demangle': [symbol_dep],
   'symbol': [symbol_dep, failing_allocator],

@@ -38,7 +38,7 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(installed("chromedriver")), options=options)
         self.devtools("Browser.setDownloadBehavior", behavior="allow",
                       downloadPath=str(self.downloads))
-        self.resize(1280, 800)
+        self.reset()
 
     def __enter__(self):
         return self
@@ -46,6 +46,14 @@ class Browser:
     def __exit__(self, *exception):
         self.driver.quit()
         shutil.rmtree(self.downloads)
+
+    def reset(self):
+        """Undoes what a test may have changed. Returns its complaints()."""
+        self.driver.get("about:blank")
+        self.allow_scripts(True)
+        self.set_theme("light")
+        self.resize(1280, 800)
+        return self.complaints()
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)
@@ -88,7 +96,7 @@ class Browser:
     def wait_for_text(self, selector, text=""):
         """Waits until the element shows the text, or any. Returns all that it shows."""
         try:
-            return wait_until(lambda: text in (shown := self.text(selector)) and shown, selector, 30)
+            return wait_until(lambda: text in (now := self.text(selector)) and now, selector, 30)
         except AssertionError:
             raise AssertionError(f"no {text!r} in {selector} of:\n{self.text('body')}") from None
 

@@ -1,0 +1,341 @@
+"""The viewer in a real browser, on profiles whose every figure is known."""
+
+import pytest
+from selenium.webdriver import Keys
+
+from support import pprof
+from support.made_up import HOSTILE_NAMES, made_up_pprof
+from support.programs import program
+from support.waiting import wait_until
+
+S = 10**9
+MEMCPY = ("memcpy", "libc.so.6", 9)
+SHOP = [
+    (["main", ("parse", "app", 10), "scan"], 4 * S, {"thread": "reader", "route": "/cart"}),
+    (["main", ("parse", "app", 20), MEMCPY], 2 * S, {"thread": "reader"}),
+    (["main", "render", MEMCPY], 3 * S, {"thread": "writer", "route": "/cart"}),
+    ("main walk walk walk", 1 * S, {"thread": "writer"}),
+]
+EARLIER_SHOP = [("main parse scan", 1 * S), (["main", "render", MEMCPY], 8 * S), ("main gone", S)]
+
+
+@pytest.fixture(scope="module")
+def app(module_launch):
+    return module_launch([program("heap.c")])
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(name, content):
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+    return write
+
+
+@pytest.fixture
+def show(app, browser, file):
+    """Shows a profile in a saved page, which has no server to ask."""
+    def show_saved(samples, **options):
+        page = app.post("/convert?format=html", made_up_pprof(samples, **options)).ok().body
+        browser.visit(file("page.html", page))
+        browser.wait_for_graph()
+    return show_saved
+
+
+@pytest.fixture
+def served(app, browser):
+    browser.visit(app.url_of("static/viewer.html"))
+    browser.wait_for_text("#welcome")
+
+
+def pick(browser, path, into="#file"):
+    browser.find(into).send_keys(str(path))
+
+
+def row(browser, depth):
+    """The names in a row of the graph, from the left."""
+    names = [browser.hover_box(depth, across / 20 + 0.02) for across in range(20)]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def test_a_saved_page_shows_the_graph_and_the_table(browser, show):
+    show(SHOP)
+    assert browser.text("#total") == "CPU time 10.0 s"
+    assert row(browser, 2) == ["parse", "render", "walk"]
+    table = browser.table()
+    assert list(table)[:3] == ["memcpy", "scan", "walk"]
+    assert table["parse"] == ("00.0%", "6.00 s60.0%")
+    assert table["walk"] == ("1.00 s10.0%", "1.00 s10.0%"), "recursion counts once"
+
+
+def test_hovering_gives_module_and_lines(browser, show):
+    show(SHOP)
+    assert browser.hover_box(2, 0.1) == "parse"
+    facts = list(zip(browser.texts("#tooltip dt"), browser.texts("#tooltip dd")))
+    assert facts == [("Total", "6.00 s (60.0%)"), ("Self", "0 (0.0%)"), ("Module", "app"),
+                     ("66.7%", "src/code.c:10"), ("33.3%", "src/code.c:20")]
+
+
+def test_colours_follow_modules_and_the_theme(browser, show):
+    show(SHOP)
+    ours, libc = browser.box_color(3, 0.1), browser.box_color(3, 0.5)
+    assert ours[0] > ours[2] and libc[2] > libc[0]
+    assert "libc.so.6 50.0%" in browser.text("#legend")
+    browser.set_theme("dark")
+    wait_until(lambda: sum(browser.box_color(3, 0.1)) < 0.7 * sum(ours), "darker boxes")
+
+
+def test_zoom_goes_into_the_history_and_the_url(browser, show):
+    show(SHOP)
+    browser.click_box(2, 0.7)
+    assert row(browser, 2) == ["render"]
+    assert browser.text("#hint") == "3.00 s (30.0%) in render"
+    browser.driver.back()
+    browser.wait_for_text("#hint", "Click one to zoom")
+    assert row(browser, 2) == ["parse", "render", "walk"]
+    browser.driver.forward()
+    browser.wait_for_text("#hint", "in render")
+    browser.driver.refresh()
+    browser.wait_for_text("#hint", "in render")
+    browser.click("#reset-zoom")
+    assert row(browser, 2) == ["parse", "render", "walk"]
+
+
+@pytest.mark.parametrize("text, result, rows", [
+    ("^(parse|memcpy)$", "Matched 9.00 s (90.0%)", ["memcpy", "parse"]),
+    ("walk", "Matched 1.00 s (10.0%)", ["walk"]),
+    ("Walk", "No match", []),
+    ("scan(", "No match, as plain text", []),
+])
+def test_search_counts_each_stack_once(browser, show, text, result, rows):
+    show(SHOP)
+    browser.press("/", text, Keys.ENTER)
+    assert browser.wait_for_text("#matched") == result
+    assert list(browser.table()) == rows
+
+
+def test_inverted_and_the_callers_of_a_function(browser, show):
+    show(SHOP)
+    browser.click("#inverted")
+    assert row(browser, 1) == ["memcpy", "scan", "walk"]
+    browser.click("#top-down")
+    browser.click("#functions .name button")
+    assert browser.text("#focus") == "Callers of memcpy"
+    assert [row(browser, depth) for depth in (1, 2)] == [["memcpy"], ["render", "parse"]]
+    browser.click("#focus")
+    assert row(browser, 1) == ["memcpy", "scan", "walk"]
+
+
+def test_a_flame_stands_on_the_bottom_edge(browser, show):
+    show(SHOP)
+    browser.click("#flame")
+    rows = browser.find("canvas").size["height"] / 20
+    assert browser.hover_box(0, 0.5) == ""
+    assert browser.hover_box(rows - 2, 0.5) == "main"
+
+
+def test_the_table_sorts(browser, show):
+    show(SHOP)
+    browser.click("th[data-column=total] button")
+    assert list(browser.table())[:2] == ["main", "parse"]
+    browser.click("th[data-column=name] button")
+    browser.click("th[data-column=name] button")
+    assert list(browser.table()) == ["walk", "scan", "render", "parse", "memcpy", "main"]
+
+
+def test_any_label_filters_and_groups(browser, show):
+    show(SHOP)
+    browser.choose("#filters [name=thread]", "writer")
+    assert browser.text("#total") == "CPU time 4.00 s"
+    browser.choose("#filters [name=route]", "/cart")
+    assert row(browser, 2) == ["render"]
+    browser.choose("#filters [name=thread]", "")
+    browser.choose("#group", "thread")
+    assert row(browser, 1) == ["thread: reader", "thread: writer"]
+
+
+def test_the_sample_type_is_a_choice(browser, show):
+    show([("main few", [2, 3 << 20]), ("main many", [5000, 1 << 19])],
+         types=[("inuse_objects", "count"), ("inuse_space", "bytes")])
+    assert browser.text("#total") == "Memory in use 3.50 MiB"
+    assert browser.hover_box(2, 0.1) == "few"
+    browser.choose("#type", "inuse_objects")
+    assert browser.text("#total") == "Objects in use 5,002"
+    assert browser.hover_box(2, 0.1) == "many"
+
+
+def test_the_header_and_the_losses_are_shown(browser, show):
+    show([("[cut] work", S)], comments=["Rate: 99 Hz", "Warning: 7 samples were lost."], seconds=5)
+    assert browser.texts("#header dd") == ["5.00 s", "99 Hz"]
+    assert browser.text("#warnings") == "7 samples were lost."
+    browser.hover_box(1, 0.5)
+    assert "callers of these stacks are not known" in browser.text("#tooltip")
+
+
+def test_an_empty_profile_says_so(browser, show):
+    show([])
+    assert "Nothing was recorded" in browser.text("#nothing")
+
+
+def test_the_keyboard_moves_and_zooms(browser, show):
+    show(SHOP)
+    browser.press(Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    assert browser.text("#tooltip strong") == "render"
+    browser.press(Keys.ENTER)
+    assert "in render" in browser.text("#hint")
+    browser.press(Keys.BACKSPACE)
+    assert "in main" in browser.text("#hint")
+    browser.press(Keys.ESCAPE, "d", "t")
+    assert browser.text("#focus") == "Callees of render"
+    assert browser.text("#functions") == ""
+
+
+def test_the_deepest_stack_can_be_reached(browser, show):
+    show([([f"level{i}" for i in range(5000)], S)])
+    browser.script("document.querySelector('#graph').scrollTop = 4990 * 20")
+    assert any(browser.hover_box(depth, 0.5) == "level4999" for depth in range(30))
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(browser, show):
+    browser.resize(380, 740)
+    show(SHOP)
+    assert browser.script("return document.documentElement.scrollWidth") == 380
+    assert row(browser, 2) == ["parse", "render", "walk"]
+
+
+def is_red(color):
+    return color[0] > color[2] + 40
+
+
+def is_blue(color):
+    return color[2] > color[0] + 40
+
+
+def test_negative_values_make_a_red_and_blue_difference(browser, show):
+    show([("main grew", 6 * S), ("main shrank", -4 * S),
+          (["main", ("moved", "app", 1)], S), (["main", ("moved", "app", 2)], -S)])
+    assert row(browser, 2) == ["grew", "shrank"]
+    assert is_red(browser.box_color(2, 0.3)) and is_blue(browser.box_color(2, 0.8))
+    assert browser.table()["shrank"] == ("−4.00 s", "−4.00 s")
+
+
+def test_comparing_with_a_file_and_saving_the_comparison(browser, show, file):
+    show(SHOP, seconds=10)
+    pick(browser, file("old.pb.gz", made_up_pprof(EARLIER_SHOP, seconds=20)), "#baseline-file")
+    browser.wait_for_text("#comparison", "old.pb.gz")
+    assert browser.table()["scan"][0] == "+3.50 s", "the baseline ran twice as long"
+    browser.choose("#scale", "none")
+    assert browser.table()["scan"][0] == "+3.00 s"
+    assert browser.table()["gone"][0] == "−1.00 s"
+    assert row(browser, 2)[:2] == ["render", "parse"]
+    assert is_blue(browser.box_color(2, 0.2)) and is_red(browser.box_color(2, 0.7))
+
+    browser.click("#save")
+    browser.click("#formats [value=html]")
+    browser.visit(browser.downloaded("*.html"))
+    browser.wait_for_text("#comparison")
+    assert browser.table()["scan"][0] == "+3.50 s"
+    browser.click("#stop-comparing")
+    assert browser.text("#total") == "CPU time 10.0 s"
+
+
+def test_different_kinds_are_not_compared(browser, show, file):
+    show(SHOP)
+    heap = made_up_pprof([("main", 1)], types=[("inuse_space", "bytes")])
+    pick(browser, file("heap.pb.gz", heap), "#baseline-file")
+    assert "Memory in use" in browser.wait_for_text("#error", "cannot be compared")
+    assert browser.text("#total") == "CPU time 10.0 s"
+
+
+def test_a_saved_page_says_what_it_cannot_do(browser, show, file):
+    show(SHOP)
+    pick(browser, file("stacks.folded", b"main;work 3\n"))
+    browser.wait_for_text("#error", "profhttp convert")
+    pick(browser, file("cut.pb.gz", made_up_pprof(SHOP)[:-20]))
+    browser.wait_for_text("#error", "Cannot open cut.pb.gz. Its gzip is damaged.")
+
+    browser.click("#save")
+    assert browser.text("#save-offline") and not browser.find("[value=svg]").is_enabled()
+    browser.click("#formats [value=pprof]")
+    saved = pprof.parse(browser.downloaded("app-cpu-*.pb.gz").read_bytes())
+    assert saved.by_label("thread") == {"reader": 6 * S, "writer": 4 * S}
+
+
+def test_the_server_opens_other_formats(app, browser, served, file):
+    pick(browser, file("stacks.folded", b"main;work 3\r\nmain;rest 1"))
+    browser.wait_for_text("#title", "stacks.folded")
+    assert row(browser, 2) == ["work", "rest"]
+    pick(browser, file("page.html", app.post("/convert?format=html", made_up_pprof(SHOP)).body))
+    browser.wait_for_text("#total", "10.0 s")
+    browser.driver.back()
+    browser.wait_for_text("#title", "stacks.folded")
+
+    broken = b"main;work 3\nmain;rest many\n"
+    pick(browser, file("broken.folded", broken))
+    browser.wait_for_text("#error", app.post("/convert", broken).error(400).strip())
+
+
+def test_a_dropped_file_opens(browser, served, file):
+    dragged = {"items": [], "dragOperationsMask": 1,
+               "files": [str(file("dropped.pb.gz", made_up_pprof(SHOP)))]}
+    for step in ["dragEnter", "dragOver", "drop"]:
+        browser.devtools("Input.dispatchDragEvent", type=step, x=300, y=300, data=dragged)
+    browser.wait_for_text("#title", "dropped.pb.gz")
+
+
+@pytest.mark.parametrize("ending, expected", [
+    ("svg", "few (2, 100.00%)"), ("mzfg", "mz_fg_version: 1"), ("folded", "main;few 2\n")])
+def test_the_server_saves_the_type_that_is_shown(browser, served, file, ending, expected):
+    types = [("inuse_objects", "count"), ("inuse_space", "bytes")]
+    pick(browser, file("heap.pb.gz", made_up_pprof([("main few", [2, 4096])], types=types)))
+    browser.wait_for_graph()
+    browser.choose("#type", "inuse_objects")
+    browser.click("#save")
+    browser.click(f"#formats [value={ending}]")
+    assert expected in browser.downloaded(f"*.{ending}").read_text()
+
+
+def test_a_link_to_a_capture_that_is_gone_says_so(app, browser):
+    browser.visit(app.url_of("static/viewer.html#capture=gone"))
+    browser.wait_for_text("#error", "does not hold that profile")
+    assert browser.text("#welcome")
+
+
+@pytest.mark.parametrize("name", HOSTILE_NAMES)
+def test_a_hostile_name_stays_text(browser, show, name):
+    text = name.decode(errors="replace")
+    show([([(name, name + b".so", 1)], 3 * S, {"thread": name, name: "x"}), ("other", S)],
+         comments=[b"Key: " + name, b"Warning: " + name], executable=name)
+
+    def check():
+        assert browser.hover_box(1, 0.3) == text
+        assert text in browser.table()
+        assert browser.text("#warnings") == browser.text("#header dd") == text
+        assert text in browser.find("#filters [name=thread]").get_attribute("textContent")
+        assert not browser.all("img, [onload]")
+
+    check()
+    browser.click("#save")
+    browser.click("#formats [value=html]")
+    browser.visit(browser.downloaded("*.html"))
+    browser.wait_for_graph()
+    check()
+
+
+def test_without_scripts_the_page_is_a_table(app, browser, file):
+    profile = made_up_pprof([([name], S) for name in HOSTILE_NAMES])
+    browser.allow_scripts(False)
+    browser.visit(file("page.html", app.post("/convert?format=html", profile).ok().body))
+    for name in HOSTILE_NAMES:
+        assert name.decode(errors="replace") in browser.text("pre")
+    assert not browser.all("img, [onload]")
+
+
+def test_the_policy_stops_a_script_that_is_not_the_viewer(app, browser, file):
+    answer = app.post("/convert?format=html", made_up_pprof(SHOP)).ok()
+    assert "unsafe" not in answer.headers["Content-Security-Policy"]
+    stranger = b"<script>window.ran = true</script></body>"
+    browser.visit(file("page.html", answer.body.replace(b"</body>", stranger)))
+    browser.wait_for_graph()
+    assert browser.script("return window.ran") is None
+    assert ["Content Security Policy" in complaint for complaint in browser.complaints()] == [True]

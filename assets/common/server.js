@@ -34,3 +34,11 @@ export async function request(url, options) {
   const sentence = isText ? (await response.text()).trim() : '';
   throw new Error(sentence || `The server answered ${response.status} ${response.statusText}.`);
 }
+
+/**
+ * @param {string} stem
+ * @param {string} format as in format=
+ */
+export function fileName(stem, format) {
+  return `${stem}.${{ pprof: 'pb.gz', top: 'txt' }[format] ?? format}`;
+}

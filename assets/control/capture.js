@@ -2,7 +2,7 @@
 
 import { keepCapture, newCapture } from '../common/captures.js';
 import { download, find, make, messageOf, say } from '../common/dom.js';
-import { request, routeUrl } from '../common/server.js';
+import { fileName, request, routeUrl } from '../common/server.js';
 import { showEarlierCaptures, viewerUrl } from './earlier.js';
 
 /** @param {HTMLFormElement} form */
@@ -26,17 +26,16 @@ export function urlOf(form, format) {
 }
 
 /** @param {HTMLFormElement} form */
-export function formatOf(form) {
+function formatOf(form) {
   return find('[name=format]', HTMLSelectElement, form).value;
 }
 
-/** @param {HTMLFormElement} form */
-export function fileNameOf(form) {
-  const endings = new Map([
-    ['pprof', 'pb.gz'],
-    ['top', 'txt'],
-  ]);
-  return `${form.closest('section')?.id}.${endings.get(formatOf(form)) ?? formatOf(form)}`;
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} [format]
+ */
+export function fileNameOf(form, format = formatOf(form)) {
+  return fileName(form.closest('section')?.id ?? 'profile', format);
 }
 
 /**
@@ -79,10 +78,10 @@ function showProgress(form, cancel) {
  */
 async function capture(form, signal) {
   const parameters = parametersOf(form);
-  const [isPage, fileName] = [formatOf(form) === 'html', fileNameOf(form)];
-  const response = await request(urlOf(form, isPage ? 'pprof' : undefined), { signal });
+  const format = formatOf(form);
+  const response = await request(urlOf(form, format === 'html' ? 'pprof' : format), { signal });
   const content = await response.blob();
-  if (!isPage) return download(content, fileName);
+  if (format !== 'html') return download(content, fileNameOf(form, format));
 
   const span = parameters.has('seconds') ? `, ${parameters.get('seconds')} s` : '';
   const name = document.querySelector('h1')?.textContent;
@@ -91,7 +90,7 @@ async function capture(form, signal) {
     : `${name} (${document.body.dataset.pid})`;
   const taken = newCapture(`${form.dataset.title}${span} · ${subject}`, content);
   if (!(await keepCapture(taken))) {
-    download(content, `${form.closest('section')?.id}.pb.gz`);
+    download(content, fileNameOf(form, 'pprof'));
     throw new Error(
       'This browser would not keep the profile, so it was downloaded. ' +
         'Choose “Open a saved profile” to see it.',

@@ -9,6 +9,10 @@ const EXECUTABLE_HUE = 30;
 /** For libraries: far from each other, from the executable's and from that of a match. */
 const LIBRARY_HUES = [205, 145, 255, 178, 85, 355, 228, 55, 115];
 
+/** Asking the browser for each box would be slow. */
+let isDark = darkTheme.matches;
+darkTheme.addEventListener('change', () => (isDark = darkTheme.matches));
+
 /** @param {string} text */
 function fractionOf(text) {
   let hash = 0;
@@ -22,7 +26,7 @@ function fractionOf(text) {
  * @param {number} strength from 0, near the background, to 1
  */
 function tone(hue, saturation, strength) {
-  return darkTheme.matches
+  return isDark
     ? `hsl(${hue} ${saturation * 0.68}% ${19 + 24 * strength}%)`
     : `hsl(${hue} ${saturation}% ${93 - 29 * strength}%)`;
 }
@@ -53,8 +57,6 @@ export class Palette {
     this.hues = new Map(
       libraries.map(([module], i) => [module, LIBRARY_HUES[i % LIBRARY_HUES.length]]),
     );
-    /** @type {Map<Entry, number>} */
-    this.shades = new Map();
   }
 
   /**
@@ -71,7 +73,6 @@ export class Palette {
   /** @param {Entry | undefined} entry */
   ofEntry(entry) {
     if (entry?.kind !== 'code') return neutralColor();
-    if (!this.shades.has(entry)) this.shades.set(entry, fractionOf(entry.name));
-    return this.ofModule(entry.module, this.shades.get(entry));
+    return this.ofModule(entry.module, fractionOf(entry.name));
   }
 }

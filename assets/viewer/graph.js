@@ -1,18 +1,13 @@
 // The flame graph. Its canvas is only as tall as what is on screen, however deep the stacks.
 
-import { darkTheme, startDrawing, themeValue } from '../common/canvas.js';
+import { startDrawing } from '../common/canvas.js';
 import { byId, find } from '../common/dom.js';
-import { changeColor, fadedColor, matchColor, neutralColor } from './colors.js';
 import { layOut } from './layout.js';
-import { fitName, shortName } from './words.js';
+import { Painter, ROW_HEIGHT } from './painter.js';
 
 /** @import { Box } from './layout.js' */
 /** @import { TreeNode } from './tree.js' */
 /** @import { View } from './view.js' */
-
-const ROW_HEIGHT = 20;
-const TEXT_MARGIN = 4;
-const NARROWEST_TEXT = 28;
 
 export class Graph {
   constructor() {
@@ -27,7 +22,6 @@ export class Graph {
     this.current = null;
 
     this.scroller.addEventListener('scroll', () => this.draw());
-    darkTheme.addEventListener('change', () => this.draw());
     new ResizeObserver(() => this.refresh()).observe(this.scroller);
   }
 
@@ -113,60 +107,14 @@ export class Graph {
   }
 
   draw() {
-    const { view } = this;
-    if (!view) return;
+    if (!this.view) return;
     const { clientWidth, clientHeight } = this.scroller;
-    const context = startDrawing(this.canvas, clientWidth, clientHeight);
     const topOf = this.rowTops();
-    const ink = themeValue('--ink');
-
+    const painter = new Painter(startDrawing(this.canvas, clientWidth, clientHeight), this.view);
     this.rows.forEach((row, depth) => {
       const y = topOf(depth);
       if (y < -2 * ROW_HEIGHT || y > clientHeight + ROW_HEIGHT) return;
-      context.globalAlpha = depth < view.zoomed.depth ? 0.55 : 1;
-      for (const box of row) {
-        context.fillStyle = boxColor(view, box.node);
-        context.fillRect(box.x, y, box.width - (box.width > 4 ? 1 : 0.4), ROW_HEIGHT - 1);
-        if (box.restWidth > 0.3) {
-          context.fillStyle = fadedColor();
-          context.fillRect(box.restX, topOf(depth + 1), box.restWidth, ROW_HEIGHT - 1);
-        }
-        context.fillStyle = context.strokeStyle = ink;
-        if (box.width >= NARROWEST_TEXT) drawName(context, view, box, y);
-        if (box.node.entry === this.current?.entry) {
-          context.lineWidth = box.node === this.current ? 1.5 : 0.5;
-          context.strokeRect(box.x + 0.5, y + 0.5, box.width - 2, ROW_HEIGHT - 2);
-        }
-      }
+      for (const box of row) painter.paint(box, y, topOf(depth + 1), this.current);
     });
-    context.globalAlpha = 1;
   }
-}
-
-/**
- * @param {View} view
- * @param {TreeNode} node
- */
-function boxColor({ selected, palette, matches }, node) {
-  if (matches) return matches.entries[node.entry] ? matchColor() : neutralColor();
-  if (selected.mode !== 'plain') return changeColor(node);
-  return palette.ofEntry(selected.model.entries[node.entry]);
-}
-
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {View} view
- * @param {Box} box
- * @param {number} y
- */
-function drawName(context, { selected }, { node, x, width }, y) {
-  const room = width - 2 * TEXT_MARGIN;
-  let name = selected.model.entries[node.entry]?.name ?? 'all';
-  let needed = context.measureText(name).width;
-  if (needed > room) {
-    name = shortName(name);
-    needed = context.measureText(name).width;
-  }
-  const text = fitName(name, Math.floor((name.length * room) / (needed + 4)));
-  context.fillText(needed > room ? text : name, x + TEXT_MARGIN, y + ROW_HEIGHT / 2, room);
 }

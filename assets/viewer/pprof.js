@@ -8,7 +8,7 @@ import { encodeNumberField, WireReader } from './protobuf.js';
  *
  * @typedef {object} Samples
  * @property {number[]} offsets where each sample's stack starts, and where the last one ends
- * @property {number[]} stacks positions in locations, leaf first
+ * @property {Uint32Array} stacks positions in locations, leaf first
  * @property {number[]} values for each sample, one of each type
  * @property {Map<string, string>[]} labelSets
  * @property {number[]} labelSetOf
@@ -130,25 +130,38 @@ function readTables(reader) {
  */
 function readSamples(reader, { sampleRanges, locations, types }, text) {
   const positions = new Map(locations.map((place, position) => [place.id, position]));
+  // Most files number their locations from 1, in order.
+  const isInOrder = locations.every((place, position) => place.id === position + 1);
   /** @type {Map<string, number>} */
   const knownSets = new Map();
+  // A frame takes at least a byte.
+  const stacks = new Uint32Array(reader.bytes.length);
   /** @type {Samples} */
-  const samples = { offsets: [0], stacks: [], values: [], labelSets: [], labelSetOf: [] };
-  const { offsets, stacks, values, labelSets, labelSetOf } = samples;
+  const samples = { offsets: [0], stacks, values: [], labelSets: [], labelSetOf: [] };
+  const { offsets, values, labelSets, labelSetOf } = samples;
+  let size = 0;
+
+  const readFrames = () => {
+    for (const end = reader.repeatedEnd(); reader.position < end;) {
+      const id = reader.varint();
+      const isPlain = isInOrder && id > 0 && id <= locations.length;
+      stacks[size++] = isPlain ? id - 1 : existing(positions.get(id), 'location', id);
+    }
+  };
 
   for (let i = 0; i < sampleRanges.length; i += 2) {
     /** @type {number[][]} */
     const labels = [];
     reader.position = sampleRanges[i];
     reader.fields(sampleRanges[i + 1], (field) => {
-      if (field === 1) reader.repeated(stacks);
+      if (field === 1) readFrames();
       else if (field === 2) reader.repeated(values);
       else if (field === 3) labels.push(reader.numbers());
     });
     if (values.length !== offsets.length * types.length) {
       throw new Error(`Its sample ${offsets.length} does not have one value of each type.`);
     }
-    offsets.push(stacks.length);
+    offsets.push(size);
 
     const key = labels.join(';');
     const set = knownSets.get(key) ?? labelSets.length;
@@ -160,10 +173,7 @@ function readSamples(reader, { sampleRanges, locations, types }, text) {
     }
     labelSetOf.push(set);
   }
-  for (let i = 0; i < stacks.length; i++) {
-    stacks[i] = existing(positions.get(stacks[i]), 'location', stacks[i]);
-  }
-  return samples;
+  return { ...samples, stacks: stacks.slice(0, size) };
 }
 
 /** @param {string} path */

@@ -76,13 +76,14 @@ export class WireReader {
     else throw this.damage();
   }
 
-  /**
-   * Appends a repeated number, packed or not.
-   * @param {number[]} out
-   */
+  /** A position that reading all of a repeated number, packed or not, will reach. */
+  repeatedEnd() {
+    return this.wireType === VARINT ? this.position + 1 : this.nestedEnd();
+  }
+
+  /** @param {number[]} out */
   repeated(out) {
-    if (this.wireType === VARINT) out.push(this.varint());
-    else for (const end = this.nestedEnd(); this.position < end;) out.push(this.varint());
+    for (const end = this.repeatedEnd(); this.position < end;) out.push(this.varint());
   }
 
   /** A nested message of numbers, by field. */

@@ -1,6 +1,7 @@
 // Saving the profile: as pprof or a page by the browser alone, in other formats by the server.
 
 import { download, find } from '../common/dom.js';
+import { fileName } from '../common/server.js';
 import { withDefaultType } from './pprof.js';
 import { convert } from './sources.js';
 
@@ -40,11 +41,8 @@ export async function saveAs({ shown, baseline, selected }, format) {
   const { capture, profile } = shown;
   const taken = new Date(profile.time || capture.time).toISOString().slice(0, 19);
   const stem = [profile.executable || 'profile', selected.type.name, taken.replace(/[-:]/g, '')];
-  const name = stem.join('-');
-  if (format === 'pprof') return download(capture.content, `${name}.pb.gz`);
-
-  const content = await withDefaultType(capture.content, selected.type);
-  const saved =
-    format === 'html' ? pageWith(content, baseline?.capture.content) : convert(content, format);
-  download(await saved, `${name}.${format === 'top' ? 'txt' : format}`);
+  let content = await withDefaultType(capture.content, selected.type);
+  if (format === 'html') content = await pageWith(content, baseline?.capture.content);
+  else if (format !== 'pprof') content = await convert(content, format);
+  download(content, fileName(stem.join('-'), format));
 }

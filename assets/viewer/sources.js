@@ -44,7 +44,7 @@ export async function openEmbedded() {
       `${typeTitle(profile.defaultType)} · ${profile.executable}`,
       content,
     );
-    opened.set('', { capture, profile });
+    opened.set('', remember(capture, profile));
     if (isServed) keepCapture(capture);
   }
   const baseline = decodeBase64(byId('embedded-baseline').textContent);
@@ -70,7 +70,7 @@ export async function openCapture(id) {
 
 /** What there is to compare with, newest first. */
 export async function knownCaptures() {
-  const captures = [...opened.values()].map(({ capture }) => capture);
+  const captures = [...new Set(opened.values())].map(({ capture }) => capture);
   const kept = isServed ? await keptCaptures() : [];
   captures.push(...kept.filter(({ id }) => !captures.some((capture) => capture.id === id)));
   return captures.sort((a, b) => b.time - a.time);

@@ -51,25 +51,48 @@ export function commonTypes(types, others) {
   return types.filter((a) => others.some((b) => a.name === b.name && a.unit === b.unit));
 }
 
+/** @param {Model['parts'][number]} part */
+function countSites({ source: { samples }, firstSite }) {
+  let count = 0;
+  for (let i = 0; i < samples.stacks.length; i++) {
+    count += firstSite[samples.stacks[i] + 1] - firstSite[samples.stacks[i]];
+  }
+  return count;
+}
+
+/**
+ * Writes the sites of a sample from its root, and returns the new size.
+ * @param {Model['parts'][number]} part
+ * @param {number} sample
+ * @param {Uint32Array} sites
+ * @param {number} size
+ */
+function appendSites({ source, firstSite }, sample, sites, size) {
+  const { offsets, stacks } = source.samples;
+  for (let i = offsets[sample + 1] - 1; i >= offsets[sample]; i--) {
+    const first = firstSite[stacks[i]];
+    for (let site = firstSite[stacks[i] + 1] - 1; site >= first; site--) sites[size++] = site;
+  }
+  return size;
+}
+
 /**
  * @param {Model} model
  * @param {SampleType} type
  * @param {ViewState['filters']} filters
  */
 function collect(model, type, filters) {
-  let capacity = 0;
-  for (const { source, firstSite } of model.parts) {
-    for (const place of source.samples.stacks) capacity += firstSite[place + 1] - firstSite[place];
-  }
-  const sites = new Uint32Array(capacity);
+  const sites = new Uint32Array(sum(model.parts.map(countSites)));
   /** @type {Stacks} */
   const stacks = { offsets: [0], sites, after: [], before: [], labels: [] };
   /** @type {Selected['labelWeights']} */
   const labelWeights = new Map([...model.labelSites.keys()].map((key) => [key, new Map()]));
 
   let size = 0;
-  for (const [part, { source, firstSite }] of model.parts.entries()) {
-    const { offsets, stacks: places, values, labelSets, labelSetOf } = source.samples;
+  for (const part of model.parts) {
+    const { source } = part;
+    const sign = part === model.parts[0] ? 1 : -1;
+    const { values, labelSets, labelSetOf } = source.samples;
     const column = source.types.findIndex(({ name }) => name === type.name);
     const passes = labelSets.map((labels) =>
       filters.every(([key, value]) => labelValue(labels, key) === value),
@@ -77,14 +100,11 @@ function collect(model, type, filters) {
     const setWeights = labelSets.map(() => 0);
 
     for (let sample = 0; sample < labelSetOf.length; sample++) {
-      const value = values[sample * source.types.length + column] * (part ? -1 : 1);
+      const value = values[sample * source.types.length + column] * sign;
       const set = labelSetOf[sample];
       setWeights[set] += Math.abs(value);
       if (value === 0 || !passes[set]) continue;
-      for (let i = offsets[sample + 1] - 1; i >= offsets[sample]; i--) {
-        const first = firstSite[places[i]];
-        for (let site = firstSite[places[i] + 1] - 1; site >= first; site--) sites[size++] = site;
-      }
+      size = appendSites(part, sample, sites, size);
       stacks.offsets.push(size);
       stacks.after.push(Math.max(value, 0));
       stacks.before.push(Math.max(-value, 0));

@@ -4,6 +4,7 @@ import { byId, find, make, say } from '../common/dom.js';
 import { formatMoment, formatShare } from '../common/units.js';
 import { commonTypes } from './stacks.js';
 import { changeCaptures, changeState, readState } from './state.js';
+import { whenChanged } from './view.js';
 import { describeWeights, typeTitle } from './words.js';
 
 /** @import { ViewState } from './state.js' */
@@ -123,7 +124,7 @@ export function showChoices({ state, selected, matches, zoomed }) {
   say(byId('focus'), focused ? `${state.inverted ? 'Callers' : 'Callees'} of ${focused.name}` : '');
 
   const search = find('#search', HTMLInputElement);
-  if (document.activeElement !== search) search.value = state.search;
+  whenChanged('search', [state.search], () => (search.value = state.search));
   const found = matches && (matches.after || matches.before);
   const result = found ? `Matched ${describeWeights(selected, matches)}` : 'No match';
   say(byId('matched'), matches ? result + (matches.isLiteral ? ', as plain text' : '') : '');

@@ -1,0 +1,291 @@
+"""The control page in a real browser, against real programs."""
+
+import shlex
+import shutil
+import socket
+
+import pytest
+
+from support import pprof
+from support.programs import program
+from support.tools import free_port, run
+from support.waiting import wait_until
+
+NGINX = """daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+    scgi_temp_path .;
+    server {{
+        listen 127.0.0.1:{port};
+        location /tools/profile/ {{ proxy_pass {url}; proxy_set_header Host $http_host; }}
+        location / {{ return 404; }}
+    }}
+}}"""
+
+
+def capture(browser, card, seconds=None):
+    if seconds:
+        browser.fill(f"#{card} [name=seconds]", seconds)
+    browser.click(f"#{card} .row button")
+
+
+def choose_option(browser, card, name, value):
+    browser.click(f"#{card} summary")
+    browser.choose(f"#{card} [name={name}]", value)
+
+
+@pytest.fixture
+def wrapper(launch):
+    """An idle shell, and the pid of its busy child."""
+    shell = launch(["sh", "-c", f"{program('burn.c')} light; exit"])
+    child = wait_until(lambda: [entry for entry in shell.get("/processes").json()
+                                if entry["name"] == "burn"], "the child")
+    return shell, child[0]["pid"]
+
+
+def test_it_names_the_program_and_shows_it_live(shared_app, browser):
+    browser.visit(shared_app.url)
+    assert browser.text("h1") == "burn"
+    assert f"pid {shared_app.pid}" in browser.text("#identity")
+    assert shared_app.status()["version"] in browser.text("footer")
+    assert 0 < int(browser.wait_for_text("#cpu-now").split("%")[0]) < 150
+    browser.wait_for_text("#memory-now", "MiB resident")
+    browser.wait_for_text("#split-parts", "Live allocations")
+    assert browser.text(".error") == ""
+
+
+def test_one_button_shows_where_the_time_goes(shared_app, browser):
+    browser.visit(shared_app.url)
+    capture(browser, "cpu", 2)
+    browser.wait_for_text("#cpu .progress", "s left")
+    browser.wait_for_text("#total", "CPU time")
+    assert "burn_sixty" in browser.table()
+    browser.click("#home")
+    browser.wait_for_text("#earlier", f"CPU, 2 s · burn ({shared_app.pid})")
+
+
+def test_one_button_shows_what_holds_the_memory_and_what_was_added(heap_app, browser):
+    heap_app.ask("keep a 16 4194304")
+    browser.visit(heap_app.url)
+    capture(browser, "heap")
+    browser.wait_for_text("#total", "Memory in use")
+    assert browser.table()["site_a"][0].startswith("64.")
+
+    heap_app.ask("keep b 8 4194304")
+    browser.driver.back()
+    capture(browser, "heap")
+    browser.click("#compare")
+    browser.click("#baselines button")
+    browser.wait_for_text("#comparison")
+    assert browser.table()["site_b"][0].startswith("+32.")
+    assert browser.table()["site_a"][0] == "0"
+
+
+@pytest.mark.parametrize("card, seconds, function", [
+    ("wall", 1, "main"), ("threads", None, "main"), ("peak", None, "site_a"),
+    ("allocs", None, "site_a")])
+def test_each_question_leads_to_its_profile(heap_app, browser, card, seconds, function):
+    heap_app.ask("keep a 32 4194304")
+    browser.visit(heap_app.url)
+    capture(browser, card, seconds)
+    browser.wait_for_graph()
+    assert function in browser.table()
+
+
+def test_cancel_ends_the_capture(shared_app, browser):
+    browser.visit(shared_app.url)
+    capture(browser, "cpu", 600)
+    browser.wait_for_text("#heap-paused")
+    assert shared_app.mode()["cpu_active"]
+    browser.click("#cpu .progress button")
+    wait_until(lambda: not shared_app.mode()["cpu_active"], "the capture's end")
+    assert browser.text("#cpu .primary") and browser.text(".error") == ""
+
+
+def test_heap_sampling_can_be_kept_on(busy_app, browser):
+    browser.visit(busy_app.url)
+    browser.click("#cpu [name=guard]")
+    capture(browser, "cpu", 600)
+    browser.wait_for_text("#running", "cpu")
+    assert not busy_app.mode()["memory_suspended"]
+
+
+def test_a_finished_capture_does_not_end_another(busy_app, browser):
+    browser.visit(busy_app.url)
+    capture(browser, "wall", 600)
+    capture(browser, "threads")
+    link = browser.find("#threads .ready a").get_attribute("href")
+    assert browser.text("#wall .progress")
+    browser.visit(link)
+    browser.wait_for_graph()
+
+
+def test_errors_appear_in_place(launch, browser):
+    app = launch([program("burn.c"), "light"], env={"PROFHTTP_HEAP": "inactive"})
+    other = app.begin("GET", "/profile/cpu?seconds=600")
+    wait_until(lambda: app.mode()["cpu_active"], "the other capture")
+    browser.visit(app.url)
+    capture(browser, "cpu")
+    browser.wait_for_text("#cpu .error", "CPU profiling is already running")
+    browser.click("#heap-off button")
+    refusal = app.post("/mode", data={"memory_active": True}).error(409)
+    browser.wait_for_text("#heap-error", refusal.strip())
+
+    other.disconnect()
+    app.kill()
+    browser.wait_for_text("#connection", "does not answer")
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_heap_sampling_is_switched(heap_app, browser, scripts):
+    browser.allow_scripts(scripts)
+    browser.visit(heap_app.url)
+    browser.click("#heap-on button")
+    browser.wait_for_text("#heap-off")
+    assert not heap_app.mode()["memory_active"]
+    assert not browser.find("#heap .primary").is_enabled()
+    browser.click("#heap-off button")
+    browser.wait_for_text("#heap-on", "since")
+    assert heap_app.mode()["memory_active"]
+    assert browser.find("#heap .primary").is_enabled()
+
+
+def test_what_is_unavailable_is_explained(launch, browser):
+    app = launch([program("heap.c")], env={"PROFHTTP_HEAP": 0, "LIBPROCESS_ENABLE_PROFILER": 0})
+    browser.visit(app.url)
+    browser.wait_for_text("#memory-now")
+    assert app.status()["heap_unavailable"] in browser.text("#heap .warning")
+    assert "LIBPROCESS_ENABLE_PROFILER=0" in browser.text("#cpu .warning")
+    assert not any(button.is_enabled() for button in browser.all(".primary"))
+
+
+def test_a_capture_needs_no_scripts(shared_app, browser):
+    browser.allow_scripts(False)
+    browser.visit(shared_app.url)
+    capture(browser, "cpu", 1)
+    browser.wait_for_text("pre", "burn_sixty")
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_capture_is_downloaded(shared_app, browser, scripts):
+    browser.allow_scripts(scripts)
+    browser.visit(shared_app.url)
+    choose_option(browser, "cpu", "format", "pprof")
+    capture(browser, "cpu", 1)
+    assert "burn_sixty" in pprof.parse(browser.downloaded("*.pb.gz").read_bytes()).names()
+
+
+def test_the_commands_do_what_the_form_does(shared_app, browser, tmp_path):
+    browser.visit(shared_app.url)
+    browser.fill("#cpu [name=seconds]", 1)
+    choose_option(browser, "cpu", "format", "folded")
+    run(shlex.split(browser.text("#cpu .curl")), cwd=tmp_path, env={"no_proxy": "127.0.0.1"})
+    assert ";burn_sixty" in (tmp_path / "cpu.folded").read_text()
+    url = shlex.split(browser.text("#cpu .pprof"))[-1]
+    assert url == shared_app.url_of("profile/cpu?seconds=1&hz=99")
+
+
+def test_every_link_answers(shared_app, browser):
+    browser.visit(shared_app.url)
+    links = [link.get_attribute("href") for link in browser.all("a[href], link[href]")]
+    assert len(links) > 8
+    for link in links:
+        shared_app.get("/" + link.removeprefix(shared_app.url)).ok()
+
+
+def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
+    shell, child = wrapper
+    browser.visit(shell.url)
+    browser.wait_for_text("#busier", f"burn ({child})")
+    browser.click("#busier a")
+    browser.wait_for_text("#identity", f"pid {child}")
+    browser.click("#heap-on button")
+    browser.wait_for_text("#heap-off")
+    assert shell.mode()["memory_active"], "only the child's was switched"
+
+    capture(browser, "cpu", 1)
+    browser.wait_for_graph()
+    assert "burn_sixty" in browser.table()
+    browser.click("#home")
+    browser.wait_for_text("#identity", f"pid {child}")
+
+
+def test_forms_keep_to_their_process_without_scripts(wrapper, browser):
+    shell, child = wrapper
+    browser.allow_scripts(False)
+    browser.visit(shell.url_of(f"?pid={child}"))
+    browser.click("#heap-on button")
+    browser.wait_for_text("#heap-off")
+    assert f"pid {child}" in browser.text("#identity") and shell.mode()["memory_active"]
+    capture(browser, "cpu", 1)
+    browser.wait_for_text("pre", "burn_sixty")
+
+
+def test_the_whole_tree_is_profiled(wrapper, browser):
+    browser.visit(wrapper[0].url)
+    browser.fill("#cpu [name=seconds]", 1)
+    browser.click("#profile-tree")
+    browser.wait_for_graph()
+    assert "burn_sixty" in browser.table()
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_it_works_behind_a_proxy_prefix(shared_app, launch, workdir, browser):
+    port = free_port()
+    (workdir / "nginx.conf").write_text(NGINX.format(port=port, url=shared_app.url))
+    launch(["nginx", "-e", "stderr", "-p", workdir, "-c", "nginx.conf"], preload=False)
+    wait_until(lambda: accepts(port), "nginx")
+    prefix = f"http://127.0.0.1:{port}/tools/profile/"
+
+    browser.visit(prefix)
+    browser.wait_for_text("#memory-now")
+    capture(browser, "cpu", 1)
+    for page in [None, prefix + "profile/cpu?seconds=1&format=html"]:
+        if page:
+            browser.visit(page)
+        browser.click("#save")
+        browser.click("#formats [value=folded]")
+        assert "burn_sixty" in browser.downloaded("*.folded").read_text()
+        assert browser.find("#home").get_attribute("href") == prefix
+
+
+def test_it_works_with_a_token(launch, browser):
+    app = launch([program("burn.c"), "light"], env={"PROFHTTP_TOKEN": "open-sesame"})
+    browser.visit(app.url.replace("//", "//user:open-sesame@"))
+    browser.wait_for_text("#memory-now")
+    capture(browser, "cpu", 1)
+    browser.wait_for_graph()
+    assert "burn_sixty" in browser.table()
+
+
+def test_a_hostile_program_name_stays_text(launch, workdir, browser):
+    name = "<img src=x onerror=alert(1)>\"'{{pid}}"
+    shutil.copy(program("heap.c"), workdir / name)
+    app = launch(["sh", "-c", 'exec 3<&0; "./$0" <&3 & exec "./$0"', name])
+    wait_until(lambda: [entry["name"][:4] for entry in app.get("/processes").json()]
+               == ["<img", "<img"], "both processes")
+    browser.visit(app.url)
+    assert name in browser.text("#identity code")
+    browser.wait_for_text("#processes", name)
+    assert not browser.all("img")
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(shared_app, browser):
+    browser.resize(360, 740)
+    browser.visit(shared_app.url)
+    browser.click("#cpu summary")
+    browser.wait_for_text("#split-parts")
+    assert browser.script("return document.documentElement.scrollWidth") <= 360
+
+
+def test_only_the_public_assets_are_served(shared_app):
+    policy = shared_app.get("/").ok().headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert shared_app.get("/static/control.css").ok().headers.get_content_type() == "text/css"
+    for name in ["control.html", "", "../meson.build", "control.css/"]:
+        shared_app.get(f"/static/{name}").error(404)

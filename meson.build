@@ -47,7 +47,7 @@ subdir('src/demo')
 subdir('src/cli')
 
 # Here, so that it lands beside the library in the build folder.
-executable('profhttp', link_whole: cli_lib, install: true)
+profhttp = executable('profhttp', link_whole: cli_lib, install: true)
 
 if get_option('tests')
   subdir('test')

@@ -1,0 +1,4 @@
+# Debian's, which has the packages that the tests use.
+python = find_program('/usr/bin/python3', 'python3')
+
+benchmark('viewer', python, args: [files('viewer.py'), profhttp], timeout: 300)

@@ -4,6 +4,7 @@ places    the checkout, the build, and copies that an ordinary user can read
 programs  test/programs, compiled on demand
 process   programs under the library
 client    HTTP
+pressure  constant captures and dumps
 pprof     an independent reader of pprof files
 formats   the same for the other formats
 tools     go tool pprof, jeprof and other commands

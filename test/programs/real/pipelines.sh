@@ -10,7 +10,8 @@ for job in 1 2 3; do (exit "$job") & done
 wait
 trap 'echo trapped' USR1
 kill -USR1 $$
-exec 3>scratch 4<scratch
+exec 3>scratch
+exec 4<scratch
 for ((i = 0; i < 100000; i++)); do ((sum += i)); done
 echo "$sum" >&3
 cat <&4

@@ -52,3 +52,6 @@ profhttp = executable('profhttp', link_whole: cli_lib, install: true)
 if get_option('tests')
   subdir('test')
 endif
+if get_option('fuzz')
+  subdir('test/fuzz')
+endif

@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include <sys/auxv.h>
+
 #include "base/file.h"
 #include "cli/fetch.h"
 #include "cli/report.h"
@@ -55,14 +57,30 @@ static int choose_type(struct profile *profile, const char *name, struct error *
                      buffer_text(&names));
 }
 
+/* The vdso is no file, but this process has one too. It serves if its build id is the same. */
+static int add_names(struct profile *profile, struct error *error) {
+    uint64_t header = getauxval(AT_SYSINFO_EHDR);
+    struct symbol_module vdso = {
+        .path = "[vdso]", .start = header, .bias = header, .header = header};
+    struct symbol_scope scope = {.modules = &vdso, .open_paths = true};
+    for (size_t i = 0; header != 0 && i < profile->mapping_count; i++) {
+        const struct mapping *mapping = &profile->mappings[i];
+        if (mapping->build_id != 0 && streq(profile_text(profile, mapping->path), vdso.path)) {
+            vdso.build_id = profile_text(profile, mapping->build_id);
+            vdso.limit = header + mapping->limit - mapping->start;
+            scope.module_count = 1;
+        }
+    }
+    progress("Looking for names");
+    return symbolize(profile, &scope, error);
+}
+
 int input_shape(const struct options *options, struct profile **profile) {
     struct error error = {0};
     int r = options->type ? choose_type(*profile, options->type, &error) : 0;
     bool needs_names = !options->format || options->format->needs_names || options->strip;
-    if (r == 0 && needs_names && !options->no_symbolize) {
-        progress("Looking for names");
-        r = symbolize(*profile, &(struct symbol_scope){.open_paths = true}, &error);
-    }
+    if (r == 0 && needs_names && !options->no_symbolize)
+        r = add_names(*profile, &error);
     if (r == 0)
         r = profile_strip(profile, options->strip, &error);
     return r < 0 ? report_failure(NULL, &error, r) : EXIT_SUCCESS;

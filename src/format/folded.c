@@ -136,5 +136,7 @@ int folded_read(struct reader *reader) {
         if (!is_comment)
             r = read_stack(reader, line);
     }
+    if (r == 0 && reader->profile->sample_count == 0)
+        return reader_fail(reader, "it has comments but no stacks");
     return r;
 }

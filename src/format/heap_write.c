@@ -30,54 +30,67 @@ static struct pair scaled(struct pair pair, uint64_t sample_bytes) {
     return (struct pair){pair.objects * scale, pair.bytes * scale};
 }
 
-/* With this many objects, the record whose scaled bytes come nearest to the goal. Those grow with
- * the record's bytes, and exceed them by less than sample_bytes for each object. */
-static struct pair fit_bytes(double objects, double goal, uint64_t sample_bytes) {
-    double low = fmax(1, floor(goal - objects * (double)sample_bytes)),
-           high = fmax(low, ceil(goal));
+/* With this many objects, the record whose scaled bytes are the goal's. Those grow with the
+ * record's bytes, and exceed them by less than sample_bytes for each object. */
+static struct pair fit_bytes(double objects, struct pair goal, uint64_t sample_bytes) {
+    double low = fmax(1, floor(goal.bytes - objects * (double)sample_bytes));
+    double high = fmax(low, ceil(goal.bytes));
     for (double middle; (middle = floor((low + high) / 2)) > low && middle < high;)
-        if (scaled((struct pair){objects, middle}, sample_bytes).bytes < goal)
+        if (scaled((struct pair){objects, middle}, sample_bytes).bytes < goal.bytes)
             low = middle;
         else
             high = middle;
-    struct pair below = {objects, low}, above = {objects, high};
-    return goal - scaled(below, sample_bytes).bytes < scaled(above, sample_bytes).bytes - goal
-               ? below
-               : above;
+    struct pair below = scaled((struct pair){objects, low}, sample_bytes);
+    struct pair above = scaled((struct pair){objects, high}, sample_bytes);
+    bool low_is_better = goal.bytes - below.bytes < above.bytes - goal.bytes;
+    if (round(below.bytes) == round(above.bytes))
+        low_is_better = fabs(below.objects - goal.objects) < fabs(above.objects - goal.objects);
+    return (struct pair){objects, low_is_better ? low : high};
 }
 
-/* One or two records that scale to the goal: its bytes first, its objects as well as may be. */
-static void bias(struct pair goal, uint64_t sample_bytes, struct pair *first, struct pair *second) {
-    *first = *second = (struct pair){0};
+static double objects_missed(struct pair goal, uint64_t sample_bytes, const struct pair parts[2]) {
+    return fabs(scaled(parts[0], sample_bytes).objects + scaled(parts[1], sample_bytes).objects -
+                goal.objects);
+}
+
+/* Objects of mixed sizes fit no single record. Then `count` small ones carry most of the objects,
+ * and a large one the remaining bytes. The small record's bytes are found by bisection: the more
+ * it has, the fewer objects it stands for. Replaces best with anything better. */
+static void try_two_records(struct pair goal, uint64_t sample_bytes, double count,
+                            struct pair best[2]) {
+    double low = 0, high = fit_bytes(count + 1, goal, sample_bytes).bytes * count / (count + 1) + 1;
+    for (double middle; (middle = floor((low + high) / 2)) > low && middle < high;) {
+        struct pair parts[2] = {{count, middle}};
+        struct pair small = scaled(parts[0], sample_bytes);
+        struct pair rest = {goal.objects - small.objects, goal.bytes - round(small.bytes)};
+        if (rest.bytes <= (double)sample_bytes) {
+            high = middle;
+            continue;
+        }
+        parts[1] = fit_bytes(1, rest, sample_bytes);
+        if (objects_missed(goal, sample_bytes, parts) < objects_missed(goal, sample_bytes, best))
+            memcpy(best, parts, sizeof parts);
+        if (scaled(parts[1], sample_bytes).objects > rest.objects)
+            low = middle;
+        else
+            high = middle;
+    }
+}
+
+/* One or two records that scale to the goal: its bytes exactly, its objects as well as may be. */
+static void bias(struct pair goal, uint64_t sample_bytes, struct pair parts[2]) {
+    parts[0] = parts[1] = (struct pair){0};
     if (goal.bytes <= 0)
         return;
     goal.objects = fmax(goal.objects, 1);
-    double period = (double)sample_bytes;
     double samples = goal.objects / heap_scale(goal.objects, goal.bytes, sample_bytes);
     /* Each sample stands for more than one period of bytes. */
-    double count = fmax(1, fmin(round(samples), ceil(goal.bytes / period) - 1));
-    *first = fit_bytes(count, goal.bytes, sample_bytes);
-    double miss = fabs(scaled(*first, sample_bytes).objects - goal.objects);
-    if (miss <= fmax(1, OBJECT_TOLERANCE * goal.objects))
-        return;
-
-    /* Mixed sizes make a fraction of a sample. Then small objects carry the count, and one large
-     * object the remaining bytes. */
-    for (int fewer = 1; fewer <= 2 && fewer < count && count < goal.objects; fewer++) {
-        struct pair small = {count - fewer};
-        double size = -period * log1p(-small.objects / (goal.objects - 1));
-        small.bytes = fmax(1, round(small.objects * size));
-        struct pair covered = scaled(small, sample_bytes);
-        if (goal.bytes - covered.bytes <= period)
-            continue;
-        struct pair large = fit_bytes(1, goal.bytes - covered.bytes, sample_bytes);
-        double rest = fabs(covered.objects + scaled(large, sample_bytes).objects - goal.objects);
-        if (rest < miss) {
-            miss = rest;
-            *first = small;
-            *second = large;
-        }
-    }
+    double count = fmax(1, fmin(round(samples), ceil(goal.bytes / (double)sample_bytes) - 1));
+    parts[0] = fit_bytes(count, goal, sample_bytes);
+    double tolerance = fmax(1, OBJECT_TOLERANCE * goal.objects);
+    for (int fewer = 1; fewer <= 2 && fewer < count; fewer++)
+        if (objects_missed(goal, sample_bytes, parts) > tolerance)
+            try_two_records(goal, sample_bytes, count - fewer, parts);
 }
 
 static struct pair pair_of(const struct dump *dump, size_t sample, enum heap_value objects) {
@@ -123,11 +136,10 @@ static int write_records(const struct dump *dump, bool as_jemalloc, struct error
                          struct record *total, struct buffer *out) {
     int r = 0;
     for (size_t i = 0; r == 0 && i < dump->profile->sample_count; i++) {
-        struct record records[2];
-        bias(pair_of(dump, i, HEAP_INUSE_OBJECTS), dump->sample_bytes, &records[0].inuse,
-             &records[1].inuse);
-        bias(pair_of(dump, i, HEAP_ALLOC_OBJECTS), dump->sample_bytes, &records[0].alloc,
-             &records[1].alloc);
+        struct pair inuse[2], alloc[2];
+        bias(pair_of(dump, i, HEAP_INUSE_OBJECTS), dump->sample_bytes, inuse);
+        bias(pair_of(dump, i, HEAP_ALLOC_OBJECTS), dump->sample_bytes, alloc);
+        struct record records[2] = {{inuse[0], alloc[0]}, {inuse[1], alloc[1]}};
         for (size_t j = 0; j < 2 && records[j].inuse.objects + records[j].alloc.objects > 0; j++) {
             add_pair(&total->inuse, records[j].inuse);
             add_pair(&total->alloc, records[j].alloc);

@@ -144,7 +144,9 @@ static int read_symbol(struct reader *reader, struct symbols *symbols, uint64_t 
         struct function function = {profile_string(profile, buffer_text(&symbols->name))};
         symbols->lines[count] = (struct line){profile_function(profile, &function)};
     }
-    if (count == 0 || find_symbol(symbols, address) != PROFILE_NONE)
+    if (count == 0)
+        return reader_fail(reader, "an address has no names (is the file cut short?)");
+    if (find_symbol(symbols, address) != PROFILE_NONE)
         return 0;
 
     for (size_t i = 0; i < count / 2; i++) {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 static uint32_t *new_table(size_t count) {
-    uint32_t *table = reallocarray(NULL, count + 1, sizeof *table);
+    uint32_t *table = calloc(count + 1, sizeof *table);
     for (size_t i = 0; table && i < count; i++)
         table[i] = PROFILE_NONE;
     return table;

@@ -3,12 +3,18 @@ failing_allocator = declare_dependency(
   sources: files('failing_allocator.c'),
   link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup',
 )
+test_profiles = declare_dependency(sources: files('profiles.c'), dependencies: [format_dep, libm])
 
 # test_NAME.c, and what it links.
 unit_tests = {
   'assets': [format_dep],
   'base': [base_dep],
+  'combine': [test_profiles],
   'demangle': [symbol_dep],
+  'format_properties': [test_profiles, failing_allocator],
+  'format_read': [test_profiles],
+  'format_write': [test_profiles],
+  'strip': [test_profiles],
   'symbol': [symbol_dep, failing_allocator],
 }
 

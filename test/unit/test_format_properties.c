@@ -1,0 +1,142 @@
+/* What must hold for every profile, every damaged file, and every failed allocation. */
+#include "failing_allocator.h"
+#include "format/gzip.h"
+#include "format/heap_dump.h"
+#include "profile/combine.h"
+#include "profile/strip.h"
+#include "profiles.h"
+
+#define SEEDS 100
+
+static const struct {
+    const char *format;
+    bool heap;
+} kinds[] = {{"pprof", false}, {"mzfg", false},   {"mzfg", true},
+             {"folded", true}, {"legacy", false}, {"jemalloc", true}};
+
+static void assert_same_text(struct buffer found, struct buffer expected) {
+    assert_string_equal(buffer_text(&found), buffer_text(&expected));
+    buffer_done(&found);
+    buffer_done(&expected);
+}
+
+TEST(pprof_loses_nothing) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        OWNED profile = random_profile(seed, seed % 2);
+        OWNED copy = through(profile, "pprof");
+        assert_same_text(describe(copy), describe(profile));
+    }
+}
+
+TEST(every_format_keeps_the_total_and_is_stable) {
+    for (unsigned seed = 0; seed < SEEDS; seed++)
+        for (size_t i = 0; i < ELEMENTSOF(kinds); i++) {
+            OWNED profile = random_profile(seed, kinds[i].heap);
+            OWNED once = through(profile, kinds[i].format);
+            OWNED twice = through(once, kinds[i].format);
+            assert_int_equal(total_of(once, profile_default_type(once)),
+                             total_of(profile, profile_default_type(profile)));
+            assert_same_text(write_as(twice, "folded"), write_as(once, "folded"));
+        }
+}
+
+TEST(address_formats_keep_every_place) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        OWNED profile = random_profile(seed, seed % 2);
+        for (size_t i = 0; i < profile->location_count; i++)
+            if (profile->locations[i].address != 0)
+                profile->locations[i].line_count = 0;
+        OWNED copy = through(profile, seed % 2 ? "jemalloc" : "legacy");
+        assert_same_text(write_as(copy, "folded"), write_as(profile, "folded"));
+    }
+}
+
+/* A file either reads, and can then be written, or is refused with a sentence. */
+static void read_or_explain(const char *data, size_t size) {
+    _cleanup_(freep) char *exact = malloc(size + !size); /* so that a sanitizer sees an overrun */
+    memcpy(exact, data, size);
+    struct error error = {0};
+    OWNED profile = NULL;
+    int r = format_read(exact, size, &error, &profile);
+    if (r == 0) {
+        OWNED copy = through(profile, "pprof");
+        assert_true(copy->sample_count <= profile->sample_count);
+    } else {
+        assert_int_equal(r, -EINVAL);
+        assert_true(endswith(error.message, "."));
+    }
+}
+
+TEST(cut_and_mutated_files) {
+    unsigned seed = 7;
+    for (size_t i = 0; i < ELEMENTSOF(kinds); i++) {
+        OWNED profile = random_profile(seed, kinds[i].heap);
+        BYTES written = write_as(profile, kinds[i].format), inflated = {0};
+        struct buffer *file = is_gzip(written.data, written.size) ? &inflated : &written;
+        if (file == &inflated)
+            assert_int_equal(gzip_inflate(written.data, written.size, MIB, NULL, file), 0);
+        for (size_t size = 0; size < file->size; size++) {
+            read_or_explain(file->data, size);
+            char original = file->data[size];
+            file->data[size] = (char)rand_r(&seed);
+            read_or_explain(file->data, file->size);
+            file->data[size] = original;
+        }
+    }
+}
+
+/* Reads, merges, subtracts, strips and writes. */
+static int pipeline(const struct buffer *file, const char *format_name, struct buffer *out) {
+    OWNED profile = NULL;
+    OWNED sum = profile_new();
+    OWNED change = NULL;
+    _cleanup_(strip_rules_freep) struct strip_rules *rules = NULL;
+    const struct format *format;
+    int r = sum ? format_read(file->data, file->size, NULL, &profile) : -ENOMEM;
+    for (int pid = 1; r == 0 && pid <= 2; pid++)
+        r = profile_merge(sum, profile, &(struct merge_label){"pid", NULL, pid}, 1, NULL);
+    if (r == 0)
+        r = profile_diff(profile, sum, NULL, &change);
+    if (r == 0)
+        r = strip_rules_add(&rules, STRIP_FUNCTION, "main", NULL);
+    if (r == 0)
+        r = profile_strip(&change, rules, NULL);
+    if (r == 0)
+        r = format_by_name(format_name, NULL, &format);
+    return r == 0 ? format->write(change, NULL, out) : r;
+}
+
+static void fail_each_allocation(const char *from, const char *to, bool heap) {
+    OWNED profile = random_profile(3, heap);
+    BYTES file = write_as(profile, from), expected = {0};
+    assert_int_equal(pipeline(&file, to, &expected), 0);
+    for (size_t position = 0;; position++) {
+        BYTES out = {0};
+        fail_allocation(position);
+        int r = pipeline(&file, to, &out);
+        if (!allocation_failed()) {
+            assert_int_equal(r, 0);
+            assert_true(position > 50);
+            assert_int_equal(out.size, expected.size);
+            return;
+        }
+        assert_int_equal(r, -ENOMEM);
+    }
+}
+
+TEST(each_failed_allocation_is_reported) {
+    for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
+        fail_each_allocation(kinds[i].format, kinds[i].format, kinds[i].heap);
+    fail_each_allocation("pprof", "top", true);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pprof_loses_nothing),
+        cmocka_unit_test(every_format_keeps_the_total_and_is_stable),
+        cmocka_unit_test(address_formats_keep_every_place),
+        cmocka_unit_test(cut_and_mutated_files),
+        cmocka_unit_test(each_failed_allocation_is_reported),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

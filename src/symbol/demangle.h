@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 /* Appends the name, demangled if it is C++ or Rust, and without what would split one function over
- * several rows: parameters, C++ template arguments, Rust's hash, symbol versions, and the endings
+ * several rows: parameters, C++ template arguments, Rust's hash, and the endings
  * that compilers give to parts and clones (".cold", ".isra.0"). */
 void demangle(const char *symbol, struct buffer *out);
 

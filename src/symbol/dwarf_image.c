@@ -95,10 +95,11 @@ static uint8_t *pages_new(size_t size) {
     return NULL;
 }
 
-/* Faults cost as much as inflating does, unless the pages come in bulk. */
+/* Pages are cheaper in bulk than by faults. In steps, since the program's mmap() waits meanwhile.
+ */
 static void pages_prepare(uint8_t *pages, size_t size) {
-    madvise(pages, size, MADV_HUGEPAGE);
-    madvise(pages, size, MADV_POPULATE_WRITE);
+    for (size_t done = 0; done < size; done += MIB)
+        madvise(pages + done, MIN(MIB, size - done), MADV_POPULATE_WRITE);
 }
 
 static int unpack(const uint8_t *packed, const struct dwarf_section *section) {
@@ -135,13 +136,16 @@ static void write_header(struct dwarf_image *image) {
     size_t count = 1;
     for (size_t id = 0; id < DEBUG_SECTION_COUNT; id++) {
         const struct dwarf_section *section = &image->sections[id];
-        if (section->size == 0)
+        /* libdw refuses a file with only strings, as dwz can make, unless it seems to have lines.
+         */
+        uint64_t size = MAX(section->size, id == DEBUG_LINE);
+        if (size == 0)
             continue;
         snprintf(header->names[count], NAME_SIZE, ".debug_%s", section_names[id]);
         header->sections[count] = (elf_section){.sh_name = count * NAME_SIZE,
                                                 .sh_type = SHT_PROGBITS,
                                                 .sh_offset = section->data - image->memory,
-                                                .sh_size = section->size};
+                                                .sh_size = size};
         count++;
     }
     header->sections[count] = (elf_section){.sh_type = SHT_STRTAB,
@@ -202,7 +206,7 @@ int dwarf_image_init(const struct elf_file *file, struct dwarf_budget *budget,
     if (!image->elf)
         return -ENOMEM;
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-    return 0;
+    return image->dwarf ? 0 : -ENOMEM;
 }
 
 void dwarf_image_done(struct dwarf_image *image) {
@@ -261,11 +265,11 @@ const char *dwarf_image_string(struct dwarf_image *image, const char *text) {
 void dwarf_image_trim(struct dwarf_image *image) {
     if (image->loaded_size <= TRIM_ABOVE)
         return;
+    memset(image->loaded, 0, image->size / PAGE / 8 + 1);
     for (size_t id = 0; id < DEBUG_SECTION_COUNT; id++) {
         const struct dwarf_section *section = &image->sections[id];
         if (section->is_sparse && madvise(section->data, section->size, MADV_DONTNEED) < 0)
             return;
-        memset(image->loaded, 0, image->size / PAGE / 8 + 1);
     }
     image->budget->left += image->loaded_size;
     image->loaded_size = 0;

@@ -46,7 +46,7 @@ struct dwarf_image {
     uint8_t *loaded; /* a bit for each page */
     size_t loaded_size;
     Elf *elf;
-    Dwarf *dwarf; /* NULL if the file has strings only */
+    Dwarf *dwarf;
 };
 
 bool dwarf_is_in(const struct elf_file *file);

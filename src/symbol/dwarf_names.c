@@ -10,7 +10,7 @@
 
 /* What libdw keeps until the end, measured and rounded up: for knowing of a unit, and for the
  * abbreviations of one that it has looked into. */
-#define UNIT_KNOWN_COST (1280)
+#define UNIT_KNOWN_COST 1280
 #define UNIT_READ_COST (24 * KIB)
 
 #define HEADROOM (16 * MIB)
@@ -41,7 +41,7 @@ static __attribute__((noreturn)) void leave_libdw(void) {
 
 /* libdw does not check every allocation, so it is entered only while memory is clearly there. */
 static int may_continue(const struct session *session) {
-    if (sites_cancelled(session->sites))
+    if (is_cancelled(session->sites->scope))
         return -ECANCELED;
     void *room = mmap(NULL, HEADROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
@@ -93,7 +93,7 @@ static int open_image(struct session *session, const struct elf_file *file,
     int r = may_continue(session);
     if (r == 0)
         r = dwarf_image_init(file, &session->budget, image);
-    if (r < 0 || !image->dwarf)
+    if (r < 0)
         return r;
     dwarf_new_oom_handler(image->dwarf, leave_libdw);
     return list_units(session, image);

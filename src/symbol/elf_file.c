@@ -2,13 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #define HEADERS_MAX (4 * MIB)
 #define NOTES_MAX (64 * KIB)
 
-static bool read_memory(uint64_t address, size_t size, void *out) {
+static bool read_memory(const struct elf_file *file, uint64_t address, size_t size, void *out) {
+    /* The vdso never goes, and is in most profiles: spare a sandbox the unusual system call. */
+    if (file->header == getauxval(AT_SYSINFO_EHDR)) {
+        memcpy(out, (const void *)(uintptr_t)address, size);
+        return true;
+    }
     struct iovec to = {out, size}, from = {(void *)(uintptr_t)address, size};
     /* By thread: the process's id stops working when its first thread exits. */
     return process_vm_readv(gettid(), &to, 1, &from, 1, 0) == (ssize_t)size;
@@ -16,13 +22,13 @@ static bool read_memory(uint64_t address, size_t size, void *out) {
 
 static bool read_loaded(const struct elf_file *file, uint64_t offset, size_t size, void *out) {
     if (!file->segments)
-        return read_memory(file->header + offset, size, out);
+        return read_memory(file, file->header + offset, size, out);
     for (size_t i = 0; i < file->segment_count; i++) {
         const elf_segment *segment = &file->segments[i];
         uint64_t within = offset - segment->p_offset;
         if (segment->p_type == PT_LOAD && within < segment->p_filesz &&
             size <= segment->p_filesz - within)
-            return read_memory(file->bias + segment->p_vaddr + within, size, out);
+            return read_memory(file, file->bias + segment->p_vaddr + within, size, out);
     }
     return false;
 }
@@ -189,6 +195,9 @@ static int read_headers(struct elf_file *file) {
         return r == -ENOMEM ? r : -ENOEXEC;
     file->segments = (elf_segment *)TAKE_PTR(table.data);
     file->segment_count = header.e_phnum;
+    const elf_segment *first = elf_segment_of_type(file, PT_LOAD);
+    if (file->header && first)
+        file->bias = file->header - (first->p_vaddr - first->p_offset);
     r = read_sections(file, &header);
     return r < 0 ? r : read_build_id(file);
 }
@@ -237,8 +246,8 @@ int elf_file_from_buffer(struct buffer *content, struct elf_file **file) {
     return elf_file_new(source, file);
 }
 
-int elf_file_from_memory(uint64_t header, uint64_t bias, struct elf_file **file) {
-    return elf_file_new((struct elf_file){.fd = -1, .header = header, .bias = bias}, file);
+int elf_file_from_memory(uint64_t header, struct elf_file **file) {
+    return elf_file_new((struct elf_file){.fd = -1, .header = header}, file);
 }
 
 void elf_file_free(struct elf_file *file) {

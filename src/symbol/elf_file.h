@@ -36,7 +36,7 @@ struct elf_file {
 int elf_file_open(const char *path, struct elf_file **file);
 /* Takes the content over. */
 int elf_file_from_buffer(struct buffer *content, struct elf_file **file);
-int elf_file_from_memory(uint64_t header, uint64_t bias, struct elf_file **file);
+int elf_file_from_memory(uint64_t header, struct elf_file **file);
 void elf_file_free(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_free)
 

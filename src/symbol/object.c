@@ -1,5 +1,7 @@
 #include "symbol/object.h"
 
+#include <sys/auxv.h>
+
 #include "symbol/debug_file.h"
 #include "symbol/dwarf_image.h"
 
@@ -33,57 +35,62 @@ static bool matches_memory(const struct elf_file *file, const struct elf_file *l
 
 /* Leaves the output NULL unless the object is loaded. */
 static int open_loaded(const struct object *object, struct elf_file **loaded) {
-    const struct symbol_module *module = object->module;
+    /* The vdso of another process on this kernel is the same as ours. */
+    uint64_t header = object->module                  ? object->module->header
+                      : streq(object->path, "[vdso]") ? getauxval(AT_SYSINFO_EHDR)
+                                                      : 0;
     _cleanup_(elf_file_freep) struct elf_file *image = NULL;
-    int r =
-        module && module->header ? elf_file_from_memory(module->header, module->bias, &image) : 0;
+    int r = header ? elf_file_from_memory(header, &image) : 0;
     if (image && streq(image->build_id, object->build_id))
         *loaded = TAKE_PTR(image);
     return r == -ENOMEM ? r : 0;
 }
 
-static const char *mismatch(const struct object *object, const struct elf_file *file,
-                            const struct elf_file *loaded, bool is_running_file) {
+/* Sets object.problem unless the file is proven to be the object's. */
+static int check_file(struct object *object, const struct elf_file *file, bool is_running_file) {
     const char *replaced = "the file is not the one that was loaded";
-    if (object->build_id[0])
-        return streq(file->build_id, object->build_id) ? NULL : replaced;
+    object->problem = NULL;
+    if (object->build_id[0]) {
+        object->problem = streq(file->build_id, object->build_id) ? NULL : replaced;
+        return 0;
+    }
     /* Whoever asks to name a bare path vouches for the file. */
     if (!object->module || (is_running_file && !file->build_id[0]))
-        return NULL;
+        return 0;
+    _cleanup_(elf_file_freep) struct elf_file *loaded = NULL;
+    int r = open_loaded(object, &loaded);
     if (!loaded)
-        return "it was unloaded, and has no build id to check the file by";
-    return matches_memory(file, loaded) ? NULL : replaced;
+        object->problem = "there is no build id, and no code in memory, to check the file by";
+    else if (!matches_memory(file, loaded))
+        object->problem = replaced;
+    return r;
 }
 
-static int try_file(struct object *object, const char *path, const struct elf_file *loaded) {
+static int try_file(struct object *object, const char *path, bool is_running_file) {
     _cleanup_(elf_file_freep) struct elf_file *file = NULL;
     int r = elf_file_open(path, &file);
-    if (r == -ENOMEM)
-        return r;
-    if (file)
-        object->problem = mismatch(object, file, loaded, path != object->path);
-    else
+    if (!file) {
         object->problem = r == -ENOEXEC ? "it is not an ELF file of this machine" : errno_text(r);
+        return r == -ENOMEM ? r : 0;
+    }
+    r = check_file(object, file, is_running_file);
     if (!object->problem)
         object->code = TAKE_PTR(file);
-    return 0;
+    return r;
 }
 
 int object_open(struct object *object, const char *debug_folder) {
-    _cleanup_(elf_file_freep) struct elf_file *loaded = NULL;
-    int r = open_loaded(object, &loaded);
-    if (r == 0 && object->module && object->module->is_executable)
-        r = try_file(object, "/proc/thread-self/exe", loaded);
+    int r = 0;
+    if (object->module && object->module->is_executable)
+        r = try_file(object, "/proc/thread-self/exe", true);
     if (r == 0 && !object->code && object->path[0] != '[')
-        r = try_file(object, object->path, loaded);
-    if (r < 0)
+        r = try_file(object, object->path, false);
+    const struct elf_file *file = object->code;
+    if (r == 0 && !file)
+        r = open_loaded(object, &object->code);
+    if (r < 0 || (dwarf_is_in(file) && elf_section_of_type(file, SHT_SYMTAB)))
         return r;
 
-    const struct elf_file *file = object->code;
-    if (!file)
-        object->code = TAKE_PTR(loaded);
-    if (dwarf_is_in(file) && elf_section_of_type(file, SHT_SYMTAB))
-        return 0;
     r = debug_file_by_id(debug_folder, file ? file->build_id : object->build_id, &object->debug);
     if (r == 0 && file && !object->debug)
         r = debug_file_by_link(debug_folder, file, &object->debug);

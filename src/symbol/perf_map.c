@@ -69,7 +69,7 @@ static int read_map(int fd, off_t size, const struct sites *sites, char **names)
     off_t offset = size > (off_t)MAP_MAX ? size - (off_t)MAP_MAX : 0;
     bool within_line = offset > 0;
     while (offset < size) {
-        if (sites_cancelled(sites))
+        if (is_cancelled(sites->scope))
             return -ECANCELED;
         ssize_t filled = pread(fd, block, sizeof block, offset);
         if (filled <= 0)

@@ -74,7 +74,7 @@ static int match_section(const struct symtab *table, const elf_section *section,
         struct site *site = &sites->items[i];
         uint64_t start = site->address - (site->address - section->sh_addr) % size;
         if (start != stub.start) {
-            if (sites_cancelled(sites))
+            if (is_cancelled(sites->scope))
                 return -ECANCELED;
             stub = (struct symbol){start, size};
             char name[SYMBOL_NAME_MAX];

@@ -43,8 +43,8 @@ static inline void sites_done(struct sites *sites) {
     buffer_done(&sites->names);
 }
 
-static inline bool sites_cancelled(const struct sites *sites) {
-    return sites->scope->cancelled && sites->scope->cancelled(sites->scope->context);
+static inline bool is_cancelled(const struct symbol_scope *scope) {
+    return scope->cancelled && scope->cancelled(scope->context);
 }
 
 /* DWARF still describes the functions that the linker discarded, at an address like 0 or -1. */

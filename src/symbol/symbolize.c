@@ -10,6 +10,8 @@
 #define OBJECT_GENERATED (UINT64_MAX - 1)
 #define OBJECT_MAPPING (UINT64_C(1) << 32) /* plus the position of the file's first mapping */
 
+#define ENTRIES_PER_CANCEL_CHECK 4096
+
 struct job {
     struct profile *profile;
     const struct symbol_scope *scope;
@@ -91,6 +93,8 @@ static int match_mappings(struct job *job) {
 
     _cleanup_(hash_index_done) struct hash_index files = {0};
     for (size_t i = 0; i < profile->mapping_count; i++) {
+        if (i % ENTRIES_PER_CANCEL_CHECK == 0 && is_cancelled(job->scope))
+            return -ECANCELED;
         const struct mapping *mapping = &profile->mappings[i];
         uint64_t *object = &job->mapping_objects[i];
         *object = match_module(job, mapping);
@@ -167,6 +171,8 @@ static int compare_sites(const void *left, const void *right) {
 
 static int gather_sites(struct job *job) {
     for (size_t i = 0; i < job->profile->location_count; i++) {
+        if (i % ENTRIES_PER_CANCEL_CHECK == 0 && is_cancelled(job->scope))
+            return -ECANCELED;
         const struct location *location = &job->profile->locations[i];
         struct site site = {.location = i};
         if (location->line_count > 0 || !place(job, location, &site))
@@ -244,7 +250,7 @@ static void flag_mappings(const struct sites *sites) {
 }
 
 static int name_sites(struct sites *sites) {
-    if (sites_cancelled(sites))
+    if (is_cancelled(sites->scope))
         return -ECANCELED;
     int r = sites->items[0].object == OBJECT_GENERATED
                 ? perf_map_name_sites(sites->scope->perf_map_pid, sites)

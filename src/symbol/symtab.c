@@ -83,8 +83,10 @@ bool symtab_read_name(const struct symtab *table, uint32_t position,
         step = MIN(step, left - done);
         if (!elf_read(table->file, table->names_offset + position + done, step, name + done))
             return false;
-        if (memchr(name + done, '\0', step))
+        if (memchr(name + done, '\0', step)) {
+            *strchrnul(name, '@') = '\0';
             return name[0] != '\0';
+        }
     }
     return false;
 }
@@ -133,7 +135,7 @@ static bool is_local(const ElfW(Sym) * symbol) {
  * vdso's plain aliases are the exception, since they repeat the names of their callers in libc. */
 static uint64_t alias_rank(const char *name, bool local) {
     uint64_t underscores = startswith(name, "__vdso_") ? 0 : strspn(name, "_") + 1;
-    return (uint64_t)local << 48 | underscores << 24 | strcspn(name, "@");
+    return underscores << 32 | (uint64_t)local << 31 | strlen(name);
 }
 
 static bool is_better(const struct sites *sites, const struct symbol *symbol, const char *name,
@@ -170,7 +172,7 @@ int symtab_match(const struct symtab *table, struct sites *sites) {
     symtab_begin(table, &symbols);
     size_t seen = 0;
     for (const ElfW(Sym) * symbol; (symbol = elf_table_next(&symbols));) {
-        if (++seen % SYMBOLS_PER_CANCEL_CHECK == 0 && sites_cancelled(sites))
+        if (++seen % SYMBOLS_PER_CANCEL_CHECK == 0 && is_cancelled(sites->scope))
             return -ECANCELED;
         size_t i = is_code(symbol) ? guide_find(&guide, symbol->st_value) : sites->count;
         if (i < sites->count && sites->items[i].address - symbol->st_value < symbol->st_size)

@@ -17,7 +17,7 @@ static inline void symtab_begin(const struct symtab *table, struct elf_table *sy
     *symbols = (struct elf_table){table->file, table->offset, table->size, sizeof(ElfW(Sym))};
 }
 
-/* False if the name is empty, too long or unreadable. */
+/* Without its version ("@@GLIBC_2.14"). False if the name is empty, too long or unreadable. */
 bool symtab_read_name(const struct symtab *table, uint32_t position,
                       char name[static SYMBOL_NAME_MAX]);
 

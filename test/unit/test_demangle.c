@@ -44,7 +44,6 @@ TEST(parts_and_clones_join_their_function) {
     assert_demangles("parse.cold", "parse");
     assert_demangles("parse.part.0.constprop.3", "parse");
     assert_demangles("_Z5parsev.isra.0", "parse");
-    assert_demangles("memcpy@@GLIBC_2.14", "memcpy");
     assert_demangles("_Znwm@plt", "operator new@plt");
     assert_demangles("main._omp_fn.0", "main._omp_fn.0");
     assert_demangles("main.partition", "main.partition");

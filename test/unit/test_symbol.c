@@ -1,6 +1,7 @@
 /* Names this program's own code. The compilers, linkers and file layouts are in test/e2e. */
 #include "unit.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@ static int add_modules(struct dl_phdr_info *object, __attribute__((unused)) size
                        __attribute__((unused)) void *context) {
     uint64_t bias = object->dlpi_addr, header = (uintptr_t)object->dlpi_phdr / PAGE * PAGE;
     _cleanup_(elf_file_freep) struct elf_file *image = NULL;
-    assert_int_equal(elf_file_from_memory(header, bias, &image), 0);
+    assert_int_equal(elf_file_from_memory(header, &image), 0);
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
@@ -100,7 +101,7 @@ static bool has_comment(const struct profile *profile, const char *words) {
     return false;
 }
 
-#define PROFILE(name) _cleanup_(profile_freep) struct profile *name = profile_new()
+#define PROFILE(name) _cleanup_(profile_freep) struct profile *(name) = profile_new()
 
 TEST(inline_frames_come_first_with_their_lines) {
     PROFILE(profile);
@@ -184,6 +185,17 @@ TEST(memory_that_is_gone_or_reused_gives_no_names) {
         assert_string_equal(name_of(profile, 0), "");
         assert_true(has_comment(profile, "the file is not the one that was loaded"));
     }
+}
+
+TEST(the_vdso_of_another_process_is_named_if_it_is_the_same) {
+    PROFILE(profile);
+    uint64_t address = (uintptr_t)dlsym(dlopen("linux-vdso.so.1", RTLD_NOW), "__vdso_getcpu");
+    assert_true(address != 0);
+    add_mapped(profile, address, 1 * MIB, "[vdso]", module_at(address)->build_id);
+    add_mapped(profile, address, 2 * MIB, "[vdso]", "00112233");
+    assert_int_equal(symbolize(profile, &(struct symbol_scope){.open_paths = true}, NULL), 0);
+    assert_string_equal(name_of(profile, 0), "__vdso_getcpu");
+    assert_string_equal(name_of(profile, 1), "");
 }
 
 #define JIT_PID (0x40000000 + getpid()) /* above every real pid */
@@ -343,7 +355,7 @@ static bool truncate_later(void *context) {
 TEST(a_file_may_be_truncated_while_it_is_read) {
     _cleanup_(buffer_done) struct buffer content = {0};
     assert_int_equal(file_read(own_path, 256 * MIB, &content), 0);
-    for (int step = 1; step < 5; step++) {
+    for (int step = 3; step < 7; step++) {
         char path[] = "/tmp/profhttp-test-XXXXXX";
         _cleanup_(closep) int fd = mkstemp(path);
         assert_int_equal(fd_write_all(fd, content.data, content.size), 0);
@@ -371,6 +383,7 @@ int main(void) {
         cmocka_unit_test(names_that_are_there_stay),
         cmocka_unit_test(a_library_without_its_file_is_named_from_debug_files_or_from_memory),
         cmocka_unit_test(memory_that_is_gone_or_reused_gives_no_names),
+        cmocka_unit_test(the_vdso_of_another_process_is_named_if_it_is_the_same),
         cmocka_unit_test(later_lines_of_a_perf_map_override_earlier_ones),
         cmocka_unit_test(a_perf_map_may_be_long_and_have_overlong_lines),
         cmocka_unit_test(only_a_regular_file_of_ours_is_a_perf_map),

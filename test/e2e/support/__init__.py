@@ -7,6 +7,7 @@ client    HTTP
 pressure  constant captures and dumps
 pprof     an independent reader of pprof files
 formats   the same for the other formats
+naming    names for chosen addresses, from the command and from other tools
 tools     go tool pprof, jeprof and other commands
 waiting   polling with a deadline
 """

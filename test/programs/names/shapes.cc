@@ -80,7 +80,7 @@ extern "C" FRAME void discarded(volatile int *counter) {
 extern "C" FRAME void __internal_work(void) {
     mark("alias"); // alias
 }
-extern "C" void work(void) __attribute__((weak, alias("__internal_work")));
+extern "C" void work(void) __attribute__((weak, used, alias("__internal_work")));
 
 int main(int argc, char **) {
     spinning = argc > 1;

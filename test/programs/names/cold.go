@@ -1,0 +1,7 @@
+// A function whose symbol looks like a compiler's name for the cold part of another.
+package main
+
+//go:noinline
+func cold() int { return 1 }
+
+func main() { println(cold()) }

@@ -55,7 +55,8 @@ export function formatValue(value, unit) {
  * @param {string} unit
  */
 export function formatChange(value, unit) {
-  return (value > 0 ? '+' : '') + formatValue(value, unit);
+  const rounded = Math.round(value) || 0;
+  return (rounded > 0 ? '+' : '') + formatValue(rounded, unit);
 }
 
 /**

@@ -22,7 +22,7 @@ const frames = [...part('frames').children].map((element) => {
 function zoom(target) {
   const pixels = innerWidth / target.width;
   for (const { element, name, x, y, width } of frames) {
-    const isAncestor = y > target.y;
+    const isAncestor = Math.abs(y - frames[0].y) < Math.abs(target.y - frames[0].y);
     const middle = isAncestor ? target.x + target.width / 2 : x + width / 2;
     const [start, span] = isAncestor ? [x, width] : [target.x, target.width];
     const isShown = middle > start - SLACK && middle < start + span + SLACK;

@@ -4,10 +4,8 @@ import { darkTheme } from '../common/canvas.js';
 
 /** @import { Entry, Model } from './model.js' */
 
-const EXECUTABLE_HUE = 30;
-
 /** For libraries: far from each other, from the executable's and from that of a match. */
-const LIBRARY_HUES = [205, 145, 255, 178, 85, 355, 228, 55, 115];
+const LIBRARY_HUES = [205, 145, 255, 178, 85, 228, 115, 275, 60];
 
 /** Asking the browser for each box would be slow. */
 let isDark = darkTheme.matches;
@@ -27,7 +25,7 @@ function fractionOf(text) {
  */
 function tone(hue, saturation, strength) {
   return isDark
-    ? `hsl(${hue} ${saturation * 0.68}% ${19 + 24 * strength}%)`
+    ? `hsl(${hue} ${saturation * 0.72}% ${20 + 29 * strength}%)`
     : `hsl(${hue} ${saturation}% ${93 - 29 * strength}%)`;
 }
 
@@ -65,9 +63,9 @@ export class Palette {
    */
   ofModule(module, shade = 0.5) {
     const hue = this.hues.get(module);
-    return hue === undefined
-      ? tone(EXECUTABLE_HUE + 28 * (shade - 0.5), 92, 0.75 - 0.15 * shade)
-      : tone(hue + 12 * (shade - 0.5), 62, 0.45 + 0.25 * shade);
+    if (hue !== undefined) return tone(hue + 12 * (shade - 0.5), 62, 0.45 + 0.25 * shade);
+    // The executable goes from red to yellow, but a dark yellow is mud.
+    return tone(isDark ? 12 + 18 * shade : 16 + 28 * shade, 92, 0.75 - 0.15 * shade);
   }
 
   /** @param {Entry | undefined} entry */

@@ -152,7 +152,7 @@ function cancelOpposites({ entryOf }, { offsets, sites, after, before, labels },
  */
 function baselineFactor({ profile, baseline }, stacks, scale) {
   if (scale === 'total') return sum(stacks.after) / sum(stacks.before) || 1;
-  if (scale === 'none' || !profile.duration || !baseline?.duration) return 1;
+  if (scale !== 'duration' || !profile.duration || !baseline?.duration) return 1;
   return profile.duration / baseline.duration;
 }
 

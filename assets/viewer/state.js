@@ -4,7 +4,7 @@
  * @typedef {object} ViewState
  * @property {string} capture the id of a capture; empty for the one in the page
  * @property {string} baseline the id of the capture to compare with
- * @property {string} scale how the baseline is scaled: by duration if empty, 'total' or 'none'
+ * @property {string} scale the baseline is scaled to the same 'duration' or 'total', if either
  * @property {string} type
  * @property {[key: string, value: string][]} filters
  * @property {string} group a label's key

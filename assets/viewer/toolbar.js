@@ -1,7 +1,7 @@
 // The controls that choose what the graph shows.
 
 import { byId, find, make, say } from '../common/dom.js';
-import { formatMoment, formatShare } from '../common/units.js';
+import { formatMoment, formatShare, formatValue } from '../common/units.js';
 import { commonTypes } from './stacks.js';
 import { changeCaptures, changeState, readState } from './state.js';
 import { whenChanged } from './view.js';
@@ -96,9 +96,10 @@ export function offerChoices({ selected: { model, labelWeights }, baseline }) {
   const taken = baseline.profile.time ? ` of ${formatMoment(baseline.profile.time)}` : '';
   byId('baseline-title').textContent = baseline.capture.title + taken;
   const haveDurations = duration && baseline.profile.duration;
+  const span = formatValue(baseline.profile.duration, 'nanoseconds');
   selectById('scale').replaceChildren(
-    ...(haveDurations ? [new Option('scaled to the same duration', '')] : []),
-    new Option('as recorded', haveDurations ? 'none' : ''),
+    new Option(haveDurations ? `as recorded, over ${span}` : 'as recorded', ''),
+    ...(haveDurations ? [new Option('scaled to the same duration', 'duration')] : []),
     new Option('scaled to the same total', 'total'),
   );
 }

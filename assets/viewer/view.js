@@ -35,6 +35,9 @@ export function whenChanged(step, inputs, work) {
  * @param {Opened} baseline
  */
 export function checkComparable(shown, baseline) {
+  if ([shown, baseline].some(({ profile }) => profile.samples.values.some((value) => value < 0))) {
+    throw new Error('These cannot be compared: one of them is itself a difference.');
+  }
   if (commonTypes(shown.profile.types, baseline.profile.types).length) return;
   const [ours, theirs] = [shown, baseline].map(({ profile }) => typeTitle(profile.defaultType));
   throw new Error(
@@ -49,13 +52,11 @@ export function checkComparable(shown, baseline) {
  * @param {Opened} [baseline]
  */
 export function buildView(state, shown, baseline) {
-  if (baseline) checkComparable(shown, baseline);
   const { type, filters, scale, group, focus, inverted, search } = state;
-  const model = whenChanged(
-    'model',
-    [shown, baseline],
-    () => new Model(shown.profile, baseline?.profile),
-  );
+  const model = whenChanged('model', [shown, baseline], () => {
+    if (baseline) checkComparable(shown, baseline);
+    return new Model(shown.profile, baseline?.profile);
+  });
   const selected = whenChanged(
     'selected',
     [model, type, JSON.stringify(filters), scale, group],

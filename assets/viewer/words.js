@@ -27,7 +27,7 @@ export function typeTitle({ name }) {
  */
 export function describeWeights({ mode, type: { unit }, after: total }, { after, before }) {
   if (mode === 'plain') return `${formatValue(after, unit)} (${formatShare(after, total)})`;
-  const change = formatChange(after - before, unit);
+  const change = Math.round(after - before) ? formatChange(after - before, unit) : 'no change';
   return mode === 'comparison'
     ? `${change} (${formatValue(before, unit)} → ${formatValue(after, unit)})`
     : `${change} (${formatValue(after, unit)} up, ${formatValue(before, unit)} down)`;
@@ -51,15 +51,17 @@ export function shortName(name) {
 }
 
 /**
- * The most of the name that fits, dropping its outer scopes before its end.
+ * The most of the name that fits, dropping its outer scopes, or the module of an address,
+ * before its end.
  * @param {string} name
  * @param {number} room in characters
  */
 export function fitName(name, room) {
   if (name.length <= room) return name;
-  const scope = name.indexOf('::', name.length - room);
-  if (scope >= 0) return `…${name.slice(scope + 2)}`;
-  const last = name.slice(name.lastIndexOf(':') + 1).trim();
-  const rest = name.includes('::') ? last : name;
+  let rest = name;
+  for (const separator of name.matchAll(/::|\+(?=0x)/g)) {
+    rest = name.slice(separator.index + separator[0].length);
+    if (rest.length < room) return `…${rest}`;
+  }
   return rest.length <= room ? rest : `${rest.slice(0, room - 1)}…`;
 }

@@ -16,7 +16,9 @@
 #define HEADING_HEIGHT 36
 #define LINE_HEIGHT 16
 #define ROW_HEIGHT 18
-#define FOOT_HEIGHT 28
+
+/* A deeper graph hangs from the top, or its first screen would show only its thinnest tips. */
+#define DEEPEST_FLAME 40
 
 static bool is_mark(const char *name) {
     return streq(name, FRAME_CUT) || streq(name, FRAME_LOST) || streq(name, FRAME_STRIPPED);
@@ -42,9 +44,9 @@ static unsigned box_color(const struct flame *flame, const struct flame_box *box
 static void append_box(struct buffer *out, const struct flame *flame, const struct flame_box *box,
                        const char *unit, size_t top) {
     double whole = flame->boxes[0].width, share = box->width / whole;
+    size_t row = flame->depth > DEEPEST_FLAME ? box->depth : flame->depth - box->depth;
     buffer_printf(out, "<svg x=\"%.5f%%\" y=\"%zu\" width=\"%.5f%%\" height=\"%d\"><title>",
-                  100 * box->start / whole, top + (flame->depth - box->depth) * ROW_HEIGHT,
-                  100 * share, ROW_HEIGHT);
+                  100 * box->start / whole, top + row * ROW_HEIGHT, 100 * share, ROW_HEIGHT);
     text_append_markup(out, box->name);
     buffer_puts(out, flame->is_difference && box->value > 0 ? " (+" : " (");
     text_append_amount(out, box->value, unit);
@@ -56,7 +58,7 @@ static void append_box(struct buffer *out, const struct flame *flame, const stru
     buffer_puts(out, "</text></svg>\n");
 }
 
-/* Warnings come first, so that the limit does not cut them. Returns the y below the last. */
+/* Warnings come first, so that the limit does not cut them. Returns the y of the next line. */
 static size_t append_comments(struct buffer *out, const struct profile *profile) {
     size_t lines = 0;
     for (int warnings = 1; warnings >= 0; warnings--)
@@ -102,7 +104,7 @@ int svg_write(const struct profile *profile, struct error *error, struct buffer 
     _cleanup_(buffer_done) struct buffer comments = {0};
     _cleanup_(buffer_done) struct buffer frames = {0};
     append_title(&title, profile, flat, &flame);
-    size_t top = append_comments(&comments, profile);
+    size_t details = append_comments(&comments, profile), top = details + LINE_HEIGHT / 2;
     if (buffer_status(&title) < 0 || buffer_status(&comments) < 0)
         return -ENOMEM;
     for (size_t i = 0; flame.boxes[0].width > 0 && i < flame.box_count; i++) {
@@ -112,16 +114,15 @@ int svg_write(const struct profile *profile, struct error *error, struct buffer 
             return r;
     }
 
-    char foot[24], height[24];
-    size_t bottom = top + (flame.depth + 1) * ROW_HEIGHT;
-    snprintf(foot, sizeof foot, "%zu", bottom + ROW_HEIGHT);
-    snprintf(height, sizeof height, "%zu", bottom + FOOT_HEIGHT);
+    char details_y[24], height[24];
+    snprintf(details_y, sizeof details_y, "%zu", details);
+    snprintf(height, sizeof height, "%zu", top + (flame.depth + 2) * ROW_HEIGHT);
     const struct template_field fields[] = {
         {"title", title.data},
         {"comments", comments.data},
         {"frames", frames.data},
         {"incomplete", flame.is_incomplete ? "yes" : NULL},
-        {"foot", foot},
+        {"details_y", details_y},
         {"height", height},
         {0},
     };

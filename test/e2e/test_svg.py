@@ -87,8 +87,10 @@ def test_an_empty_profile_says_so(browser, show):
     assert browser.text(".warning") == "Warning: idle"
 
 
-def test_zoom(browser, show):
-    show(SHOP)
+@pytest.mark.parametrize("depth", [0, 100])
+def test_zoom(browser, show, depth):
+    show([*SHOP[:-1], ("main" + " deep" * depth, 10)])
+    assert frame(browser, "all").location["y"] < 200, "the root is on the first screen"
     whole = frame(browser, "all").size["width"]
     frame(browser, "parse").click()
     assert frame(browser, "scan").size["width"] == pytest.approx(whole * 2 / 3, abs=2)

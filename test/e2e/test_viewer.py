@@ -1,11 +1,15 @@
 """The viewer in a real browser, on profiles whose every figure is known."""
 
+import gzip
+import random
+
 import pytest
 from selenium.webdriver import Keys
 
 from support import pprof
 from support.made_up import HOSTILE_NAMES, made_up_pprof
 from support.programs import program
+from support.tools import go_pprof
 from support.waiting import wait_until
 
 S = 10**9
@@ -223,8 +227,9 @@ def test_comparing_with_a_file_and_saving_the_comparison(browser, show, file):
     show(SHOP, seconds=10)
     pick(browser, file("old.pb.gz", made_up_pprof(EARLIER_SHOP, seconds=20)), "#baseline-file")
     browser.wait_for_text("#comparison", "old.pb.gz")
+    browser.choose("#scale", "duration")
     assert browser.table()["scan"][0] == "+3.50 s", "the baseline ran twice as long"
-    browser.choose("#scale", "none")
+    browser.choose("#scale", "")
     assert browser.table()["scan"][0] == "+3.00 s"
     assert browser.table()["gone"][0] == "−1.00 s"
     assert row(browser, 2)[:2] == ["render", "parse"]
@@ -234,7 +239,7 @@ def test_comparing_with_a_file_and_saving_the_comparison(browser, show, file):
     browser.click("#formats [value=html]")
     browser.visit(browser.downloaded("*.html"))
     browser.wait_for_text("#comparison")
-    assert browser.table()["scan"][0] == "+3.50 s"
+    assert browser.table()["scan"][0] == "+3.00 s"
     browser.click("#stop-comparing")
     assert browser.text("#total") == "CPU time 10.0 s"
 
@@ -244,7 +249,39 @@ def test_different_kinds_are_not_compared(browser, show, file):
     heap = made_up_pprof([("main", 1)], types=[("inuse_space", "bytes")])
     pick(browser, file("heap.pb.gz", heap), "#baseline-file")
     assert "Memory in use" in browser.wait_for_text("#error", "cannot be compared")
+    pick(browser, file("diff.pb.gz", made_up_pprof([("main", -S)])), "#baseline-file")
+    browser.wait_for_text("#error", "itself a difference")
     assert browser.text("#total") == "CPU time 10.0 s"
+
+
+def test_the_table_of_a_file_from_go_agrees_with_another_reader(browser, show, file):
+    chance = random.Random(1)
+    samples = [(chance.choices("abcdefghij", k=chance.randint(1, 8)), chance.randint(1, 2**40))
+               for _ in range(300)]
+    ours = file("ours.pb.gz", made_up_pprof(samples, types=[("events", "count")]))
+    theirs = ours.with_name("theirs.pb.gz")
+    go_pprof("-proto", "-symbolize=none", f"-output={theirs}", ours)
+    show(SHOP)
+    pick(browser, theirs)
+    browser.wait_for_text("#title", "theirs.pb.gz")
+
+    expected = pprof.parse(theirs.read_bytes())
+    assert browser.table() == {
+        name: tuple(f"{weight:,}{weight / expected.total():.1%}"
+                    for weight in (expected.by_leaf()[name], expected.total(name)))
+        for name in "abcdefghij"}
+
+
+def test_a_damaged_file_opens_or_gets_a_sentence(browser, show, file):
+    chance = random.Random(2)
+    show(SHOP)
+    for attempt in range(25):
+        damaged = bytearray(gzip.decompress(made_up_pprof(SHOP)))
+        damaged[chance.randrange(len(damaged))] = chance.randrange(256)
+        name = f"damaged-{attempt}.pb"
+        pick(browser, file(name, damaged))
+        words = browser.wait_for_text("#title, #error", name)
+        assert words == name or f"Cannot open {name}. It" in words
 
 
 def test_a_saved_page_says_what_it_cannot_do(browser, show, file):

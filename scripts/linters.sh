@@ -21,9 +21,10 @@ step_clang_format() {
 }
 
 tidy() {
-    # Without carets, clang leaves out its count of the warnings hidden in system headers.
-    xargs -r -P "$(nproc)" -I '{}' clang-tidy --quiet --extra-arg=-fno-caret-diagnostics \
-        --extra-arg=-w '{}' "$@"
+    # Without carets, clang leaves out its count of the warnings hidden in system headers. At the
+    # analyzer's usual budget of paths, this step would take longer than any but e2e.
+    local flags=(-w -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=30000)
+    xargs -r -P "$(nproc)" -I '{}' clang-tidy --quiet "${flags[@]/#/--extra-arg=}" '{}' "$@"
 }
 
 step_clang_tidy() {

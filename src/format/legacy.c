@@ -45,6 +45,8 @@ int legacy_write(const struct profile *profile, struct error *error, struct buff
     }
     uintptr_t trailer[] = {0, 1, 0};
     buffer_append(out, trailer, sizeof trailer);
+    /* jeprof starts to read lines among the words, and would miss the first mapping. */
+    buffer_putc(out, '\n');
     return r < 0 ? r : maps_write(placed, error, out);
 }
 

@@ -2,3 +2,4 @@
 python = find_program('/usr/bin/python3', 'python3')
 
 benchmark('viewer', python, args: [files('viewer.py'), profhttp], timeout: 300)
+benchmark('convert', python, args: [files('convert.py'), profhttp], timeout: 900)

@@ -1,0 +1,108 @@
+"""Profiles from Go, gperftools and jemalloc go in; go tool pprof and jeprof read what comes out."""
+
+import re
+
+import pytest
+
+from support import pprof
+from support.command import SAMPLES, converted, folded, profhttp
+from support.programs import program
+from support.tools import go_pprof, jeprof, run
+
+LINKS = {"pie": [], "no-pie": ["-no-pie"], "lld": ["-fuse-ld=lld"]}
+
+
+def gperftools_profile(job, path, seconds):
+    run([job, seconds], env={"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": str(path)})
+    return path
+
+
+def jemalloc_dump(job, folder, mib):
+    folder.mkdir()
+    run([job, 0, mib], cwd=folder, env={
+        "LD_PRELOAD": "libjemalloc.so.2", "MALLOC_CONF": "prof:true,prof_final:true"})
+    return next(folder.glob("jeprof.*.heap"))
+
+
+def jeprof_total(*arguments):
+    return int(re.search(r"Total: (\d+)", jeprof("--text", "--show_bytes", *arguments).stdout)[1])
+
+
+@pytest.fixture(scope="module")
+def go_profiles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+    run([program("self_profiling.go")], cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["cpu.pb.gz", "heap.pb.gz"])
+def test_a_go_profile_loses_nothing(go_profiles, tmp_path, name):
+    profhttp("convert", go_profiles / name, "-o", tmp_path / name)
+    original, copy = (pprof.parse((folder / name).read_bytes())
+                      for folder in (go_profiles, tmp_path))
+    for field in ["mappings", "functions", "locations", "sample_types", "period_type", "period",
+                  "time_nanos", "duration_nanos", "default_type"]:
+        assert getattr(copy, field) == getattr(original, field)
+    for report in ["-top", "-lines"], ["-tags"]:
+        assert (go_pprof(*report, tmp_path / name).stdout ==
+                go_pprof(*report, go_profiles / name).stdout)
+
+
+def test_the_heap_text_of_go_agrees_with_its_pprof(go_profiles):
+    assert converted(go_profiles / "heap.txt").total() == pytest.approx(
+        converted(go_profiles / "heap.pb.gz").total(), rel=0.05)
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_gperftools_profiles_in_and_out(tmp_path, link):
+    job = program("job.c", *LINKS[link])
+    original = gperftools_profile(job, tmp_path / "original", 0.4)
+    profile = converted(original)
+    assert profile.share("crunch") > 0.9 and profile.share("main") > 0.9
+
+    profhttp("convert", original, "-o", tmp_path / "cpu.pb.gz")
+    profhttp("convert", tmp_path / "cpu.pb.gz", "-o", tmp_path / "cpu.prof")
+    assert folded("convert", tmp_path / "cpu.prof") == folded("convert", original)
+    assert jeprof_total(job, tmp_path / "cpu.prof") == profile.total(kind="samples")
+    assert " crunch" in jeprof("--text", job, tmp_path / "cpu.prof").stdout
+    # Go's own naming misplaces the code of the other kinds, in gperftools' files too.
+    table = go_pprof("-top", job, tmp_path / "cpu.prof").stdout
+    assert table == go_pprof("-top", job, original).stdout
+    assert " crunch" in table or link != "pie"
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_jemalloc_dumps_in_and_out(tmp_path, link):
+    job = program("job.c", *LINKS[link])
+    original = jemalloc_dump(job, tmp_path / "dump", 256)
+    profile = converted(original)
+    assert profile.total("hoard") == pytest.approx(256 << 20, rel=0.2)
+    assert profile.total() == pytest.approx(jeprof_total(job, original), abs=10)
+
+    copy = tmp_path / "copy.heap"
+    profhttp("convert", original, "--strip-mapping", "jemalloc", "-o", copy)
+    assert jeprof_total(job, copy) == pytest.approx(profile.total(), abs=10)
+    assert " hoard" in jeprof("--text", job, copy).stdout
+
+
+def test_marker_frames_keep_their_weight_and_get_no_wrong_name():
+    job = program("job.c")
+    table = jeprof("--text", job, SAMPLES / "cpu.prof").stdout
+    assert "Total: 100 samples" in table
+    assert all(re.search(r" (0x)?[0-9a-f]{16}$", row) for row in table.splitlines()[1:])
+    assert jeprof_total(job, SAMPLES / "heap.heap") == pytest.approx(24 << 20, abs=2)
+    assert jeprof_total(job, SAMPLES / "heap.text") == pytest.approx(24 << 20, abs=2)
+    table = go_pprof("-top", "-symbolize=none", SAMPLES / "cpu.prof").stdout
+    assert "of 1000ms total" in table and "[cut]" in table and "[lost]" in table
+    assert "of 24MB total" in go_pprof("-top", "-unit=MB", SAMPLES / "heap.text").stdout
+
+
+@pytest.mark.parametrize("ending", ["pb.gz", "mzfg", "folded"])
+@pytest.mark.parametrize("flags", [[], ["-O1"]], ids=["same-build", "other-build"])
+def test_a_diff_lines_up_two_runs(tmp_path, ending, flags):
+    before = jemalloc_dump(program("job.c", *flags), tmp_path / "before", 128)
+    after = jemalloc_dump(program("job.c"), tmp_path / "after", 256)
+    change = tmp_path / f"change.{ending}"
+    profhttp("diff", before, after, "-o", change)
+    weights = [weight for stack, weight in folded("convert", change).items() if "hoard" in stack]
+    assert weights == [converted(after).total("hoard") - converted(before).total("hoard")]

@@ -134,6 +134,12 @@ def test_entries_that_dwz_moved_to_a_shared_file(tmp_path):
         assert all(line.function.name for line in location.lines)
 
 
+def test_split_dwarf_gives_lines_without_inline_frames(tmp_path):
+    for tag, location in Shapes(tmp_path, "-gsplit-dwarf").name().items():
+        assert positions(location) == [("shapes.cc", LINE_OF[tag])]
+        assert re.fullmatch(EXPECTED[tag][-1][0], location.lines[0].function.name)
+
+
 def embed_symbols(shapes):
     packed = shapes.path.with_name("mini")
     run(["objcopy", "--only-keep-debug", shapes.path, packed])

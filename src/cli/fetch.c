@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/report.h"
-#include "format/format.h"
 
 #define CONNECT_TIMEOUT_S 10L
 #define REDIRECT_LIMIT 5L
@@ -18,6 +17,7 @@ DEFINE_CLEANUP(char *, curl_free)
 
 struct transfer {
     struct buffer *body;
+    size_t limit;
     int64_t start_ns;
     double seconds; /* that the capture should take, or 0 if the URL does not say */
 };
@@ -88,9 +88,10 @@ static int send_token(CURL *curl, CURLU *url, struct error *error) {
 }
 
 static size_t receive(char *data, size_t size, size_t count, void *context) {
-    struct buffer *body = ((struct transfer *)context)->body;
+    const struct transfer *transfer = context;
+    struct buffer *body = transfer->body;
     buffer_append(body, data, size * count);
-    return body->failed || body->size > FORMAT_INPUT_LIMIT ? 0 : size * count;
+    return body->failed || body->size > transfer->limit ? 0 : size * count;
 }
 
 static int show_progress(void *context, __attribute__((unused)) curl_off_t expected,
@@ -123,9 +124,10 @@ static int explain_status(long status, struct buffer *body, struct error *error)
                                    : "");
 }
 
-int fetch(const char *text, uint64_t seconds, struct error *error, struct buffer *out) {
+int fetch(const char *text, uint64_t seconds, size_t limit, struct error *error,
+          struct buffer *out) {
     char cause[CURL_ERROR_SIZE] = "";
-    struct transfer transfer = {.body = out, .start_ns = now_ns()};
+    struct transfer transfer = {.body = out, .limit = limit, .start_ns = now_ns()};
     _cleanup_(curl_url_cleanupp) CURLU *url = curl_url();
     _cleanup_(curl_easy_cleanupp) CURL *curl = curl_easy_init();
     if (!url || !curl)
@@ -156,8 +158,7 @@ int fetch(const char *text, uint64_t seconds, struct error *error, struct buffer
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     CURLcode code = curl_easy_perform(curl);
 
-    /* The reader explains a body that is past the limit. */
-    if (out->failed || out->size > FORMAT_INPUT_LIMIT)
+    if (out->failed || out->size > limit)
         return buffer_status(out);
     if (code != CURLE_OK)
         return error_set(error, -EIO, "%s.%s", cause[0] ? cause : curl_easy_strerror(code),

@@ -10,5 +10,6 @@ bool is_url(const char *text);
 void url_append_public(struct buffer *out, const char *url);
 
 /* A URL with no path stands for a CPU capture. seconds, unless 0, is added to the query. The token
- * is the URL's password, or comes from PROFHTTP_TOKEN or PROFHTTP_TOKEN_FILE. */
-int fetch(const char *url, uint64_t seconds, struct error *error, struct buffer *out);
+ * is the URL's password, or comes from PROFHTTP_TOKEN or PROFHTTP_TOKEN_FILE. A body is cut
+ * somewhere past the limit. */
+int fetch(const char *url, uint64_t seconds, size_t limit, struct error *error, struct buffer *out);

@@ -10,13 +10,13 @@
 
 static int read_bytes(const char *input, const struct options *options, struct error *error,
                       struct buffer *out) {
+    size_t limit = options->size_factor * FORMAT_INPUT_LIMIT;
     if (is_url(input))
-        return fetch(input, options->seconds, error, out);
+        return fetch(input, options->seconds, limit, error, out);
     bool is_stdin = streq(input, "-");
     if (is_stdin && isatty(STDIN_FILENO))
         return error_set(error, -EINVAL, "It is a terminal. Name a file or a URL, or use a pipe.");
-    int r = is_stdin ? fd_read_all(STDIN_FILENO, FORMAT_INPUT_LIMIT, out)
-                     : file_read(input, FORMAT_INPUT_LIMIT, out);
+    int r = is_stdin ? fd_read_all(STDIN_FILENO, limit, out) : file_read(input, limit, out);
     if (r == -ENOENT && strchr(input, ':'))
         return error_set(error, r, "%s. A URL must start with http://.", errno_text(r));
     /* The reader explains an input that is past the limit. */
@@ -35,7 +35,9 @@ int input_add(const char *input, const struct options *options, struct profile *
     progress("Reading %s", buffer_text(&name));
     int r = read_bytes(input, options, &error, &bytes);
     if (r == 0)
-        r = format_read(bytes.data, bytes.size, &error, &profile);
+        r = format_read_large(bytes.data, bytes.size, options->size_factor, &error, &profile);
+    if (r == -EFBIG && options->size_factor == 1)
+        error_format(&error, "%s Use --large to raise it.", error.message);
     if (r == 0 && *sum)
         r = profile_merge(*sum, profile, NULL, 0, &error);
     else if (r == 0)

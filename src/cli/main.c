@@ -18,13 +18,13 @@ static const struct command commands[] = {
      "The processes of one tree share a URL; add ?pid=PID to reach one of them.", GROUP_LIST, 0, 0,
      command_list},
     {"top", "[INPUT]...", "Show the functions that cost the most", INPUTS,
-     GROUP_ROWS | GROUP_SHAPE | GROUP_FETCH, 0, SIZE_MAX, command_top},
+     GROUP_ROWS | GROUP_SHAPE | GROUP_INPUT, 0, SIZE_MAX, command_top},
     {"convert", "[INPUT]...", "Name, merge, strip and convert profiles",
      INPUTS "\nSeveral are added up. The result is pprof unless -o or -f says otherwise.",
-     GROUP_OUTPUT | GROUP_SHAPE | GROUP_FETCH, 0, SIZE_MAX, command_convert},
+     GROUP_OUTPUT | GROUP_SHAPE | GROUP_INPUT, 0, SIZE_MAX, command_convert},
     {"diff", "BEFORE AFTER", "Show what changed between two profiles",
      INPUTS "\nThe result, AFTER minus BEFORE, is a table unless -o or -f says otherwise.",
-     GROUP_OUTPUT | GROUP_SHAPE | GROUP_FETCH, 2, 2, command_diff},
+     GROUP_OUTPUT | GROUP_SHAPE | GROUP_INPUT, 2, 2, command_diff},
 };
 
 static void print_overview(FILE *stream) {

@@ -7,6 +7,7 @@
 #include "cli/report.h"
 
 #define DEFAULT_ROWS 30
+#define LARGE_FACTOR 16
 #define SECONDS_LIMIT 3600
 
 /* Keys below 128 are also the option's letter. */
@@ -15,6 +16,7 @@ enum {
     KEY_STRIP_BELOW,
     KEY_STRIP_MAPPING,
     KEY_NO_SYMBOLIZE,
+    KEY_LARGE,
     KEY_SETTING,
 };
 
@@ -28,7 +30,8 @@ static const struct option_spec {
     {"output", "FILE", 'o', GROUP_OUTPUT, "write to FILE, in the format of its ending"},
     {"format", "NAME", 'f', GROUP_OUTPUT, "pprof, svg, html, folded, mzfg, top, legacy, jemalloc"},
     {"rows", "N", 'n', GROUP_ROWS, "show N functions (default 30; 0 for all)"},
-    {"seconds", "N", 's', GROUP_FETCH, "capture from a URL for N seconds"},
+    {"seconds", "N", 's', GROUP_INPUT, "capture from a URL for N seconds"},
+    {"large", NULL, KEY_LARGE, GROUP_INPUT, "take inputs of 16 times the usual limit"},
     {"type", "NAME", 't', GROUP_SHAPE, "show this sample type, such as alloc_space"},
     {"strip", "REGEX", KEY_STRIP, GROUP_SHAPE, "drop the frames of matching functions"},
     {"strip-below", "REGEX", KEY_STRIP_BELOW, GROUP_SHAPE, "drop them with all that they call"},
@@ -107,6 +110,9 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
     case KEY_NO_SYMBOLIZE:
         options->no_symbolize = true;
         return 0;
+    case KEY_LARGE:
+        options->size_factor = LARGE_FACTOR;
+        return 0;
     case 'a':
         options->all_users = true;
         return 0;
@@ -145,6 +151,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct e
     struct option longs[ELEMENTSOF(specs) + 1] = {0};
     describe_to_getopt(command->groups, letters, longs);
     options->rows = DEFAULT_ROWS;
+    options->size_factor = 1;
     for (int found; (found = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
         const struct option_spec *spec = spec_of(found);
         if (found == ':')

@@ -11,6 +11,7 @@ struct options {
     struct strip_rules *strip;
     uint64_t seconds; /* 0 leaves it to the URL */
     uint64_t rows;
+    unsigned size_factor; /* for the limits on an input */
     bool no_symbolize, all_users;
 
     char **operands; /* ends in NULL */
@@ -21,7 +22,7 @@ struct options {
 enum option_group {
     GROUP_OUTPUT = 1 << 0,
     GROUP_SHAPE = 1 << 1,
-    GROUP_FETCH = 1 << 2,
+    GROUP_INPUT = 1 << 2,
     GROUP_ROWS = 1 << 3,
     GROUP_SETTINGS = 1 << 4, /* these go into the environment, and end at the first operand */
     GROUP_LIST = 1 << 5,

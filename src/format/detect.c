@@ -52,14 +52,17 @@ static int read_any(struct reader *reader) {
 }
 
 int format_read(const void *data, size_t size, struct error *error, struct profile **out) {
-    if (size > FORMAT_INPUT_LIMIT)
-        return error_set(error, -EFBIG,
-                         "The profile is larger than the limit of %zu MiB. Gzipped, it may hold "
-                         "%zu MiB.",
-                         FORMAT_INPUT_LIMIT / MIB, FORMAT_INFLATED_LIMIT / MIB);
+    return format_read_large(data, size, 1, error, out);
+}
+
+int format_read_large(const void *data, size_t size, unsigned factor, struct error *error,
+                      struct profile **out) {
+    if (size > factor * FORMAT_INPUT_LIMIT)
+        return error_set(error, -EFBIG, "The profile is larger than the limit of %zu MiB.",
+                         factor * FORMAT_INPUT_LIMIT / MIB);
     _cleanup_(buffer_done) struct buffer inflated = {0};
     if (is_gzip(data, size)) {
-        int r = gzip_inflate(data, size, FORMAT_INFLATED_LIMIT, error, &inflated);
+        int r = gzip_inflate(data, size, factor * FORMAT_INFLATED_LIMIT, error, &inflated);
         if (r < 0)
             return r;
         data = inflated.data;
@@ -71,7 +74,12 @@ int format_read(const void *data, size_t size, struct error *error, struct profi
         return -ENOMEM;
     const char *bytes = size > 0 ? data : "";
     struct reader reader = {
-        .profile = profile, .error = error, .input = {bytes, bytes + size}, .origin = bytes};
+        .profile = profile,
+        .error = error,
+        .input = {bytes, bytes + size},
+        .origin = bytes,
+        .allowance = factor * READER_ALLOWANCE,
+    };
     int r = read_any(&reader);
     free(reader.frames);
     if (profile_status(profile) < 0)

@@ -30,6 +30,10 @@ const struct format *format_by_path(const char *path);
 /* Tells the format by content. -EFBIG past a limit, -EINVAL with cause and place for a bad file. */
 int format_read(const void *data, size_t size, struct error *error, struct profile **out);
 
+/* The same with the limits on size multiplied, by at most 16: not within somebody's program. */
+int format_read_large(const void *data, size_t size, unsigned factor, struct error *error,
+                      struct profile **out);
+
 /* Gzipped pprof as the writer of that name makes it, and the gperftools heap text, with the header
  * "heap profile: n: b [n: b] @ heap_v2/N", that jeprof and the Perl pprof fetch. */
 int pprof_write(const struct profile *profile, struct error *error, struct buffer *out);

@@ -7,8 +7,6 @@
 #include "base/array.h"
 #include "base/number.h"
 
-#define SPENDING_LIMIT (384 * MIB)
-
 void reader_complain(const struct reader *reader, const char *format, ...) {
     struct error cause;
     va_list arguments;
@@ -25,10 +23,10 @@ int reader_spend(struct reader *reader, size_t bytes) {
     size_t entries = profile->string_count + profile->mapping_count + profile->function_count +
                      profile->location_count + profile->sample_count + profile->comment_count;
     reader->spent += bytes;
-    if (reader->spent + entries * ENTRY_COST <= SPENDING_LIMIT)
+    if (reader->spent + entries * ENTRY_COST <= reader->allowance)
         return profile_status(profile);
     reader_complain(reader, "its stacks and names expand to more than the limit of %zu MiB",
-                    SPENDING_LIMIT / MIB);
+                    reader->allowance / MIB);
     return -EFBIG;
 }
 

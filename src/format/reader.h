@@ -4,6 +4,7 @@
 #include "format/format.h"
 
 #define READER_DEPTH_LIMIT 65536
+#define READER_ALLOWANCE (384 * MIB)
 
 /* What one entry of a table is taken to cost, in bytes, with its share of the indexes. */
 #define ENTRY_COST 64
@@ -15,12 +16,12 @@ struct span {
 struct reader {
     struct profile *profile;
     struct error *error;
-    const char *format; /* for messages */
-    struct span input;  /* what is left of it */
-    const char *origin; /* its first byte */
-    size_t line;        /* the number of the line in hand, or 0 in a binary format */
-    size_t spent;       /* see reader_spend() */
-    double carry;       /* see reader_weight() */
+    const char *format;      /* for messages */
+    struct span input;       /* what is left of it */
+    const char *origin;      /* its first byte */
+    size_t line;             /* the number of the line in hand, or 0 in a binary format */
+    size_t spent, allowance; /* see reader_spend() */
+    double carry;            /* see reader_weight() */
 
     uint32_t *frames; /* the stack in hand */
     size_t frame_count, frame_capacity;
@@ -38,7 +39,8 @@ _printf_(2, 3) void reader_complain(const struct reader *reader, const char *for
 #define reader_fail(reader, ...) (reader_complain(reader, __VA_ARGS__), -EINVAL)
 
 /* A few bytes of input can stand for much memory, or for much work in whoever takes the profile.
- * Readers count both here, as bytes. -EFBIG past the limit; -ENOMEM if the profile has failed. */
+ * Readers count both here, as bytes. -EFBIG past the allowance; -ENOMEM if the profile has failed.
+ */
 int reader_spend(struct reader *reader, size_t bytes);
 
 /* Adds a frame to the stack in hand. The sample then takes that stack, which must be leaf first. */

@@ -51,10 +51,11 @@ def main() -> int:
         small, large = Path(folder) / "small.pb.gz", Path(folder) / "large.pb.gz"
         write_profile(small, STACKS)
         write_profile(large, 10 * STACKS)
+        convert = [sys.argv[1], "convert", "--large"]
         commands = {
-            "profhttp convert": [sys.argv[1], "convert", str(small)],
+            "profhttp convert": [*convert, str(small)],
             "go tool pprof -proto": ["go", "tool", "pprof", "-proto", str(small)],
-            "profhttp convert, ten times the stacks": [sys.argv[1], "convert", str(large)],
+            "profhttp convert, ten times the stacks": [*convert, str(large)],
         }
         rounds = [[cpu_seconds(argv) for argv in commands.values()] for _ in range(ROUNDS)]
 

@@ -93,7 +93,7 @@ def test_a_wrong_command_line(arguments, cause):
     (["top", SAMPLES], "Is a directory"),
     (["top", "localhost:6060"], "must start with http://"),
     (["top"], "standard input: The profile is empty"),
-    (["top", "/dev/zero"], "larger than the limit of 32 MiB"),
+    (["top", "/dev/zero"], "limit of 32 MiB. Use --large"),
     (["top", COMMAND], "not a profile"),
     (["top", CPU, "-t", "alloc_space"], "It has: samples, cpu"),
     (["convert", CPU, "-f", "jemalloc"], "only heap profiles"),
@@ -138,6 +138,10 @@ def test_inputs_add_up_and_strip():
     assert folded("convert", CPU, CPU, "--strip-mapping", "libzip", "--strip", "^serve$",
                   "--strip-below", "lost") == {
         ("main", PARSE): 180, ("[cut]",): 18, ("[stripped]",): 2}
+
+
+def test_large_raises_the_limit():
+    assert folded("convert", "--large", input="a 1\n" + " " * (33 << 20)) == {("a",): 1}
 
 
 def test_top_by_type_and_rows():

@@ -8,7 +8,12 @@ static int read_input(const uint8_t *data, size_t size, struct error *error, str
     const char *text = (const char *)data;
     *out = profile_new();
     struct reader reader = {
-        .profile = *out, .error = error, .input = {text, text + size}, .origin = text};
+        .profile = *out,
+        .error = error,
+        .input = {text, text + size},
+        .origin = text,
+        .allowance = READER_ALLOWANCE,
+    };
     int r = READER(&reader);
     free(reader.frames);
     return r;

@@ -11,6 +11,7 @@
 #endif
 
 #define PAGE (4 * KIB)
+#define HEADROOM (16 * MIB)
 #define TRIM_ABOVE (16 * MIB)
 #define SECTION_MAX (UINT64_C(1) << 36)
 #define STRING_MAX (64 * KIB)
@@ -93,6 +94,11 @@ static uint8_t *pages_new(size_t size) {
         return pages;
     munmap(pages, size);
     return NULL;
+}
+
+bool dwarf_has_headroom(void) {
+    uint8_t *room = pages_new(HEADROOM);
+    return room && munmap(room, HEADROOM) == 0;
 }
 
 /* Pages are cheaper in bulk than by faults. In steps, since the program's mmap() waits meanwhile.

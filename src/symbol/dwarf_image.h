@@ -51,6 +51,9 @@ struct dwarf_image {
 
 bool dwarf_is_in(const struct elf_file *file);
 
+/* libdw does not check every allocation, so it is entered only while memory is clearly there. */
+bool dwarf_has_headroom(void);
+
 /* Fails as the budget does, or with -EBADMSG. */
 int dwarf_image_init(const struct elf_file *file, struct dwarf_budget *budget,
                      struct dwarf_image *image);

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <setjmp.h>
-#include <sys/mman.h>
 
 #include "base/array.h"
 #include "symbol/debug_file.h"
@@ -13,7 +12,6 @@
 #define UNIT_KNOWN_COST 1280
 #define UNIT_READ_COST (24 * KIB)
 
-#define HEADROOM (16 * MIB)
 #define UNITS_PER_CHECK 256
 
 struct unit {
@@ -21,7 +19,7 @@ struct unit {
     bool is_indexed; /* in .debug_aranges */
 };
 
-struct session {
+struct lookup {
     struct sites *sites;
     struct dwarf_budget budget;
     struct elf_file *shared_file;
@@ -33,23 +31,16 @@ struct session {
 };
 
 /* libdw's handler takes no argument and must not return. Its own exits. */
-static _Thread_local struct session *current;
+static _Thread_local struct lookup *current;
 
 static __attribute__((noreturn)) void leave_libdw(void) {
     longjmp(current->out_of_memory, 1);
 }
 
-/* libdw does not check every allocation, so it is entered only while memory is clearly there. */
-static int may_continue(const struct session *session) {
-    if (is_cancelled(session->sites->scope))
+static int may_continue(const struct lookup *lookup) {
+    if (is_cancelled(lookup->sites->scope))
         return -ECANCELED;
-    void *room = mmap(NULL, HEADROOM, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return -ENOMEM;
-    munlock(room, HEADROOM);
-    int r = mprotect(room, HEADROOM, PROT_READ | PROT_WRITE) < 0 ? -ENOMEM : session->budget.status;
-    munmap(room, HEADROOM);
-    return r;
+    return dwarf_has_headroom() ? lookup->budget.status : -ENOMEM;
 }
 
 static bool load_root(struct dwarf_image *image, const struct unit *unit, Dwarf_Die *root) {
@@ -61,55 +52,55 @@ static bool load_root(struct dwarf_image *image, const struct unit *unit, Dwarf_
 
 /* libdw reads the headers of all units up to the one that it needs, and only once. So it is shown
  * each of them now, while that one is loaded. */
-static int list_units(struct session *session, struct dwarf_image *image) {
+static int list_units(struct lookup *lookup, struct dwarf_image *image) {
     const struct dwarf_section *info = &image->sections[DEBUG_INFO];
     struct unit unit = {0};
     for (size_t i = 0; unit.offset < info->size; i++, unit.offset = unit.end) {
-        int r = i % UNITS_PER_CHECK == 0 ? may_continue(session) : 0;
+        int r = i % UNITS_PER_CHECK == 0 ? may_continue(lookup) : 0;
         if (r < 0)
             return r;
         size_t header_size;
         Dwarf_Die root;
-        if (!dwarf_budget_take(&session->budget, UNIT_KNOWN_COST) ||
+        if (!dwarf_budget_take(&lookup->budget, UNIT_KNOWN_COST) ||
             !dwarf_image_load(image, info->data + unit.offset, DWARF_ENTRY_MAX))
-            return session->budget.status;
+            return lookup->budget.status;
         if (dwarf_next_unit(image->dwarf, unit.offset, &unit.end, &header_size, NULL, NULL, NULL,
                             NULL, NULL, NULL) != 0)
             return -EBADMSG;
         unit.root = unit.offset + header_size;
         if (unit.end <= unit.offset || unit.end > info->size)
             return -EBADMSG;
-        if (unit.root >= unit.end || !load_root(image, &unit, &root) || image != &session->image)
+        if (unit.root >= unit.end || !load_root(image, &unit, &root) || image != &lookup->image)
             continue;
-        if (ARRAY_RESERVE(session->units, session->unit_capacity, session->unit_count + 1) < 0)
+        if (ARRAY_RESERVE(lookup->units, lookup->unit_capacity, lookup->unit_count + 1) < 0)
             return -ENOMEM;
-        session->units[session->unit_count++] = unit;
+        lookup->units[lookup->unit_count++] = unit;
     }
     return 0;
 }
 
-static int open_image(struct session *session, const struct elf_file *file,
+static int open_image(struct lookup *lookup, const struct elf_file *file,
                       struct dwarf_image *image) {
-    int r = may_continue(session);
+    int r = may_continue(lookup);
     if (r == 0)
-        r = dwarf_image_init(file, &session->budget, image);
+        r = dwarf_image_init(file, &lookup->budget, image);
     if (r < 0)
         return r;
     dwarf_new_oom_handler(image->dwarf, leave_libdw);
-    return list_units(session, image);
+    return list_units(lookup, image);
 }
 
 /* The first unit to cover a site has it: that is the copy of an inline function that linkers keep.
  */
-static void place_range(struct session *session, const struct unit *unit, uint64_t start,
+static void place_range(struct lookup *lookup, const struct unit *unit, uint64_t start,
                         uint64_t size) {
-    struct sites *sites = session->sites;
+    struct sites *sites = lookup->sites;
     if (!sites_code_has(sites, start))
         return;
     FOREACH_SITE_IN(i, sites, start, size) {
         if (sites->items[i].unit == 0) {
-            sites->items[i].unit = unit - session->units + 1;
-            session->unplaced--;
+            sites->items[i].unit = unit - lookup->units + 1;
+            lookup->unplaced--;
         }
     }
 }
@@ -119,8 +110,8 @@ static int compare_unit_offset(const void *offset, const void *unit) {
     return (a > b) - (a < b);
 }
 
-static void place_by_index(struct session *session) {
-    const struct dwarf_section *section = &session->image.sections[DEBUG_ARANGES];
+static void place_by_index(struct lookup *lookup) {
+    const struct dwarf_section *section = &lookup->image.sections[DEBUG_ARANGES];
     for (struct reader rest = {section->data, section->data + section->size};
          reader_has_more(&rest);) {
         const uint8_t *start = rest.at;
@@ -128,32 +119,32 @@ static void place_by_index(struct session *session) {
         struct reader table = read_table(&rest, &offset_size);
         uint64_t version = read_fixed(&table, 2), offset = read_fixed(&table, offset_size);
         size_t size = read_fixed(&table, 1), segment_size = read_fixed(&table, 1);
-        struct unit *unit = bsearch(&offset, session->units, session->unit_count, sizeof *unit,
-                                    compare_unit_offset);
+        struct unit *unit =
+            bsearch(&offset, lookup->units, lookup->unit_count, sizeof *unit, compare_unit_offset);
         if (version != 2 || size != sizeof(void *) || segment_size != 0 || !unit)
             continue;
         unit->is_indexed = true;
         read_bytes(&table, (size_t)(start - table.at) % (2 * size)); /* padding */
         while (reader_has_more(&table)) {
             uint64_t address = read_fixed(&table, size);
-            place_range(session, unit, address, read_fixed(&table, size));
+            place_range(lookup, unit, address, read_fixed(&table, size));
         }
     }
 }
 
 /* clang writes no index, and a program can mix its units with gcc's. */
-static int place_by_roots(struct session *session) {
-    for (size_t i = 0; i < session->unit_count && session->unplaced > 0; i++) {
-        int r = i % UNITS_PER_CHECK == 0 ? may_continue(session) : 0;
+static int place_by_roots(struct lookup *lookup) {
+    for (size_t i = 0; i < lookup->unit_count && lookup->unplaced > 0; i++) {
+        int r = i % UNITS_PER_CHECK == 0 ? may_continue(lookup) : 0;
         if (r < 0)
             return r;
-        const struct unit *unit = &session->units[i];
+        const struct unit *unit = &lookup->units[i];
         Dwarf_Die root;
-        if (unit->is_indexed || !load_root(&session->image, unit, &root))
+        if (unit->is_indexed || !load_root(&lookup->image, unit, &root))
             continue;
         Dwarf_Addr base, start, end;
         for (ptrdiff_t at = 0; (at = dwarf_ranges(&root, at, &base, &start, &end)) > 0;)
-            place_range(session, unit, start, end > start ? end - start : 0);
+            place_range(lookup, unit, start, end > start ? end - start : 0);
     }
     return 0;
 }
@@ -165,51 +156,51 @@ static int compare_by_unit(const void *left, const void *right) {
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static int name_unit(struct session *session, const struct unit *unit, struct sites *sites) {
-    dwarf_budget_take(&session->budget, UNIT_READ_COST);
-    dwarf_image_trim(&session->shared);
-    int r = may_continue(session);
+static int name_unit(struct lookup *lookup, const struct unit *unit, struct sites *sites) {
+    dwarf_budget_take(&lookup->budget, UNIT_READ_COST);
+    dwarf_image_trim(&lookup->shared);
+    int r = may_continue(lookup);
     Dwarf_Die root;
-    if (r < 0 || !load_root(&session->image, unit, &root))
+    if (r < 0 || !load_root(&lookup->image, unit, &root))
         return r;
-    return unit_name_sites(&session->reader, &root, unit->end - unit->root, sites);
+    return unit_name_sites(&lookup->reader, &root, unit->end - unit->root, sites);
 }
 
-static int name_units(struct session *session) {
-    const struct sites *all = session->sites;
+static int name_units(struct lookup *lookup) {
+    const struct sites *all = lookup->sites;
     qsort(all->items, all->count, sizeof *all->items, compare_by_unit);
     int r = 0;
-    for (size_t first = session->unplaced, end = first; r == 0 && first < all->count; first = end) {
+    for (size_t first = lookup->unplaced, end = first; r == 0 && first < all->count; first = end) {
         uint32_t unit = all->items[first].unit;
         while (end < all->count && all->items[end].unit == unit)
             end++;
         struct sites part = *all;
         part.items += first;
         part.count = end - first;
-        r = name_unit(session, &session->units[unit - 1], &part);
+        r = name_unit(lookup, &lookup->units[unit - 1], &part);
     }
-    return r < 0 ? r : session->budget.status;
+    return r < 0 ? r : lookup->budget.status;
 }
 
-static int run(struct session *session, const struct elf_file *file) {
-    if (setjmp(session->out_of_memory) != 0)
+static int run(struct lookup *lookup, const struct elf_file *file) {
+    if (setjmp(lookup->out_of_memory) != 0)
         return -ENOMEM;
-    int r = open_image(session, file, &session->image);
-    if (r < 0 || session->unit_count == 0)
+    int r = open_image(lookup, file, &lookup->image);
+    if (r < 0 || lookup->unit_count == 0)
         return r < 0 ? r : -EBADMSG;
-    place_by_index(session);
-    r = place_by_roots(session);
-    if (r < 0 || session->unplaced == session->sites->count)
+    place_by_index(lookup);
+    r = place_by_roots(lookup);
+    if (r < 0 || lookup->unplaced == lookup->sites->count)
         return r;
 
-    r = debug_file_shared(session->sites->scope->debug_folder, file, &session->shared_file);
-    if (r == 0 && session->shared_file)
-        r = open_image(session, session->shared_file, &session->shared);
+    r = debug_file_shared(lookup->sites->scope->debug_folder, file, &lookup->shared_file);
+    if (r == 0 && lookup->shared_file)
+        r = open_image(lookup, lookup->shared_file, &lookup->shared);
     if (r < 0)
         return r;
-    if (session->shared.dwarf)
-        dwarf_setalt(session->image.dwarf, session->shared.dwarf);
-    return name_units(session);
+    if (lookup->shared.dwarf)
+        dwarf_setalt(lookup->image.dwarf, lookup->shared.dwarf);
+    return name_units(lookup);
 }
 
 static void find_code(const struct elf_file *file, struct sites *sites) {
@@ -224,18 +215,18 @@ static void find_code(const struct elf_file *file, struct sites *sites) {
 }
 
 int dwarf_name_sites(const struct elf_file *file, struct sites *sites) {
-    struct session session = {sites, {DWARF_MEMORY_MAX}, .unplaced = sites->count};
-    session.reader.functions =
-        (struct dwarf_functions){sites->profile, &session.image, &session.shared};
+    struct lookup lookup = {sites, {DWARF_MEMORY_MAX}, .unplaced = sites->count};
+    lookup.reader.functions =
+        (struct dwarf_functions){sites->profile, &lookup.image, &lookup.shared};
     find_code(file, sites);
-    current = &session;
-    int r = run(&session, file);
+    current = &lookup;
+    int r = run(&lookup, file);
     current = NULL;
 
-    unit_reader_done(&session.reader);
-    free(session.units);
-    dwarf_image_done(&session.image);
-    dwarf_image_done(&session.shared);
-    elf_file_free(session.shared_file);
+    unit_reader_done(&lookup.reader);
+    free(lookup.units);
+    dwarf_image_done(&lookup.image);
+    dwarf_image_done(&lookup.shared);
+    elf_file_free(lookup.shared_file);
     return r;
 }

@@ -15,7 +15,7 @@ static const struct format formats[] = {
     {"folded", ".folded", TEXT, NULL, true, folded_write},
     {"mzfg", ".mzfg", TEXT, NULL, true, mzfg_write},
     {"top", ".txt", TEXT, NULL, true, top_write},
-    {"legacy", ".prof", BINARY, NULL, false, legacy_write},
+    {"legacy", ".legacy", BINARY, NULL, false, legacy_write},
     {"jemalloc", ".heap", BINARY, NULL, false, jemalloc_write},
 };
 

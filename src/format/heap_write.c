@@ -11,6 +11,9 @@
 /* A second record is worth its line when one alone gets the objects wrong by this share. */
 #define OBJECT_TOLERANCE 0.01
 
+/* The search for it is slow, so in a huge profile only the first stacks get one. */
+#define SPLIT_STACK_LIMIT 50000
+
 struct pair {
     double objects, bytes;
 };
@@ -78,7 +81,7 @@ static void try_two_records(struct pair goal, uint64_t sample_bytes, double coun
 }
 
 /* One or two records that scale to the goal: its bytes exactly, its objects as well as may be. */
-static void bias(struct pair goal, uint64_t sample_bytes, struct pair parts[2]) {
+static void bias(struct pair goal, uint64_t sample_bytes, bool may_split, struct pair parts[2]) {
     parts[0] = parts[1] = (struct pair){0};
     if (goal.bytes <= 0)
         return;
@@ -88,7 +91,7 @@ static void bias(struct pair goal, uint64_t sample_bytes, struct pair parts[2]) 
     double count = fmax(1, fmin(round(samples), ceil(goal.bytes / (double)sample_bytes) - 1));
     parts[0] = fit_bytes(count, goal, sample_bytes);
     double tolerance = fmax(1, OBJECT_TOLERANCE * goal.objects);
-    for (int fewer = 1; fewer <= 2 && fewer < count; fewer++)
+    for (int fewer = 1; may_split && fewer <= 2 && fewer < count; fewer++)
         if (objects_missed(goal, sample_bytes, parts) > tolerance)
             try_two_records(goal, sample_bytes, count - fewer, parts);
 }
@@ -137,8 +140,10 @@ static int write_records(const struct dump *dump, bool as_jemalloc, struct error
     int r = 0;
     for (size_t i = 0; r == 0 && i < dump->profile->sample_count; i++) {
         struct pair inuse[2], alloc[2];
-        bias(pair_of(dump, i, HEAP_INUSE_OBJECTS), dump->sample_bytes, inuse);
-        bias(pair_of(dump, i, HEAP_ALLOC_OBJECTS), dump->sample_bytes, alloc);
+        bias(pair_of(dump, i, HEAP_INUSE_OBJECTS), dump->sample_bytes, i < SPLIT_STACK_LIMIT,
+             inuse);
+        bias(pair_of(dump, i, HEAP_ALLOC_OBJECTS), dump->sample_bytes, i < SPLIT_STACK_LIMIT,
+             alloc);
         struct record records[2] = {{inuse[0], alloc[0]}, {inuse[1], alloc[1]}};
         for (size_t j = 0; j < 2 && records[j].inuse.objects + records[j].alloc.objects > 0; j++) {
             add_pair(&total->inuse, records[j].inuse);

@@ -19,19 +19,21 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from support.made_up import made_up_pprof  # noqa: E402
 
 STACKS = 100_000
+FUNCTIONS = 10_000
 ROUNDS = 5
 GROWTH_TARGET = 12  # for ten times the input
 
 
 def write_profile(path: Path, count: int) -> None:
-    """Each stack branches off an earlier one, as in a real call tree."""
+    """Stacks of 20 to 40 frames, each branching off an earlier one, as in a real call tree."""
     generator = random.Random(1)
-    names = [f"module_{i % 97}::function_{i}" for i in range(count // 10)]
+    names = [f"module_{i % 97}::function_{i}" for i in range(FUNCTIONS)]
     stacks = [("main",)]
     seen = set(stacks)
     while len(stacks) < count:
-        parent = generator.choice(stacks)[:40]
-        stack = (*parent, *generator.choices(names, k=generator.randint(1, 3)))
+        depth = generator.randint(20, 40)
+        shared = generator.choice(stacks)[:depth - generator.randint(1, 5)]
+        stack = (*shared, *generator.choices(names, k=depth - len(shared)))
         if stack not in seen:
             seen.add(stack)
             stacks.append(stack)

@@ -41,8 +41,8 @@ SAVED = {
     "cpu.pb.gz": {**NAMED, ("[cut]", "libzip.so.1+0x1340"): 9},
     "cpu.folded": {**NAMED, ("[cut]", "libzip.so.1+0x1340"): 9},
     "cpu.mzfg": {**NAMED, ("[cut]", "0x7f0000001340"): 9},
-    "cpu.prof": {("shop+0x1010", "shop+0x1120"): 60, ("[cut]", "libzip.so.1+0x1340"): 9,
-                 ("shop+0x1010", "shop+0x1120", "libzip.so.1+0x1230"): 30, ("[lost]",): 1},
+    "cpu.legacy": {("shop+0x1010", "shop+0x1120"): 60, ("[cut]", "libzip.so.1+0x1340"): 9,
+                   ("shop+0x1010", "shop+0x1120", "libzip.so.1+0x1230"): 30, ("[lost]",): 1},
     **dict.fromkeys(["heap.pb.gz", "heap.mzfg"], {
         ("main", "serve", PARSE): 8 << 20, ("[cut]", "deflate"): 16 << 20}),
     **dict.fromkeys(["heap.heap", "heap.text"], {
@@ -111,8 +111,8 @@ def test_input_cannot_steer_the_terminal():
 
 
 @pytest.mark.parametrize("name, start", [
-    ("out", b"\x1f\x8b"), ("out.svg", b"<"), ("out.HTML", b"<!"), ("out.mzfg", b"mz_fg"),
-    ("out.folded", b"[cut];"), ("out.txt", b"Type: cpu"), ("out.prof", b"\0" * 8 + b"\3"),
+    ("out.prof", b"\x1f\x8b"), ("out.svg", b"<"), ("out.HTML", b"<!"), ("out.mzfg", b"mz_fg"),
+    ("out.folded", b"[cut];"), ("out.txt", b"Type: cpu"), ("out.legacy", b"\0" * 8 + b"\3"),
 ])
 def test_the_ending_picks_the_format(tmp_path, name, start):
     profhttp("convert", CPU, "-o", tmp_path / name)

@@ -61,12 +61,12 @@ def test_gperftools_profiles_in_and_out(tmp_path, link):
     assert profile.share("crunch") > 0.9 and profile.share("main") > 0.9
 
     profhttp("convert", original, "-o", tmp_path / "cpu.pb.gz")
-    profhttp("convert", tmp_path / "cpu.pb.gz", "-o", tmp_path / "cpu.prof")
-    assert folded("convert", tmp_path / "cpu.prof") == folded("convert", original)
-    assert jeprof_total(job, tmp_path / "cpu.prof") == profile.total(kind="samples")
-    assert " crunch" in jeprof("--text", job, tmp_path / "cpu.prof").stdout
+    profhttp("convert", tmp_path / "cpu.pb.gz", "-o", tmp_path / "cpu.legacy")
+    assert folded("convert", tmp_path / "cpu.legacy") == folded("convert", original)
+    assert jeprof_total(job, tmp_path / "cpu.legacy") == profile.total(kind="samples")
+    assert " crunch" in jeprof("--text", job, tmp_path / "cpu.legacy").stdout
     # Go's own naming misplaces the code of the other kinds, in gperftools' files too.
-    table = go_pprof("-top", job, tmp_path / "cpu.prof").stdout
+    table = go_pprof("-top", job, tmp_path / "cpu.legacy").stdout
     assert table == go_pprof("-top", job, original).stdout
     assert " crunch" in table or link != "pie"
 
@@ -87,12 +87,12 @@ def test_jemalloc_dumps_in_and_out(tmp_path, link):
 
 def test_marker_frames_keep_their_weight_and_get_no_wrong_name():
     job = program("job.c")
-    table = jeprof("--text", job, SAMPLES / "cpu.prof").stdout
+    table = jeprof("--text", job, SAMPLES / "cpu.legacy").stdout
     assert "Total: 100 samples" in table
     assert all(re.search(r" (0x)?[0-9a-f]{16}$", row) for row in table.splitlines()[1:])
     assert jeprof_total(job, SAMPLES / "heap.heap") == pytest.approx(24 << 20, abs=2)
     assert jeprof_total(job, SAMPLES / "heap.text") == pytest.approx(24 << 20, abs=2)
-    table = go_pprof("-top", "-symbolize=none", SAMPLES / "cpu.prof").stdout
+    table = go_pprof("-top", "-symbolize=none", SAMPLES / "cpu.legacy").stdout
     assert "of 1000ms total" in table and "[cut]" in table and "[lost]" in table
     assert "of 24MB total" in go_pprof("-top", "-unit=MB", SAMPLES / "heap.text").stdout
 

@@ -31,14 +31,14 @@ int reader_spend(struct reader *reader, size_t bytes) {
 }
 
 int reader_push(struct reader *reader, uint32_t location) {
-    if (reader->frame_count == READER_DEPTH_LIMIT)
-        return reader_fail(reader, "a stack is deeper than the limit of %d frames",
-                           READER_DEPTH_LIMIT);
     if (location == PROFILE_NONE ||
         ARRAY_RESERVE(reader->frames, reader->frame_capacity, reader->frame_count + 1) < 0)
         return -ENOMEM;
     reader->frames[reader->frame_count++] = location;
-    reader->spent += MAX(reader->profile->locations[location].line_count, 1) * sizeof location;
+    reader->depth += MAX(reader->profile->locations[location].line_count, 1);
+    if (reader->depth > READER_DEPTH_LIMIT)
+        return reader_fail(reader, "a stack is deeper than the limit of %d frames",
+                           READER_DEPTH_LIMIT);
     return 0;
 }
 
@@ -54,7 +54,8 @@ int reader_add_sample(struct reader *reader, const struct label *labels, size_t 
                       const int64_t *values) {
     profile_add_sample(reader->profile, reader->frames, reader->frame_count, labels, label_count,
                        values);
-    reader->frame_count = 0;
+    reader->spent += reader->depth * sizeof *reader->frames;
+    reader->frame_count = reader->depth = 0;
     return reader_spend(reader, label_count * sizeof *labels +
                                     reader->profile->type_count * sizeof *values);
 }

@@ -25,6 +25,7 @@ struct reader {
 
     uint32_t *frames; /* the stack in hand */
     size_t frame_count, frame_capacity;
+    size_t depth; /* its frames, inline ones included */
 };
 
 bool is_legacy(struct span input);

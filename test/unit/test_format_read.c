@@ -67,7 +67,7 @@ TEST(a_long_name_used_often_stops_at_the_output_limit) {
     buffer_append(&file, LITERAL("\x32\x00\x32\x01n" TYPE FUNCTION));
     put_repeated(&file, '\x32', "", "x", MIB);
     put_repeated(&file, '\x22', "\x08\x09", "\x22\x02\x08\x07", 4000);
-    put_repeated(&file, '\x12', "\x10\x01", "\x08\x09", 100);
+    put_repeated(&file, '\x12', "\x10\x01", "\x08\x09", 16);
     OWNED profile = read_profile(file.data, file.size);
     for (size_t i = 0; i < ELEMENTSOF(formats); i++) {
         const struct format *format;
@@ -83,7 +83,12 @@ TEST(many_inline_frames_used_often_are_refused) {
     BYTES file = {0};
     buffer_append(&file, LITERAL(STRINGS TYPE FUNCTION));
     put_repeated(&file, '\x22', "\x08\x09", "\x22\x02\x08\x07", 4000);
-    put_repeated(&file, '\x12', "\x10\x01", "\x08\x09", 60000);
+    size_t tables_size = file.size;
+    put_repeated(&file, '\x12', "\x10\x01", "\x08\x09", 17);
+    assert_refused(file.data, file.size, -EINVAL, "deeper than the limit");
+    buffer_truncate(&file, tables_size);
+    for (int i = 0; i < 2000; i++)
+        put_repeated(&file, '\x12', "\x10\x01", "\x08\x09", 16);
     assert_refused(file.data, file.size, -EFBIG, "expand to more than the limit");
 }
 

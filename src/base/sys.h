@@ -1,0 +1,81 @@
+/* System calls that leave errno alone and return its negative. Safe anywhere.
+ * They also pass by our own interposer of syscall(). */
+#pragma once
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+
+#include "base/macro.h"
+
+/* In the static TLS block, so that reading it never enters the loader. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* The kernel's sigset_t, which is smaller than glibc's. */
+#define KERNEL_SIGSET_SIZE 8
+
+static inline long sys_call5(long number, long a, long b, long c, long d, long e) {
+#if defined(__x86_64__)
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
+                     : "rcx", "r11", "memory");
+    return number;
+#elif defined(__aarch64__)
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4) : "memory");
+    return x0;
+#else
+#error "profhttp supports x86-64 and aarch64"
+#endif
+}
+
+#define SYS_CALL_(number, a, b, c, d, e, ...)                                                      \
+    sys_call5(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
+#define sys_call(...) SYS_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+static inline pid_t sys_getpid(void) {
+    return (pid_t)sys_call(SYS_getpid);
+}
+
+static inline pid_t sys_gettid(void) {
+    return (pid_t)sys_call(SYS_gettid);
+}
+
+static inline bool thread_exists(pid_t tid) {
+    return sys_call(SYS_tgkill, sys_getpid(), tid, 0) != -ESRCH;
+}
+
+/* The kernel's encoding of a thread's CPU clocks: all of its time, or by ticks. */
+enum cpu_clock {
+    CPU_CLOCK_TICKS,
+    CPU_CLOCK_USER_TICKS,
+    CPU_CLOCK_EXACT
+};
+
+static inline clockid_t thread_clock(pid_t tid, enum cpu_clock which) {
+    return (clockid_t)(~(unsigned)tid << 3 | 4 | which);
+}
+
+/* Whether eight bytes can be read. The kernel copies the mask in before it rejects the request. */
+static inline bool memory_is_readable(uintptr_t address) {
+    return address != 0 &&
+           sys_call(SYS_rt_sigprocmask, -1, address, 0, KERNEL_SIGSET_SIZE) == -EINVAL;
+}
+
+/* Zeroed pages that cost nothing until they are touched, or NULL. Unlike the above, sets errno. */
+static inline void *pages_map(size_t size) {
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* Puts errno back when the block ends. */
+#define KEEP_ERRNO _cleanup_(restore_errno) __attribute__((unused)) int saved_errno_ = errno

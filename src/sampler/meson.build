@@ -1,0 +1,12 @@
+sampler_lib = static_library(
+  'sampler',
+  files(
+    'ring.c',
+    'sample.c',
+    'threads.c',
+    'timers.c',
+  ),
+  kwargs: on_program_threads,
+  dependencies: [unwind_dep],
+)
+sampler_dep = declare_dependency(link_with: sampler_lib, dependencies: [unwind_dep])

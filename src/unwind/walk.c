@@ -1,0 +1,174 @@
+#include "unwind/walk.h"
+
+#include <dlfcn.h>
+
+#include "base/sys.h"
+#include "unwind/cache.h"
+
+#define PROBE_SIZE ((uintptr_t)4096)
+
+enum step {
+    STEP_NEXT = -1
+};
+
+/* The return address that makecontext() plants. It follows no call, so no rule describes it. */
+static uintptr_t context_start;
+
+void walk_prepare(void) {
+    static ucontext_t context;
+    uintptr_t stack[32];
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&context, walk_prepare, 0);
+    struct registers registers = registers_from_context(&context);
+    context_start = HAS_LINK_REGISTER ? registers.link : *(const uintptr_t *)registers.sp;
+}
+
+size_t walk_readable(struct walk *walk, uintptr_t address, size_t size) {
+    if (address < walk->low || address >= walk->high) {
+        uintptr_t page = address & -PROBE_SIZE;
+        if (walk->copy || !memory_is_readable(page))
+            return 0;
+        if (page + PROBE_SIZE != walk->low)
+            walk->high = page + PROBE_SIZE;
+        walk->low = page;
+    }
+    while (!walk->copy && walk->high - address < size && memory_is_readable(walk->high))
+        walk->high += PROBE_SIZE;
+    return MIN(size, walk->high - address);
+}
+
+static inline bool read_word(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    bool known = address >= walk->low && address < walk->high && walk->high - address >= 8;
+    if (unlikely(!known && walk_readable(walk, address, 8) < 8))
+        return false;
+    const void *source = walk->copy ? walk->copy + (address - walk->low) : (const void *)address;
+    __builtin_memcpy(value, source, sizeof *value);
+    return true;
+}
+
+static bool code_is_jump_stub(uintptr_t address) {
+    return memory_is_readable(address) && memory_is_readable(address + 8) &&
+           is_jump_stub((const uint8_t *)address);
+}
+
+static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_return,
+                                                    bool may_cache, union rule *rule) {
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0) {
+        *rule = (union rule){.kind = RULE_NONE};
+        return address | (uint64_t)modules_tag(address, NULL) << ADDRESS_BITS;
+    }
+    /* For a main program with gaps between its segments, the loader reports the one segment. */
+    struct cfi_object object = {found.dlfo_map_start, found.dlfo_map_end, found.dlfo_eh_frame};
+    if (object.eh_frame_hdr &&
+        (object.eh_frame_hdr < object.start || object.eh_frame_hdr >= object.end)) {
+        _dl_find_object((void *)object.eh_frame_hdr, &found);
+        object.start = found.dlfo_map_start;
+        object.end = found.dlfo_map_end;
+    }
+    *rule = cfi_find_rule(&object, address);
+    if (rule->kind == RULE_NONE && !is_return && code_is_jump_stub(address))
+        *rule = HAS_LINK_REGISTER ? (union rule){.kind = RULE_SP}
+                                  : (union rule){.kind = RULE_SP,
+                                                 .cfa_offset = 8,
+                                                 .return_saved = SAVED_AT_CFA,
+                                                 .return_slot = -1};
+    uint64_t frame = address | (uint64_t)modules_tag(address, &found) << ADDRESS_BITS;
+    if (may_cache)
+        rule_cache_put(frame, *rule, is_return);
+    return frame;
+}
+
+static inline int step_by_rule(struct walk *walk, union rule rule) {
+    struct registers *r = &walk->registers;
+    if (walk->fp_unknown && (rule.kind != RULE_SP || rule.fp_saved == SAVED_AT_FP))
+        return WALK_NEEDS_FP;
+    uintptr_t cfa = (rule.kind == RULE_SP ? r->sp : r->fp) + rule.cfa_offset;
+    if (rule.kind == RULE_FP_INDIRECT && !read_word(walk, cfa, &cfa))
+        return WALK_CUT;
+    /* Through the frame pointer, code may have come from another stack, as cgo calls do. */
+    if (rule.kind == RULE_SP && cfa <= r->sp && (walk->after_call || !HAS_LINK_REGISTER))
+        return WALK_CUT;
+
+    uintptr_t pc = r->link;
+    if (rule.return_saved == SAVED_NOT ? walk->after_call || pc == 0
+                                       : !read_word(walk, cfa + (int64_t)rule.return_slot * 8, &pc))
+        return WALK_CUT;
+
+    if (rule.fp_saved != SAVED_NOT) {
+        uintptr_t base = rule.fp_saved == SAVED_AT_CFA ? cfa : r->fp;
+        walk->fp_unknown = rule.fp_saved == SAVED_LOST ||
+                           !read_word(walk, base + (int64_t)rule.fp_slot * 8, &r->fp);
+    }
+    r->pc = return_address(pc);
+    r->sp = cfa;
+    walk->after_call = true;
+    return STEP_NEXT;
+}
+
+/* Code with no unwind data, such as a JIT's, often keeps a chain of frame pointers. */
+static int step_by_frame_pointer(struct walk *walk) {
+    struct registers *r = &walk->registers;
+    uintptr_t fp = r->fp, pc;
+    if (walk->fp_unknown)
+        return WALK_NEEDS_FP;
+    /* Go ends its chains with 0; in a leaf, 0 says only that the register has another use. */
+    if (fp == 0 && walk->guessed && walk->after_call)
+        return WALK_COMPLETE;
+    if (fp % 8 != 0 || fp < r->sp || !read_word(walk, fp + 8, &pc) || pc == 0 ||
+        !read_word(walk, fp, &r->fp))
+        return WALK_CUT;
+    r->pc = return_address(pc);
+    r->sp = fp + 16;
+    walk->after_call = walk->guessed = true;
+    return STEP_NEXT;
+}
+
+/* x86-64: the kernel put the interrupted context where the trampoline's sp points. */
+static int step_over_signal(struct walk *walk) {
+    uintptr_t sp = walk->registers.sp;
+    size_t size = offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t);
+    if (sp % 8 != 0 || walk_readable(walk, sp, size) < size)
+        return WALK_CUT;
+    const void *context = walk->copy ? walk->copy + (sp - walk->low) : (const void *)sp;
+    walk->registers = registers_from_context(context);
+    walk->after_call = walk->fp_unknown = false;
+    return STEP_NEXT;
+}
+
+static enum walk_end walk_pinned(struct walk *walk, bool stable) {
+    for (;;) {
+        uintptr_t pc = walk->registers.pc;
+        if (walk->after_call && (pc == 0 || pc == context_start))
+            return WALK_COMPLETE;
+        if (pc < PROBE_SIZE || pc > ADDRESS_MASK || walk->count == walk->capacity ||
+            (walk->guessed && !stable))
+            return WALK_CUT;
+
+        uintptr_t address = pc - walk->after_call;
+        union rule rule;
+        uint64_t frame = stable ? rule_cache_get(address, &rule) : 0;
+        if (unlikely(frame == 0))
+            frame = find_rule(address, walk->after_call, stable, &rule);
+        /* No call leads to the signal trampoline, so its address is left as it is. */
+        walk->frames[walk->count++] = frame + (rule.kind == RULE_SIGNAL && walk->after_call);
+
+        int step;
+        if (likely(rule.kind >= RULE_SP && rule.kind <= RULE_FP_INDIRECT))
+            step = step_by_rule(walk, rule);
+        else if (rule.kind == RULE_NONE)
+            step = step_by_frame_pointer(walk);
+        else if (rule.kind == RULE_SIGNAL)
+            step = step_over_signal(walk);
+        else
+            step = rule.kind == RULE_END ? WALK_COMPLETE : WALK_COMPLEX;
+        if (step != STEP_NEXT)
+            return step;
+    }
+}
+
+enum walk_end walk_stack(struct walk *walk) {
+    enum walk_end end = walk_pinned(walk, modules_pin());
+    modules_unpin();
+    return end;
+}

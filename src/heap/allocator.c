@@ -1,0 +1,88 @@
+#include "heap/allocator.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "base/dynsym.h"
+#include "heap/builtin.h"
+#include "heap/control.h"
+
+struct allocator_choice allocator_choice;
+
+/* Read by a shared jemalloc as it starts. */
+_export_ const char *malloc_conf;
+
+static char options[96], name[128], reason[512];
+
+void allocator_use_next(void) {
+    struct allocator next;
+#define LOOK_UP(type, function, ...) next.function = dlsym(RTLD_NEXT, #function);
+    ALLOCATOR_SIGNATURES(LOOK_UP)
+#undef LOOK_UP
+    allocator = next;
+}
+
+static const char *make_options(bool active, uint64_t sample_bytes, bool accumulate) {
+    /* To the nearest power of two. */
+    int shift = 63 - __builtin_clzll(sample_bytes);
+    shift += shift > 0 && (sample_bytes >> (shift - 1) & 1);
+    snprintf(options, sizeof options, "prof:true,prof_active:%s,lg_prof_sample:%d,prof_accum:%s",
+             active ? "true" : "false", shift, accumulate ? "true" : "false");
+    return options;
+}
+
+/* The object whose malloc the program calls without us. */
+static const struct link_map *find_provider(void) {
+    const struct link_map *self = dynsym_self(),
+                          *first = dynsym_definer(dynsym_program(), "malloc");
+    allocator_choice.passes_through_us = first == self;
+    return first == self ? dynsym_definer(self->l_next, "malloc") : first;
+}
+
+static void use_shared(const struct link_map *provider) {
+    struct jemalloc *jemalloc = &allocator_choice.jemalloc;
+    const Elf64_Sym *control = dynsym_find(provider, "mallctl");
+    const Elf64_Sym *print = dynsym_find(provider, "malloc_stats_print");
+    struct dl_find_object found;
+    if (!control || !print || provider == dynsym_program() ||
+        _dl_find_object((void *)(provider->l_addr + control->st_value), &found) != 0)
+        return;
+    jemalloc->mallctl = (void *)(provider->l_addr + control->st_value);
+    jemalloc->stats_print = (void *)(provider->l_addr + print->st_value);
+    jemalloc->code_start = (uintptr_t)found.dlfo_map_start;
+    jemalloc->code_end = (uintptr_t)found.dlfo_map_end;
+}
+
+void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
+    struct allocator_choice *choice = &allocator_choice;
+    const struct link_map *provider = find_provider();
+    choice->is_glibc = choice->passes_through_us && dynsym_find(provider, "gnu_get_libc_version");
+    const char *file = provider->l_name[0] ? basename(provider->l_name) : "built into the program";
+    choice->name = choice->is_glibc ? "glibc" : file;
+
+    if (!profile) {
+        choice->unavailable = "PROFHTTP_HEAP=0 leaves the allocator alone; start the program "
+                              "without that setting";
+        return;
+    }
+    if (choice->is_glibc) {
+        builtin_start(make_options(active, sample_bytes, false), &choice->jemalloc, &allocator);
+        choice->name = "jemalloc (profhttp's)";
+        choice->is_glibc = false;
+    } else {
+        use_shared(provider);
+        if (!choice->jemalloc.mallctl) {
+            snprintf(reason, sizeof reason,
+                     "the program has an allocator of its own (%s), which profhttp leaves in "
+                     "place; run it with glibc's malloc or a shared jemalloc 5.3",
+                     file);
+            choice->unavailable = reason;
+            return;
+        }
+        /* Its callers can pass us by, so only it knows their sizes: it keeps the running totals. */
+        malloc_conf = make_options(active, sample_bytes, true);
+        snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
+        choice->name = name;
+    }
+    choice->unavailable = heap_start();
+}

@@ -1,0 +1,30 @@
+heap_lib = static_library(
+  'heap',
+  files(
+    'allocator.c',
+    'builtin.c',
+    'control.c',
+    'hook.c',
+    'objects.c',
+    'peak.c',
+    'totals.c',
+  ),
+  kwargs: on_program_threads,
+  dependencies: [sampler_dep, libm],
+)
+heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep, libm])
+
+# Without its constructor, which would start it even in a program that does not use it.
+jemalloc_archive = custom_target(
+  'jemalloc',
+  input: [jemalloc.get_variable('libdir') / 'libjemalloc_pic.a', 'jemalloc.renames'],
+  output: 'libjemalloc_renamed.a',
+  command: [
+    find_program('objcopy'),
+    '--redefine-syms=@INPUT1@',
+    '--remove-section=.init_array',
+    '--strip-debug',
+    '@INPUT0@',
+    '@OUTPUT@',
+  ],
+)

@@ -1,0 +1,29 @@
+/* A heap dump from near the highest live total so far.
+ *
+ * The backtrace hook keeps a rough count of growth, and wakes the service thread only when the
+ * total may have passed the last peak by a tenth. So dumps are as few as the logarithm of the
+ * growth, and a program that does not allocate wakes nobody. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct heap_peak {
+    struct buffer dump; /* empty if there is none yet */
+    size_t bytes;
+    int64_t time_ns; /* of the real-time clock */
+};
+
+/* wake is safe in the hook, and leads to peak_check(). */
+void peak_init(void (*wake)(void));
+
+/* In the hook. size is that of the allocation about to be made, or 0 if it is not known. */
+void peak_note_sample(size_t size);
+
+/* On the service thread, when woken and at the time that it last returned. */
+int64_t peak_check(void);
+
+/* Our threads. */
+int peak_get(struct heap_peak *copy);
+void peak_reset(void);
+
+void peak_after_fork(void);

@@ -1,0 +1,58 @@
+/* profhttp: optional calls for a program that may run with libprofhttp.so preloaded.
+ *
+ * There is nothing to link. Without the library, every call returns -ENOTSUP and does nothing.
+ * Each returns 0 or more on success, and a negative errno otherwise. Not for signal handlers.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef PROFHTTP_H
+#define PROFHTTP_H
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stddef.h>
+
+/* Looks the library's function up once, and leaves the cache pointing at itself if there is none.
+ */
+static __inline__ int profhttp_find_(const char *name, void **cache, void *function) {
+    void *found = __atomic_load_n(cache, __ATOMIC_RELAXED);
+    if (!found) {
+        found = dlsym(NULL /* RTLD_DEFAULT */, name);
+        if (!found) {
+            (void)dlerror();
+            found = cache;
+        }
+        __atomic_store_n(cache, found, __ATOMIC_RELAXED);
+    }
+    __builtin_memcpy(function, &found, sizeof found);
+    return found != cache;
+}
+
+/* Puts a label on the calling thread's CPU and wall samples, until it is changed. A NULL or empty
+ * value removes it. Both strings are copied. New threads start with no labels.
+ *
+ * -ENOSPC: a thread's keys and values, with a NUL each, must fit in 256 bytes.
+ * -EINVAL: the key is empty, or one of thread, tid, pid, process, state and syscall. */
+static __inline__ int profhttp_set_label(const char *key, const char *value) {
+    static void *cache;
+    int (*function)(const char *, const char *);
+    return profhttp_find_("profhttp_set_label", &cache, &function) ? function(key, value)
+                                                                   : -ENOTSUP;
+}
+
+/* Removes all of the calling thread's labels. */
+static __inline__ int profhttp_clear_labels(void) {
+    static void *cache;
+    int (*function)(void);
+    return profhttp_find_("profhttp_clear_labels", &cache, &function) ? function() : -ENOTSUP;
+}
+
+/* Writes the server's URL, such as "http://127.0.0.1:6060/", and returns its length.
+ *
+ * -ENOENT: there is no server. -ERANGE: it does not fit; 32 bytes are enough. */
+static __inline__ int profhttp_get_url(char *url, size_t size) {
+    static void *cache;
+    int (*function)(char *, size_t);
+    return profhttp_find_("profhttp_get_url", &cache, &function) ? function(url, size) : -ENOTSUP;
+}
+
+#endif

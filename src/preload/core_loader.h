@@ -1,0 +1,12 @@
+/* Loading the core, which waits until something needs it: most processes never do. */
+#pragma once
+
+#include "base/error.h"
+#include "host/host.h"
+
+/* Notes where the core is, before the program can change directory. Returns the library's own
+ * absolute path. */
+const char *core_locate(void);
+
+/* Any thread, outside handlers. NULL, with the reason, if it cannot be loaded. */
+const struct core *core_load(struct error *error);

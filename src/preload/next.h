@@ -1,0 +1,44 @@
+/* The functions that our interposers stand in front of. Once the constructor has run, NEXT() is
+ * safe anywhere; before that, it may call dlsym(). */
+#pragma once
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <pty.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <threads.h>
+
+#include "base/macro.h"
+
+/* glibc has it, but declares it in no header. */
+int capset(void *header, const void *data);
+
+// clang-format off
+#define NEXT_FUNCTIONS(X)                                                                          \
+    X(dlopen) X(dlclose)                                                                           \
+    X(pthread_create) X(pthread_setname_np)                                                        \
+    X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
+    X(sigtimedwait)                                                                                \
+    X(fork) X(daemon) X(forkpty) X(_exit)                                                          \
+    X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
+    X(syscall)
+// clang-format on
+
+struct next_functions {
+#define MEMBER(function) void *function;
+    NEXT_FUNCTIONS(MEMBER)
+#undef MEMBER
+};
+
+extern __attribute__((visibility("hidden"))) struct next_functions next_functions;
+
+void next_resolve(void);
+
+#define NEXT(function)                                                                             \
+    ((__typeof__(function) *)(likely(next_functions.function)                                      \
+                                  ? next_functions.function                                        \
+                                  : (next_resolve(), next_functions.function)))

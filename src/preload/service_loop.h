@@ -1,0 +1,34 @@
+/* What the service thread does, and how the program's threads speak to it. For service.c alone. */
+#pragma once
+
+#include "base/error.h"
+#include "base/lock.h"
+
+enum service_event {
+    EVENT_LOOK = 1 << 0,
+    EVENT_STOP = 1 << 1,
+    EVENT_EXIT = 1 << 2,
+    EVENT_EXEC = 1 << 3,
+};
+
+struct service_loop {
+    /* To the thread. */
+    bool founds; /* it starts a new tree */
+    atomic_uint events, toggles;
+    atomic_bool signalled; /* its wake-up signal is on its way */
+
+    /* From it. */
+    _Atomic pid_t tid;    /* while it can be woken */
+    futex_t settled;      /* 1 once it has its place, or has failed */
+    futex_t flushes;      /* counts those done */
+    struct error failure; /* set before it settles */
+    atomic_bool uses_core, writes_files, was_owner;
+    bool core_is_initialised;
+};
+
+extern struct service_loop loop;
+
+void *service_loop(void *unused);
+
+/* Safe in handlers. */
+void service_loop_post(enum service_event event);

@@ -1,0 +1,34 @@
+/* This process's place in the tree: owner of the port, or a member that waits for requests and for
+ * the owner to go. The service thread alone. */
+#pragma once
+
+#include "tree/identity.h"
+
+struct place {
+    const struct tree_identity *tree;
+    struct in_addr address;
+    bool may_own;
+
+    enum {
+        PLACE_NONE,
+        PLACE_JOINING,
+        PLACE_MEMBER,
+        PLACE_OWNER
+    } state;
+    int fd;       /* to poll for reading, or -1 */
+    int listener; /* the TCP socket of an owner, or -1 */
+    int64_t retry_at, retry_delay;
+    uint64_t nonce;
+};
+
+void place_init(struct place *place, const struct tree_identity *tree, struct in_addr address,
+                bool may_own);
+
+/* Starts a new tree on the port, or on any if that is 0. Returns the port. */
+int place_found(struct place *place, int port);
+
+/* Joins the owner, or becomes it. On failure sets retry_at, when this is due again. */
+int place_find(struct place *place);
+
+/* When fd is readable. Returns the stream of a request from the owner, or -1. */
+int place_work(struct place *place);

@@ -32,10 +32,17 @@ libm = cc.find_library('m')
 zlib = dependency('zlib')
 libdw = dependency('libdw')
 libelf = dependency('libelf')
+jansson = dependency('jansson')
+jemalloc = dependency('jemalloc', version: '>= 5.3')
+libunwind = dependency('libunwind-generic')
 pcre2 = dependency('libpcre2-8')
 civetweb = subproject('civetweb').get_variable('civetweb_dep')
 libiberty = subproject('libiberty').get_variable('libiberty_dep')
 nanopb = subproject('nanopb').get_variable('nanopb_dep')
+
+# Whatever the build type: some interposers must end in a tail call, and the signal handler has a
+# budget of stack.
+on_program_threads = {'override_options': ['optimization=2'], 'c_args': ['-fno-plt']}
 
 subdir('proto')
 subdir('assets')
@@ -43,10 +50,39 @@ subdir('src/base')
 subdir('src/profile')
 subdir('src/format')
 subdir('src/symbol')
+subdir('src/unwind')
+subdir('src/sampler')
+subdir('src/heap')
+subdir('src/host')
+subdir('src/tree')
+subdir('src/preload')
+subdir('src/capture')
+subdir('src/http')
+subdir('src/core')
 subdir('src/demo')
 subdir('src/cli')
 
-# Here, so that it lands beside the library in the build folder.
+# Here, so that the three land side by side in the build folder. Binding is immediate, since the
+# signal handler must never enter the loader.
+link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
+preload = shared_library(
+  'profhttp',
+  link_whole: preload_lib,
+  link_with: jemalloc_archive,
+  link_args: link_options + ['-Wl,-z,nodelete', '-static-libgcc']
+  + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],
+  link_depends: 'src/preload/exports.map',
+  install: true,
+)
+core = shared_library(
+  'profhttp-core',
+  link_whole: core_lib,
+  link_args: link_options
+  + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/core/exports.map'],
+  link_depends: 'src/core/exports.map',
+  install: true,
+  install_dir: get_option('libdir') / 'profhttp',
+)
 profhttp = executable('profhttp', link_whole: cli_lib, install: true)
 
 if get_option('tests')

@@ -1,0 +1,26 @@
+capture_lib = static_library(
+  'capture',
+  files(
+    'blocked.c',
+    'capture.c',
+    'collector.c',
+    'finish.c',
+    'frame_pointer.c',
+    'heap_profile.c',
+    'memory.c',
+    'names.c',
+    'perf.c',
+    'places.c',
+    'proc.c',
+    'record_file.c',
+    'record_run.c',
+    'record_signal.c',
+    'recorder.c',
+    'report.c',
+    'stacks.c',
+    'strays.c',
+    'wall.c',
+  ),
+  dependencies: [format_dep, symbol_dep, libunwind],
+)
+capture_dep = declare_dependency(link_with: capture_lib, dependencies: [format_dep, symbol_dep, libunwind])

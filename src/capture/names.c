@@ -1,0 +1,49 @@
+#include "capture/names.h"
+
+#include "base/lock.h"
+#include "capture/places.h"
+
+/* Each may hold a great deal of debug data for a moment. */
+#define AT_ONCE_MAX 2
+
+static futex_t running;
+static atomic_bool ever_resolved;
+
+void names_init(void) {
+    running = 0;
+    ever_resolved = false;
+}
+
+static int wait_for_turn(const struct symbol_scope *scope) {
+    for (uint32_t count = running;; count = running) {
+        if (count < AT_ONCE_MAX && atomic_compare_exchange_strong(&running, &count, count + 1))
+            return 0;
+        if (scope->cancelled && scope->cancelled(scope->context))
+            return -ECANCELED;
+        if (count >= AT_ONCE_MAX)
+            futex_wait(&running, count, now_ns() + 100 * NS_PER_MS);
+    }
+}
+
+int names_resolve(struct profile *profile, struct symbol_scope scope, struct error *error) {
+    _cleanup_(places_done) struct places places;
+    int r = places_init(&places) ?: wait_for_turn(&scope);
+    if (r < 0)
+        return r;
+
+    /* An address with no mapping means the object that is there now. */
+    for (size_t i = 0; i < places.module_count; i++)
+        if (places.modules[i].header != 0 || !scope.own_addresses)
+            places.modules[scope.module_count++] = places.modules[i];
+    scope.modules = places.modules;
+    ever_resolved = true;
+    r = symbolize(profile, &scope, error);
+
+    running--;
+    futex_wake(&running);
+    return r;
+}
+
+bool names_ever_resolved(void) {
+    return ever_resolved;
+}

@@ -1,0 +1,24 @@
+/* The capture of a whole run, for PROFHTTP_OUTPUT. The recorder alone.
+ *
+ * A file is written at exit. In a folder, each process keeps a piece up to date, so that one that
+ * is killed loses only its last moment. */
+#pragma once
+
+#include "base/macro.h"
+
+/* Zeroed at first. */
+struct run_recording {
+    struct capture *capture;
+    uint64_t unique;
+    int64_t due;
+    bool has_complained;
+};
+
+/* Does nothing in a process that has no file of its own to write. */
+void run_recording_start(struct run_recording *recording);
+
+/* Returns when to call again. */
+int64_t run_recording_tend(struct run_recording *recording);
+
+/* An exec can fail, so before one the capture goes on. */
+void run_recording_finish(struct run_recording *recording, bool exiting);

@@ -1,0 +1,62 @@
+/* The core's entry point: what the preload's service thread calls. */
+#include "capture/capture.h"
+#include "capture/names.h"
+#include "capture/recorder.h"
+#include "host/host.h"
+#include "http/clients.h"
+#include "http/forward.h"
+#include "http/routes.h"
+#include "http/server.h"
+
+/* How long the program waits for captures to be answered: at its end, and when it only needs our
+ * threads gone for a moment. */
+#define LAST_ANSWERS_WAIT (3 * NS_PER_S)
+#define PAUSE_ANSWERS_WAIT (500 * NS_PER_MS)
+
+const struct host *host;
+
+static void init(void) {
+    captures_init();
+    names_init();
+    recorder_init();
+    requests_init();
+    routes_init();
+    clients_init();
+    server_init();
+}
+
+static void start(void) {
+    requests_start();
+    captures_set_threads_allowed(true);
+    recorder_start();
+}
+
+static void stop(void) {
+    requests_hurry(now_ns() + PAUSE_ANSWERS_WAIT);
+    requests_cancel();
+    server_stop();
+    recorder_stop();
+    captures_set_threads_allowed(false);
+}
+
+static void flush(bool exiting) {
+    recorder_flush(exiting);
+    requests_hurry(now_ns() + LAST_ANSWERS_WAIT);
+    if (!exiting)
+        captures_prepare_exec();
+}
+
+_export_ const struct core *profhttp_core_entry(const struct host *given) {
+    static const struct core core = {.init = init,
+                                     .start = start,
+                                     .stop = stop,
+                                     .serve = server_start,
+                                     .answer = forward_answer,
+                                     .tend = clients_tend,
+                                     .toggle = recorder_toggle,
+                                     .flush = flush};
+    if (!streq(given->version, HOST_VERSION))
+        return NULL;
+    host = given;
+    return &core;
+}

@@ -1,0 +1,29 @@
+/* Under RTLD_DEEPBIND, the core's libraries would find these functions in libc, and so pass by the
+ * program's allocator and our interposers. They find them here first. */
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include "host/host.h"
+
+/* A library's constructor runs before the entry point has been called. The program's own handle
+ * searches the global scope, as the program's calls do. */
+static void *global(const char *name) {
+    return dlsym(dlopen(NULL, RTLD_LAZY), name);
+}
+
+#define FORWARD(type, function, parameters, arguments)                                             \
+    _export_ type function parameters {                                                            \
+        return (likely(host) ? host->allocator.function                                            \
+                             : (__typeof__(function) *)global(#function))arguments;                \
+    }
+
+ALLOCATOR_SIGNATURES(FORWARD)
+
+_export_ int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
+    return host->sigaction(signal, action, old);
+}
+
+_export_ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*run)(void *), void *argument) {
+    return host->pthread_create(thread, attributes, run, argument);
+}

@@ -41,6 +41,13 @@ static uint64_t object_of_module(const struct symbol_scope *scope, size_t positi
     return best;
 }
 
+/* The kernel marks the path of a file that was deleted or replaced. Only at the module's own
+ * address is that still its file. */
+static bool path_matches(const struct symbol_module *module, const char *path, uint64_t start) {
+    const char *rest = path[0] ? startswith(path, module->path) : NULL;
+    return rest && (!rest[0] || (streq(rest, " (deleted)") && start == module->start));
+}
+
 static uint64_t match_module(const struct job *job, const struct mapping *mapping) {
     const char *path = profile_text(job->profile, mapping->path);
     const char *build_id = profile_text(job->profile, mapping->build_id);
@@ -49,7 +56,7 @@ static uint64_t match_module(const struct job *job, const struct mapping *mappin
     for (size_t i = 0; i < job->scope->module_count; i++) {
         const struct symbol_module *module = &job->scope->modules[i];
         if (build_id[0] ? !streq_nocase(build_id, module->build_id)
-                        : !path[0] || !streq(path, module->path))
+                        : !path_matches(module, path, mapping->start))
             continue;
         /* One path can have held several versions of a library. */
         int score = (module->start == mapping->start) * 2 + (module->header != 0);
@@ -153,11 +160,8 @@ static bool place(const struct job *job, const struct location *location, struct
     site->object = job->mapping_objects[location->mapping];
     if (site->object == OBJECT_GENERATED)
         return scope->perf_map_pid != 0;
-    /* The kernel's path for a file can differ from the loader's, as after it is deleted. */
-    if (site->object == OBJECT_NONE)
-        return scope->own_addresses && !mapping->build_id &&
-               place_by_address(job, location->address, site);
-    if (location->address < mapping->start || location->address >= mapping->limit)
+    if (site->object == OBJECT_NONE || location->address < mapping->start ||
+        location->address >= mapping->limit)
         return false;
     return site->object >= OBJECT_MAPPING || place_by_offset(job, mapping, location->address, site);
 }

@@ -49,7 +49,7 @@ def test_cxx_reads_well_in_pprof_and_can_be_had_in_full(launch, workdir):
     saved.write_bytes(app.get(CPU).ok().body)
     top = go_pprof("-top", saved).stdout
     assert " geo::Box::grow (inline)\n" in top and " geo::Box::draw\n" in top
-    full = go_pprof("-top", "-symbolize=demangle=full", saved).stdout
+    full = go_pprof("-top", "-symbolize=remote:demangle=full", saved).stdout
     assert " geo::Box<double>::draw(int)\n" in full
 
 

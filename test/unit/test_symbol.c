@@ -149,6 +149,19 @@ TEST(paths_and_bare_addresses_count_only_when_allowed) {
     assert_string_equal(name_of(profile, 1), "getppid");
 }
 
+TEST(another_file_at_our_addresses_is_not_ours) {
+    PROFILE(profile);
+    char deleted[PATH_MAX + 16];
+    snprintf(deleted, sizeof deleted, "%s (deleted)", own_path);
+    add_mapped(profile, outer(), 0, "/another/program", "");
+    add_mapped(profile, outer(), 1 * MIB, deleted, "");
+    add_mapped(profile, outer(), 0, deleted, "");
+    assert_int_equal(symbolize(profile, &own, NULL), 0);
+    assert_string_equal(name_of(profile, 0), "");
+    assert_string_equal(name_of(profile, 1), "");
+    assert_string_equal(name_of(profile, 2), "outer");
+}
+
 TEST(names_that_are_there_stay) {
     PROFILE(profile);
     struct function function = {.name = profile_string(profile, "given")};
@@ -380,6 +393,7 @@ int main(void) {
         cmocka_unit_test(inline_frames_come_first_with_their_lines),
         cmocka_unit_test(mappings_of_another_run_match_by_build_id_or_else_by_path),
         cmocka_unit_test(paths_and_bare_addresses_count_only_when_allowed),
+        cmocka_unit_test(another_file_at_our_addresses_is_not_ours),
         cmocka_unit_test(names_that_are_there_stay),
         cmocka_unit_test(a_library_without_its_file_is_named_from_debug_files_or_from_memory),
         cmocka_unit_test(memory_that_is_gone_or_reused_gives_no_names),

@@ -140,13 +140,19 @@ static bool address_by_size(const struct elf_file *debug, const struct mapping *
 bool object_address(const struct object *object, const struct mapping *mapping, uint64_t address,
                     uint64_t *result) {
     const struct elf_file *file = object->code ?: object->debug;
-    if (!object->code && file->is_relocatable)
+    *result = address;
+    for (size_t i = 0; !file->is_relocatable && i < file->segment_count; i++) {
+        const elf_segment *segment = &file->segments[i];
+        if (is_code_segment(segment) && address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    if (!object->code)
         return address_by_size(file, mapping, address, result);
     uint64_t offset = address - mapping->start + mapping->offset;
     for (size_t i = 0; i < file->segment_count; i++) {
         const elf_segment *segment = &file->segments[i];
-        *result = file->is_relocatable ? offset - segment->p_offset + segment->p_vaddr : address;
-        if (is_code_segment(segment) && *result - segment->p_vaddr < segment->p_memsz)
+        *result = offset - segment->p_offset + segment->p_vaddr;
+        if (is_code_segment(segment) && offset - segment->p_offset < segment->p_filesz)
             return true;
     }
     return false;

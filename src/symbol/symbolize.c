@@ -129,7 +129,8 @@ static bool place_by_address(const struct job *job, uint64_t address, struct sit
     return found != NULL;
 }
 
-/* Through the file offset, which is the same in every run and however mappings are split. */
+/* Through the file offset, which is the same in every run, however mappings are split, and in a
+ * second mapping such as node makes of its builtins. A fixed address needs no translation. */
 static bool place_by_offset(const struct job *job, const struct mapping *mapping, uint64_t address,
                             struct site *site) {
     uint64_t offset = address - mapping->start + mapping->offset;
@@ -138,7 +139,8 @@ static bool place_by_offset(const struct job *job, const struct mapping *mapping
         const struct symbol_module *module = &job->scope->modules[i];
         if (job->module_objects[i] != site->object)
             continue;
-        uint64_t own = module->bias == 0 ? address : offset - module->offset + module->start;
+        bool is_fixed = module->bias == 0 && address >= module->start && address < module->limit;
+        uint64_t own = is_fixed ? address : offset - module->offset + module->start;
         /* Two segments can share a page of the file. */
         if (own >= module->start && own < module->limit && (!found || own == address)) {
             site->address = own - module->bias;

@@ -118,6 +118,14 @@ def test_node(launch, perf_map_of):
     assert profile.share(within("^node::Start$")) > 0.8, profile
 
 
+def test_the_copy_that_node_maps_of_its_builtins(launch):
+    script = "const a = Array.from(Array(1e5).keys()); for (;;) a.sort((x, y) => (x ^ y) % 3 - 1)"
+    profile = launch([shutil.which("node"), "-e", script]).profile("/profile/cpu?seconds=2")
+    inside = [location for location in profile.locations
+              if location.mapping and location.mapping.file.startswith("/")]
+    assert inside and all(location.lines for location in inside)
+
+
 def test_java(launch, workdir, perf_map_of):
     app = launch(["java", "-XX:+PreserveFramePointer", program("names/Spin.java")])
     path = perf_map_of(app)

@@ -272,6 +272,12 @@ def test_the_wrong_file_gives_a_comment_and_no_names(tmp_path, change, why):
     assert str(shapes.path) in comment and why in comment
 
 
+def test_a_second_mapping_of_a_program_with_fixed_addresses(tmp_path):
+    shapes = Shapes(tmp_path, "-fno-PIE", "-no-pie")
+    shapes.binary.is_relocatable = True
+    shapes.assert_fully_named()
+
+
 def test_one_file_at_many_addresses_is_opened_once(tmp_path):
     shapes = Shapes(tmp_path)
     _, locations = name_all([(shapes.binary, [shapes.marks["cold"]])] * 200,

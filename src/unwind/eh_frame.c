@@ -2,6 +2,9 @@
 
 #include <dwarf.h>
 
+/* Bounds the handler's time where there is no table to search. */
+#define UNSORTED_RECORDS_MAX 4096
+
 struct table_row {
     int32_t start, entry; /* relative to .eh_frame_hdr */
 } __attribute__((packed));
@@ -39,18 +42,8 @@ static struct cfi_reader open_record(const struct cfi_object *object, uintptr_t 
 }
 
 /* The address of the last entry that starts at or before the address, or 0. */
-static uintptr_t search_table(const struct cfi_object *object, uintptr_t address) {
-    uintptr_t header = (uintptr_t)object->eh_frame_hdr;
-    struct cfi_reader reader = reader_at(object, header);
-    uint8_t version = cfi_fixed(&reader, 1), frame_encoding = cfi_fixed(&reader, 1);
-    uint8_t count_encoding = cfi_fixed(&reader, 1), row_encoding = cfi_fixed(&reader, 1);
-    read_pointer(&reader, frame_encoding);
-    uint64_t count = read_pointer(&reader, count_encoding);
-    if (reader.failed || version != 1 || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        count == 0 || count > (reader.end - reader.next) / sizeof(struct table_row))
-        return 0;
-
-    const struct table_row *row = (const struct table_row *)reader.next;
+static uintptr_t search_table(uintptr_t header, const struct table_row *row, uint64_t count,
+                              uintptr_t address) {
     int64_t wanted = (int64_t)(address - header);
     while (count > 1) {
         uint64_t half = count / 2;
@@ -103,8 +96,9 @@ static bool read_common_entry(const struct cfi_object *object, uintptr_t address
     return !reader.failed;
 }
 
-bool eh_frame_find(const struct cfi_object *object, uintptr_t address, struct cfi_entry *entry) {
-    struct cfi_reader reader = open_record(object, search_table(object, address));
+static bool entry_covers(const struct cfi_object *object, uintptr_t record, uintptr_t address,
+                         struct cfi_entry *entry) {
+    struct cfi_reader reader = open_record(object, record);
     uintptr_t here = (uintptr_t)reader.next;
     uint64_t distance = cfi_fixed(&reader, 4);
     entry->pointer_encoding = DW_EH_PE_absptr;
@@ -118,4 +112,32 @@ bool eh_frame_find(const struct cfi_object *object, uintptr_t address, struct cf
         cfi_skip(&reader, cfi_leb(&reader, false));
     entry->own = reader;
     return !reader.failed && address - entry->start < size;
+}
+
+bool eh_frame_find(const struct cfi_object *object, uintptr_t address, struct cfi_entry *entry) {
+    uintptr_t header = (uintptr_t)object->eh_frame_hdr;
+    struct cfi_reader reader = reader_at(object, header);
+    uint8_t version = cfi_fixed(&reader, 1), frame_encoding = cfi_fixed(&reader, 1);
+    uint8_t count_encoding = cfi_fixed(&reader, 1), row_encoding = cfi_fixed(&reader, 1);
+    uintptr_t record = read_pointer(&reader, frame_encoding);
+    if (reader.failed || version != 1)
+        return false;
+
+    uint64_t count = read_pointer(&reader, count_encoding);
+    const struct table_row *rows = (const struct table_row *)reader.next;
+    bool has_table = row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && count > 0 &&
+                     count <= (reader.end - reader.next) / sizeof *rows;
+    if (has_table)
+        record = search_table(header, rows, count, address);
+
+    /* ld leaves the table out if one entry is faulty. The others are still good. */
+    for (size_t left = has_table ? 1 : UNSORTED_RECORDS_MAX; left > 0; left--) {
+        if (entry_covers(object, record, address, entry))
+            return true;
+        reader = open_record(object, record);
+        if (reader.failed || reader.next == reader.end)
+            break;
+        record = (uintptr_t)reader.end;
+    }
+    return false;
 }

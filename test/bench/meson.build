@@ -3,10 +3,14 @@ python = find_program('/usr/bin/python3', 'python3')
 
 benchmark('viewer', python, args: [files('viewer.py'), profhttp], timeout: 300)
 benchmark('convert', python, args: [files('convert.py'), profhttp], timeout: 900)
-benchmark(
-  'names',
-  python,
-  args: files('names.py'),
-  env: {'PROFHTTP_BUILD': meson.project_build_root()},
-  timeout: 600,
-)
+
+foreach name : ['handler', 'overhead', 'malloc', 'startup', 'idle', 'names', 'scale']
+  benchmark(
+    name,
+    python,
+    args: files(name + '.py'),
+    env: {'PROFHTTP_BUILD': meson.project_build_root()},
+    depends: [preload, core],
+    timeout: 900,
+  )
+endforeach

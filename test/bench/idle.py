@@ -1,0 +1,37 @@
+"""Private memory and wake-ups that the library adds to an idle program.
+
+Private memory is anonymous memory: pages of files are shared, or can be dropped.
+"""
+
+import re
+import time
+
+from measure import Targets
+from support.process import Launcher
+from support.programs import program
+
+SECONDS = 10
+
+
+def private_mib(app):
+    return int(re.search(r"RssAnon:\s*(\d+)", app.proc("status").read_text())[1]) / 1024
+
+
+def wakeups(app):
+    return sum(int(count) for tid in app.own_threads() for count in re.findall(
+        r"ctxt_switches:\s*(\d+)", app.proc(f"task/{tid}/status").read_text()))
+
+
+with Targets() as targets, Launcher() as launch:
+    plain = launch([program("burn.c"), "idle"], preload=False)
+    app = launch([program("burn.c"), "idle"])
+    for state, paths in [("never asked", []),
+                         ("after captures", ["/", "/metrics", "/profile/wall?seconds=1", "/heap"])]:
+        for path in paths:
+            app.get(path).ok()
+        time.sleep(1)
+        before = wakeups(app)
+        time.sleep(SECONDS)
+        rate, added = (wakeups(app) - before) / SECONDS, private_mib(app) - private_mib(plain)
+        targets.check(added < 3, f"{state}: {added:.2f} MiB of private memory (target: under 3)")
+        targets.check(rate <= 1, f"{state}: {rate:.1f} wake-ups a second (target: at most 1)")

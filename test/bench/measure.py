@@ -1,0 +1,92 @@
+"""What the benchmarks share: taking turns, medians with their spread, and targets."""
+
+import statistics
+import struct
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from support.places import library  # noqa: E402
+from support.programs import shared_object  # noqa: E402
+from support.tools import run  # noqa: E402
+
+GPERFTOOLS = "libprofiler.so.0"
+
+
+class Figure(float):
+    """A median, which prints with its range."""
+
+    def __new__(cls, values):
+        figure = super().__new__(cls, statistics.median(values))
+        figure.low, figure.high = min(values), max(values)
+        return figure
+
+    def __format__(self, spec):
+        return f"{float(self):{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+
+def interleave(rounds, contenders):
+    """Runs each function once a round. Returns a Figure for each name; for functions that return
+    several numbers, a list of them."""
+    results = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, function in contenders.items():
+            results[name].append(function())
+    return {name: [Figure(column) for column in zip(*values)] if isinstance(values[0], tuple)
+            else Figure(values) for name, values in results.items()}
+
+
+class Targets:
+    """Prints each verdict. The script ends with 1 if any target was missed."""
+
+    def __init__(self):
+        self.missed = False
+
+    def check(self, met, words):
+        print(f"  {'met   ' if met else 'MISSED'}  {words}", flush=True)
+        self.missed |= not met
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, exception, *details):
+        if exception is None:
+            sys.exit(int(self.missed))
+
+
+def printed_number(app):
+    """The last thing that a program prints, once it has ended."""
+    assert app.wait(300) == 0, app.stderr()
+    numbers = [line for line in app.stdout().splitlines() if line.replace(".", "").isdigit()]
+    return float(numbers[-1])
+
+
+class Stopwatch:
+    """Times a profiler's SIGPROF handler: see test/programs/bench/stopwatch.c."""
+
+    def __init__(self, launch):
+        self.file = launch.workdir / "stopwatch"
+        self.library = shared_object("bench/stopwatch.c")
+
+    def behind_profhttp(self):
+        return {"LD_PRELOAD": f"{library()} {self.library}", "STOPWATCH_FILE": self.file}
+
+    def before_gperftools(self):
+        return {"LD_PRELOAD": f"{self.library} {GPERFTOOLS}", "STOPWATCH_FILE": self.file,
+                "CPUPROFILE": self.file.with_name("gperftools.prof"), "CPUPROFILE_FREQUENCY": 99}
+
+    def read(self):
+        """Calls, and nanoseconds in them."""
+        return struct.unpack("QQ", self.file.read_bytes())
+
+
+def cc1plus_command(folder):
+    """The compiler proper, on a file that keeps it busy for more than a minute."""
+    source = folder / "heavy.cc"
+    source.write_text("#include <bits/stdc++.h>\n" + "".join(
+        f"enum E{i} {{}}; void f(std::map<E{i}, std::vector<E{i}>> &m) {{ m[{{}}].resize(9); }}\n"
+        for i in range(2000)))
+    run(["g++", "-E", "-o", folder / "heavy.ii", source])
+    compiler = run(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
+    return [compiler, "-quiet", "-O2", "-fpreprocessed", "heavy.ii", "-o", "/dev/null"]

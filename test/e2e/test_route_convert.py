@@ -17,7 +17,7 @@ FOLDED = "main;parse 30\nmain;render;escape 70\n"
 def test_cpu_profiles_are_told_apart_and_named(shared_app, query):
     upload = shared_app.get(f"/profile/cpu?seconds=1&hz=999&{query}").ok().body
     profile = shared_app.post("/convert", upload).profile().check()
-    assert profile.share("burn_sixty") == pytest.approx(1 / 3, abs=0.15)
+    assert profile.share("burn_sixty") == pytest.approx(0.6, abs=0.15)
     assert profile.share("main") > 0.95
 
 

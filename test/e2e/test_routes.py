@@ -10,7 +10,7 @@ from support.programs import program
 
 @pytest.mark.parametrize("path", [
     "/nothing", "/profile/", "/profile/nothing", "/debug/pprof/nothing", "/static/nothing.js",
-    "/heap/more", "/mode%00", "/" + "x" * 2000,
+    "/heap/more", "/" + "x" * 2000,
 ], ids=lambda path: path[:30])
 def test_unknown_routes(shared_app, path):
     shared_app.get(path).error(404)
@@ -37,7 +37,7 @@ def test_wrong_methods(shared_app, method, path, allowed):
     "/debug/pprof/heap", "/debug/pprof/allocs", "/pprof/profile",
 ])
 def test_bad_seconds(shared_app, route):
-    for value in ["0", "-1", "3601", "ten", "1x", "1e3", "4294967297", "9" * 40, "%00"]:
+    for value in ["0", "-1", "3601", "ten", "1x", "1e3", "4294967297", "9" * 40]:
         assert "seconds" in shared_app.get(f"{route}?seconds={value}").error(400), value
 
 

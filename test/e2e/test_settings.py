@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import socket
 import stat
 
@@ -11,8 +10,8 @@ import pytest
 
 from support.places import IS_ROOT, library
 from support.process import OWN_NETWORK
-from support.programs import program
-from support.tools import free_port
+from support.programs import SOURCES, program
+from support.tools import free_port, run
 
 MIB = 1 << 20
 
@@ -106,8 +105,8 @@ def test_a_bad_setting_gets_one_line_and_stops_nothing(launch, name, value, hint
 
 @pytest.mark.parametrize("value", ["65536", "-1", "http", "80x"])
 def test_a_bad_port_is_named(launch, value):
-    app = started(launch, {"PROFHTTP_PORT": value})
-    assert len([line for line in app.log() if "PROFHTTP_PORT" in line and value in line]) == 1
+    app = started(launch, {"PROFHTTP_PORT": value}, wrapper=OWN_NETWORK)
+    assert len([line for line in app.log() if "PROFHTTP_PORT" in line and "65535" in line]) == 1
     assert app.running()
 
 
@@ -185,8 +184,8 @@ def test_the_heap_sample_period(launch, env, period):
 @pytest.mark.skipif(not IS_ROOT, reason="only root can make a setuid program of another user")
 def test_the_library_is_inert_in_a_setuid_program(launch, workdir):
     # The loader ignores LD_PRELOAD here, so the library is linked in.
-    linked = program("burn.c", "-Wl,--no-as-needed", library())
-    shutil.copy(linked, workdir / "setuid")
+    run(["gcc", "-D_GNU_SOURCE", "-o", workdir / "setuid", SOURCES / "burn.c", "-Wl,--no-as-needed",
+         library(), f"-Wl,-rpath,{library().parent}"])
     os.chown(workdir / "setuid", 1, 1)
     (workdir / "setuid").chmod(0o755 | stat.S_ISUID)
     app = launch([workdir / "setuid", "idle"], {"PROFHTTP_PORT": 0}, preload=False)

@@ -35,10 +35,11 @@ FRAME static void shares(void) {
 /* The same stacks at a quarter of a core, for tests that only need some samples. */
 FRAME static void light(void) {
     for (;;) {
-        burn_sixty(0.01);
-        burn_thirty(0.01);
-        burn_ten(0.01);
-        usleep(90000);
+        double round = round_seconds();
+        burn_sixty(round);
+        burn_thirty(round);
+        burn_ten(round);
+        usleep(120000);
     }
 }
 

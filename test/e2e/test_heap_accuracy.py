@@ -41,7 +41,7 @@ def test_the_leaf_is_the_caller_of_malloc_and_the_stack_is_whole(heap_app):
     heap_app.ask(f"keep a 2 {32 * MIB}")
     heap = heap_app.profile("/heap")
     heaviest = max(heap.samples, key=lambda sample: sample.values[-1])
-    assert heaviest.stack[:3] == ["site_a", "allocate", "main"]
+    assert heaviest.stack[:3] == ["site_a", "call_site", "main"]
     assert heaviest.stack[-1] == "_start"
 
 

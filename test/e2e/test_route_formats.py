@@ -18,7 +18,7 @@ ALLOCATOR_KEYS = [
 
 @pytest.fixture(scope="module")
 def leaking(module_launch):
-    """Keeps 64 MiB in site_a and 32 MiB in site_b, both called from `allocate`."""
+    """Keeps 64 MiB in site_a and 32 MiB in site_b, both called from `call_site`."""
     app = module_launch([program("heap.c")])
     app.ask(f"keep a 4 {16 * MIB}")
     app.ask(f"keep b 2 {16 * MIB}")
@@ -91,13 +91,13 @@ def test_the_formats_of_one_kind_only(shared_app, leaking):
 def test_strip_drops_frames_and_keeps_their_weight(leaking):
     heap = leaking.profile("/profile/heap?strip=^site_a$&strip=^main$")
     assert not {"site_a", "main"} & heap.names()
-    assert heap.by_leaf()["allocate"] == pytest.approx(64 * MIB, rel=0.02)
+    assert heap.by_leaf()["call_site"] == pytest.approx(64 * MIB, rel=0.02)
     assert heap.total() == leaking.profile("/heap").total()
 
 
 def test_strip_below_drops_a_frame_and_all_that_it_calls(leaking):
-    heap = leaking.profile("/profile/heap?strip_below=^alloc.te$")
-    assert not {"allocate", "site_a", "site_b"} & heap.names()
+    heap = leaking.profile("/profile/heap?strip_below=^call.s.te$")
+    assert not {"call_site", "site_a", "site_b"} & heap.names()
     assert heap.by_leaf()["main"] == pytest.approx(96 * MIB, rel=0.02)
 
 

@@ -40,7 +40,7 @@ FRAME static void *site_c(size_t size) {
     return malloc(size);
 }
 
-FRAME static void allocate(char site, size_t count, size_t size, bool keeping) {
+FRAME static void call_site(char site, size_t count, size_t size, bool keeping) {
     static void *(*const sites[])(size_t) = {site_a, site_b, site_c};
     CHECK(site >= 'a' && site <= 'c' && size >= sizeof(void *));
     for (size_t i = 0; i < count; i++) {
@@ -110,9 +110,9 @@ int main(void) {
     size_t first, count, size;
     while (fgets(line, sizeof(line), stdin)) {
         if (sscanf(line, "keep %c %zu %zu", &site, &count, &size) == 3) {
-            allocate(site, count, size, true);
+            call_site(site, count, size, true);
         } else if (sscanf(line, "churn %c %zu %zu", &site, &count, &size) == 3) {
-            allocate(site, count, size, false);
+            call_site(site, count, size, false);
         } else if (sscanf(line, "with %31s", word) == 1) {
             keep(site_with(word));
         } else if (sscanf(line, "scatter %zu %zu", &first, &count) == 2) {

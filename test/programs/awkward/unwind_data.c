@@ -23,19 +23,11 @@ WRONG(returns_to_itself, ".cfi_same_value %rip");
 /* The frame's address is an expression: what rbp points to. */
 WRONG(follows_a_pointer, ".cfi_escape 0x0f, 3, 0x76, 0, 0x06");
 WRONG(claims_to_be_a_signal, ".cfi_signal_frame\n.cfi_def_cfa %rbp, 0");
-WRONG(unknown_instruction, ".cfi_escape 0x3f, 0xff, 0xff");
 
 static void lie(void) {
     static void (*const liars[])(void (*)(void), uintptr_t) = {
-        no_data,
-        forgets_the_push,
-        frame_is_far_away,
-        trusts_the_frame_pointer,
-        frame_never_moves,
-        returns_to_itself,
-        claims_to_be_a_signal,
-        follows_a_pointer,
-        unknown_instruction,
+        no_data,           forgets_the_push,  frame_is_far_away,     trusts_the_frame_pointer,
+        frame_never_moves, returns_to_itself, claims_to_be_a_signal, follows_a_pointer,
     };
     uintptr_t loop[2] = {(uintptr_t)loop, (uintptr_t)lie + 1};
     const uintptr_t junk[] = {

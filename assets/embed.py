@@ -23,6 +23,7 @@ PUBLIC = {
 }
 PARTS = {
     "control.html": "control/control.html",
+    "go_index.html": "control/go_index.html",
     "options.html": "control/options.html",
     "sampling.html": "control/sampling.html",
     "viewer.html": "viewer/viewer.html",

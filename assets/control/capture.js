@@ -9,8 +9,7 @@ import { showEarlierCaptures, viewerUrl } from './earlier.js';
 function parametersOf(form) {
   const parameters = new URLSearchParams();
   for (const [name, value] of new FormData(form)) parameters.set(name, `${value}`);
-  // Without it, the URL stays good when the program is restarted.
-  if (parameters.get('pid') !== 'all') parameters.delete('pid');
+  if (!parameters.get('pid')) parameters.delete('pid');
   return parameters;
 }
 
@@ -85,9 +84,8 @@ async function capture(form, signal) {
 
   const span = parameters.has('seconds') ? `, ${parameters.get('seconds')} s` : '';
   const name = document.querySelector('h1')?.textContent;
-  const subject = parameters.has('pid')
-    ? 'all processes'
-    : `${name} (${document.body.dataset.pid})`;
+  const subject =
+    parameters.get('pid') === 'all' ? 'all processes' : `${name} (${document.body.dataset.pid})`;
   const taken = newCapture(`${form.dataset.title}${span} · ${subject}`, content);
   if (!(await keepCapture(taken))) {
     download(content, fileNameOf(form, 'pprof'));

@@ -1,6 +1,6 @@
 // The live state of the process: its charts, its captures, and the heap's switch.
 
-import { byId, find, make, messageOf, say, swatch } from '../common/dom.js';
+import { byId, find, messageOf, say, swatch } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
 import { formatMoment, formatSpan, formatValue } from '../common/units.js';
 import { Chart, GAP_SECONDS } from './chart.js';
@@ -11,12 +11,12 @@ import { poll } from './poll.js';
  * @property {number} pid
  * @property {number} uptime_seconds
  * @property {number} cpu_seconds
- * @property {number} resident_bytes
+ * @property {number | null} resident_bytes
  * @property {number} threads
  * @property {string | null} heap_unavailable
  * @property {number | null} heap_active_since
  * @property {number | null} heap_allocated_bytes
- * @property {{kind: string, hz: number, guarded: boolean, elapsed_seconds: number}[]} captures
+ * @property {{kind: string, guarded: boolean, elapsed_seconds: number}[]} captures
  * @property {boolean} names_resolved
  * @property {number} names_memory_bytes
  */
@@ -50,22 +50,27 @@ function showHeap({ heap_unavailable: unavailable, heap_active_since: since, cap
   if (since !== null) say(byId('heap-since'), formatMoment(1000 * since));
 }
 
+/**
+ * @param {HTMLElement} element
+ * @param {string} color of its line in the chart
+ * @param {number | null} bytes
+ * @param {string} what
+ */
+function showAmount(element, color, bytes, what) {
+  if (bytes === null) return;
+  element.replaceChildren(swatch(`var(${color})`), `${formatBytes(bytes)} ${what}`);
+}
+
 /** @param {Status} status */
 function showFacts(status) {
-  const { threads, captures, heap_allocated_bytes: allocated } = status;
+  const { threads, captures } = status;
   byId('uptime').textContent = formatSpan(status.uptime_seconds);
   byId('cpu-facts').textContent = `${threads} thread${threads === 1 ? '' : 's'}`;
-  byId('memory-now').replaceChildren(
-    swatch('var(--link)'),
-    `${formatBytes(status.resident_bytes)} resident`,
-  );
-  if (allocated !== null) {
-    byId('heap-facts').replaceChildren(
-      make('span', {}, swatch('var(--accent)'), `${formatBytes(allocated)} allocated`),
-    );
-  }
+  showAmount(byId('memory-now'), '--link', status.resident_bytes, 'resident');
+  showAmount(byId('heap-facts'), '--accent', status.heap_allocated_bytes, 'allocated');
+  const held = status.names_memory_bytes ? formatBytes(status.names_memory_bytes) : 'no memory';
   byId('names').textContent = status.names_resolved
-    ? `Names have been resolved, and hold ${formatBytes(status.names_memory_bytes)}`
+    ? `Names have been resolved, and hold ${held}`
     : 'No names have been resolved yet';
 
   const running = captures.map(
@@ -98,11 +103,13 @@ export function watchStatus() {
   async function round() {
     const status = await fetchStatus();
     // Another process has the port now: the program was restarted, or became a daemon.
-    if (`${status.pid}` !== document.body.dataset.pid) return location.reload();
+    // Not by reload(), which would post a form again.
+    if (`${status.pid}` !== document.body.dataset.pid) return location.replace(routeUrl(''));
     showFacts(status);
 
-    const seconds = performance.now() / 1000;
-    memory.add({ seconds, values: [status.resident_bytes, status.heap_allocated_bytes ?? NaN] });
+    const seconds = status.uptime_seconds;
+    const values = [status.resident_bytes ?? NaN, status.heap_allocated_bytes ?? NaN];
+    memory.add({ seconds, values });
     if (seconds - last.seconds <= GAP_SECONDS) {
       const cores = (status.cpu_seconds - last.cpuSeconds) / (seconds - last.seconds);
       cpu.add({ seconds, values: [cores] });

@@ -95,8 +95,9 @@ int svg_write(const struct profile *profile, struct error *error, struct buffer 
     _cleanup_(profile_freep) struct profile *flat = NULL;
     _cleanup_(flame_done) struct flame flame = {0};
     int r = profile_flatten(profile, (struct flatten_options){0}, &flat);
-    if (r == 0)
-        r = flame_init(&flame, flat);
+    if (r < 0)
+        return r;
+    r = flame_init(&flame, flat);
     if (r < 0)
         return r;
 

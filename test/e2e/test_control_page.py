@@ -35,13 +35,16 @@ def choose_option(browser, card, name, value):
     browser.choose(f"#{card} [name={name}]", value)
 
 
+def child_of(shell, name):
+    return wait_until(lambda: [entry["pid"] for entry in shell.get("/processes").json()
+                               if entry["name"].startswith(name)], name)[0]
+
+
 @pytest.fixture
 def wrapper(launch):
     """An idle shell, and the pid of its busy child."""
     shell = launch(["sh", "-c", f"{program('burn.c')} light; exit"])
-    child = wait_until(lambda: [entry for entry in shell.get("/processes").json()
-                                if entry["name"] == "burn"], "the child")
-    return shell, child[0]["pid"]
+    return shell, child_of(shell, "burn")
 
 
 def test_it_names_the_program_and_shows_it_live(shared_app, browser):
@@ -186,12 +189,27 @@ def test_the_commands_do_what_the_form_does(shared_app, browser, tmp_path):
     assert url == shared_app.url_of("profile/cpu?seconds=1&hz=99")
 
 
-def test_every_link_answers(shared_app, browser):
-    browser.visit(shared_app.url)
-    links = [link.get_attribute("href") for link in browser.all("a[href], link[href]")]
-    assert len(links) > 8
+@pytest.mark.parametrize("path", ["", "debug/pprof", "debug/pprof/"])
+@pytest.mark.parametrize("chooses_pid", [False, True])
+def test_every_link_answers(shared_app, browser, path, chooses_pid):
+    query = f"?pid={shared_app.pid}" * chooses_pid
+    browser.visit(shared_app.url_of(path + query))
+    links = [link.get_attribute("href") for link in browser.all("a[href]:not(.brand)")]
+    assert len(links) > 6
     for link in links:
-        shared_app.get("/" + link.removeprefix(shared_app.url)).ok()
+        assert ("pid=" in link) == chooses_pid or "#capture=" in link
+        if "pprof/profile" in link:
+            link += "&seconds=1" if chooses_pid else "?seconds=1"
+        shared_app.get("/" + link.removeprefix(shared_app.url).partition("#")[0]).ok()
+
+
+def test_the_page_follows_the_port_to_a_restarted_program(launch, browser):
+    env = {"PROFHTTP_PORT": free_port()}
+    first = launch([program("heap.c")], env=env)
+    browser.visit(first.url)
+    first.kill()
+    browser.wait_for_text("#connection")
+    browser.wait_for_text("#identity", f"pid {launch([program('heap.c')], env=env).pid}")
 
 
 def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
@@ -266,10 +284,8 @@ def test_it_works_with_a_token(launch, browser):
 def test_a_hostile_program_name_stays_text(launch, workdir, browser):
     name = "<img src=x onerror=alert(1)>\"'{{pid}}"
     shutil.copy(program("heap.c"), workdir / name)
-    app = launch(["sh", "-c", 'exec 3<&0; "./$0" <&3 & exec "./$0"', name])
-    wait_until(lambda: [entry["name"][:4] for entry in app.get("/processes").json()]
-               == ["<img", "<img"], "both processes")
-    browser.visit(app.url)
+    shell = launch(["sh", "-c", '"./$0"; exit', name])
+    browser.visit(shell.url_of(f"?pid={child_of(shell, '<img')}"))
     assert name in browser.text("#identity code")
     browser.wait_for_text("#processes", name)
     assert not browser.all("img")

@@ -22,7 +22,7 @@ static struct profile *counting_profile(void) {
 
 TEST(a_field_is_text_and_is_not_filled_again) {
     _cleanup_(buffer_done) struct buffer out = {0};
-    const struct template_field fields[] = {{"pid", "\"><b>{{pid}}"}, {0}};
+    const struct template_field fields[] = {{"chosen_pid", "\"><b>{{pid}}"}, {"over_tree"}, {0}};
     assert_int_equal(template_fill("options.html", fields, &out), 0);
     assert_non_null(strstr(out.data, "value=\"&#34;&gt;&lt;b&gt;{{pid}}\""));
 }

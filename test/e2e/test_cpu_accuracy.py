@@ -40,7 +40,7 @@ def test_the_highest_rate_keeps_the_total_right_and_says_what_it_reached(launch)
     profile, used = measure(burning(launch, "shares"), "hz=1000000&seconds=3")
     assert profile.total() / 1e9 == pytest.approx(used, rel=0.1)
     assert profile.share("burn_sixty") == pytest.approx(0.6, abs=0.08)
-    assert any(re.search(r"\d (Hz|.*a second)", text) for text in profile.comments)
+    assert any(text.startswith("Rate reached") for text in profile.comments)
 
 
 def test_time_in_the_kernel_counts(launch):

@@ -1,9 +1,11 @@
 /* The header keys of mzfg, Materialize's flame graph format, that its reader and writer act on. */
 #pragma once
 
+#include "profile/profile.h"
+
 #define MZFG_VERSION "mz_fg_version"
 #define MZFG_BYTES "display_bytes"
-#define MZFG_SECONDS "Sampling time (s)"
+#define MZFG_SECONDS COMMENT_SECONDS
 #define MZFG_HZ "Sampling frequency (Hz)"
 
 /* Our additions, which other readers show as they do any key. */

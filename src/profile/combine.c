@@ -1,6 +1,7 @@
 #include "profile/combine.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "profile/copy.h"
 
 static void append_types(struct buffer *out, const struct profile *profile) {
@@ -50,6 +51,21 @@ static void span_times(struct profile *target, const struct profile *source) {
         target->duration_ns = add_saturated(end, -start);
 }
 
+/* Where the parts disagree on how long they ran, one comment gives the span of all. */
+static void unite_time_comments(struct profile *profile) {
+    size_t kept = 0, found = 0;
+    for (size_t i = 0; i < profile->comment_count; i++)
+        found +=
+            startswith(profile_text(profile, profile->comments[i]), COMMENT_SECONDS ":") != NULL;
+    if (found < 2)
+        return;
+    for (size_t i = 0; i < profile->comment_count; i++)
+        if (!startswith(profile_text(profile, profile->comments[i]), COMMENT_SECONDS ":"))
+            profile->comments[kept++] = profile->comments[i];
+    profile->comment_count = kept;
+    profile_comment(profile, COMMENT_SECONDS ": %.1f", (double)profile->duration_ns / NS_PER_S);
+}
+
 int profile_merge(struct profile *target, const struct profile *source,
                   const struct merge_label *labels, size_t label_count, struct error *error) {
     _cleanup_(copier_done) struct copier copier = {0};
@@ -83,6 +99,7 @@ int profile_merge(struct profile *target, const struct profile *source,
                            sample_values(source, i));
     }
     r = copy_comments(&copier);
+    unite_time_comments(target);
     return r < 0 ? r : profile_status(target);
 }
 

@@ -18,6 +18,9 @@
 #define FRAME_LOST "[lost]"         /* weight for which there is no stack at all */
 #define FRAME_STRIPPED "[stripped]" /* a stack that was stripped to nothing */
 
+/* The key of the comment that tells how long a capture ran. */
+#define COMMENT_SECONDS "Sampling time (s)"
+
 struct value_type {
     uint32_t type, unit;
 };

@@ -39,7 +39,7 @@ def test_run_becomes_the_program_and_list_finds_it(start):
 
 
 def test_list_shows_a_process_without_a_server(start):
-    app = start("--port", "off", program("burn.c"), "idle")
+    app = start("--port", "off", "--signal", "USR2", program("burn.c"), "idle")
     app.wait_for_output("ready")
     rows = [row.split()[:2] for row in profhttp("list", "--all").stdout.splitlines()]
     assert [str(app.pid), "-"] in rows

@@ -43,6 +43,14 @@ TEST(merge_adds_weights_spans_times_and_keeps_comments_once) {
     assert_int_equal(sum->duration_ns, 150);
 }
 
+TEST(a_merge_has_one_sampling_time) {
+    OWNED first = read_text("mz_fg_version: 1\nSampling time (s): 2\n");
+    OWNED second = read_text("mz_fg_version: 1\nSampling time (s): 3.5\n");
+    assert_int_equal(profile_merge(first, second, NULL, 0, NULL), 0);
+    assert_int_equal(first->comment_count, 1);
+    assert_string_equal(profile_text(first, first->comments[0]), "Sampling time (s): 3.5");
+}
+
 TEST(merge_into_nothing_is_a_copy) {
     for (unsigned seed = 0; seed < 20; seed++) {
         OWNED profile = random_profile(seed, seed % 2);
@@ -130,6 +138,7 @@ TEST(mzfg_shows_growth_by_function_and_counts_the_rest) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merge_adds_weights_spans_times_and_keeps_comments_once),
+        cmocka_unit_test(a_merge_has_one_sampling_time),
         cmocka_unit_test(merge_into_nothing_is_a_copy),
         cmocka_unit_test(merged_snapshots_have_no_duration),
         cmocka_unit_test(merge_labels_replace_those_of_the_same_key),

@@ -32,9 +32,10 @@ const PARTS = [
 /** @param {Split} split */
 function showSplit({ resident_bytes: resident, parts, cgroup_limit_bytes: limit, notes }) {
   byId('split-total').textContent = formatBytes(resident);
-  byId('split-limit').textContent = limit
-    ? `${formatShare(resident, limit)} of the cgroup’s limit of ${formatBytes(limit)}`
+  const ofLimit = limit
+    ? `${formatShare(resident, limit)} of the cgroup’s limit of ${formatBytes(limit)}, `
     : '';
+  byId('split-facts').textContent = `${ofLimit}as of ${new Date().toLocaleTimeString()}`;
   byId('split-bar').replaceChildren(
     ...PARTS.filter(([key]) => parts[key] > 0).map(([key, color, name]) => {
       const segment = make('i', { title: `${name}: ${formatBytes(parts[key])}` });

@@ -49,9 +49,11 @@ export class Palette {
     /** @type {Map<string, number>} */
     const sizes = new Map();
     for (const { module } of entries) sizes.set(module, (sizes.get(module) ?? 0) + 1);
+    // The C library is in nearly every profile, so it has the same colour in all.
+    const isLibc = (/** @type {string} */ module) => Number(module.startsWith('libc.so'));
     const libraries = [...sizes]
       .filter(([module]) => module && module !== profile.executable)
-      .sort(([, a], [, b]) => b - a);
+      .sort((a, b) => isLibc(b[0]) - isLibc(a[0]) || b[1] - a[1]);
     this.hues = new Map(
       libraries.map(([module], i) => [module, LIBRARY_HUES[i % LIBRARY_HUES.length]]),
     );

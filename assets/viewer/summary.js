@@ -59,7 +59,9 @@ export function showSummary(view) {
   const header = [];
   const warnings = [];
   if (time) header.push(headerItem('Taken', formatMoment(time)));
-  if (duration) header.push(headerItem('Duration', formatValue(duration, 'nanoseconds')));
+  const statesDuration = comments.includes(`Sampling time (s): ${Math.round(duration / 1e9)}`);
+  if (duration && !statesDuration)
+    header.push(headerItem('Duration', formatValue(duration, 'nanoseconds')));
   for (const comment of comments) {
     const colon = comment.indexOf(': ');
     if (comment.startsWith(WARNING)) warnings.push(comment.slice(WARNING.length));

@@ -18,6 +18,7 @@ capture_lib = static_library(
     'recorder.c',
     'report.c',
     'stacks.c',
+    'start_up.c',
     'strays.c',
     'wall.c',
   ),

@@ -26,15 +26,17 @@ int record_strip_allocator(struct profile **profile, struct error *error) {
                ?: profile_strip(profile, rules, error);
 }
 
-int record_render(struct capture *capture, const struct format *format, struct error *error,
-                  struct buffer *out) {
+int record_render(struct capture *capture, const struct format *format, const char *warning,
+                  struct error *error, struct buffer *out) {
     _cleanup_(profile_freep) struct profile *profile = NULL;
     int r = capture_profile(capture, &profile);
+    if (r == 0 && warning)
+        profile_comment(profile, "Warning: %s", warning);
     if (r == 0 && format->needs_names)
         r = names_resolve(profile, (struct symbol_scope){.perf_map_pid = getpid()}, error);
     if (r == 0 && host->settings->mode == CAPTURE_OBJECT)
         r = record_strip_allocator(&profile, error);
-    return r ?: format->write(profile, error, out);
+    return r ?: profile_status(profile) ?: format->write(profile, error, out);
 }
 
 void record_process_name(char name[64]) {

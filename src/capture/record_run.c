@@ -1,15 +1,39 @@
 #include "capture/record_run.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "capture/record_file.h"
 #include "host/host.h"
 
 #define PIECE_INTERVAL (200 * NS_PER_MS)
+#define WORTH_A_WARNING (100 * NS_PER_MS)
 
 static bool writes_pieces(void) {
     return endswith(host->settings->output, "/");
+}
+
+static bool is_for_each_process(void) {
+    return writes_pieces() || strstr(host->settings->output, "%p");
+}
+
+static int64_t children_cpu_ns(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
+/* A file holds one program in one process. False if that leaves little out. */
+static bool find_gap(const struct run_recording *recording, struct error *gap) {
+    int64_t children_ns = is_for_each_process() ? 0 : children_cpu_ns();
+    int64_t missing_ns = MAX(children_ns, recording->earlier_cpu_ns);
+    error_format(
+        gap, "%.1f s of CPU time used %s is not in this profile; profhttp run -o records it all",
+        (double)missing_ns / NS_PER_S,
+        missing_ns == children_ns ? "by children" : "before an exec");
+    return missing_ns >= MAX(WORTH_A_WARNING, clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 10);
 }
 
 static void complain(struct run_recording *recording, const char *what, const char *why) {
@@ -23,9 +47,9 @@ static void complain(struct run_recording *recording, const char *what, const ch
 void run_recording_start(struct run_recording *recording) {
     const char *output = host->settings->output;
     /* Without %p, every process of the tree would write the same file. */
-    if (!output[0] ||
-        !(writes_pieces() || strstr(output, "%p") || host->tree->founder_pid == (uint64_t)getpid()))
+    if (!output[0] || !(is_for_each_process() || host->tree->founder_pid == (uint64_t)getpid()))
         return;
+    recording->earlier_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct error error = {0};
     int r = record_start(false, NEVER, &error, &recording->capture);
     if (r < 0)
@@ -45,7 +69,7 @@ static void append_path(const struct run_recording *recording, struct buffer *pa
         buffer_printf(path, "%d.%012" PRIx64 ".pb.gz", getpid(), recording->unique);
 }
 
-static void write_file(struct run_recording *recording) {
+static void write_file(struct run_recording *recording, const char *warning) {
     _cleanup_(buffer_done) struct buffer path = {0}, bytes = {0};
     struct error error = {0};
     append_path(recording, &path);
@@ -53,7 +77,7 @@ static void write_file(struct run_recording *recording) {
     if (r == 0 && writes_pieces())
         r = record_render_piece(recording->capture, &error, &bytes);
     else if (r == 0)
-        r = record_render(recording->capture, format_by_path(path.data), &error, &bytes);
+        r = record_render(recording->capture, format_by_path(path.data), warning, &error, &bytes);
     r = r ?: file_write_atomic(path.data, 0644, bytes.data, bytes.size);
     if (r < 0) {
         error_format(&error, "%s: %s", buffer_text(&path), error_message(&error, r));
@@ -67,7 +91,7 @@ int64_t run_recording_tend(struct run_recording *recording) {
     int64_t now = now_ns();
     if (now >= recording->due) {
         int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        write_file(recording);
+        write_file(recording, NULL);
         /* At most a hundredth of a core, however large it grows. */
         cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
         recording->due = now + MAX(PIECE_INTERVAL, 100 * cpu);
@@ -80,7 +104,13 @@ void run_recording_finish(struct run_recording *recording, bool exiting) {
         return;
     if (exiting)
         capture_end(recording->capture);
-    write_file(recording);
+    struct error gap, line;
+    bool has_gap = !writes_pieces() && find_gap(recording, &gap);
+    write_file(recording, has_gap ? gap.message : NULL);
+    if (exiting && has_gap) {
+        error_format(&line, "profhttp: PROFHTTP_OUTPUT: %s", gap.message);
+        host->log_line(LOG_INFO, line.message);
+    }
     if (exiting)
         capture_free(TAKE_PTR(recording->capture));
 }

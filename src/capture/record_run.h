@@ -11,6 +11,7 @@ struct run_recording {
     struct capture *capture;
     uint64_t unique;
     int64_t due;
+    int64_t earlier_cpu_ns; /* of the programs that this process ran before */
     bool has_complained;
 };
 

@@ -65,7 +65,7 @@ static void stop(struct signal_recording *recording) {
     const struct format *format;
     capture_end(capture);
     int r = format_by_name(host->settings->raw ? "pprof" : "top", &error, &format)
-                ?: record_render(capture, format, &error, &bytes);
+                ?: record_render(capture, format, NULL, &error, &bytes);
     if (r < 0) {
         log_event("failed", error_message(&error, r), NULL);
         return;

@@ -11,6 +11,7 @@
 #include "cli/report.h"
 #include "format/format.h"
 #include "profile/combine.h"
+#include "profile/remarks.h"
 #include "symbol/symbolize.h"
 
 int spool_init(struct spool *spool) {
@@ -74,6 +75,7 @@ int spool_collect(struct spool *spool, bool name_jit_frames, struct profile **su
     int total = *sum ? scandir(spool->inner, &entries, is_finished, versionsort) : -1;
     if (total < 0)
         return report_failure(spool->inner, NULL, -errno);
+    _cleanup_(remarks_done) struct remarks remarks = {0};
     for (int i = 0; i < total; free(entries[i++])) {
         const char *name = entries[i]->d_name;
         _cleanup_(profile_freep) struct profile *profile = NULL;
@@ -82,8 +84,10 @@ int spool_collect(struct spool *spool, bool name_jit_frames, struct profile **su
         int r = read_file(spool, name, &error, &profile);
         if (r == 0 && name_jit_frames)
             r = name_from_perf_map(profile, name, &error);
-        if (r == 0)
+        if (r == 0) {
+            remarks_take(&remarks, profile, (pid_t)strtol(name, NULL, 10));
             r = profile_merge(*sum, profile, NULL, 0, &error);
+        }
         if (r == 0) {
             ++*count;
             continue;
@@ -92,6 +96,7 @@ int spool_collect(struct spool *spool, bool name_jit_frames, struct profile **su
         profile_comment(*sum, "Warning: the profile of process %.*s is missing: %s",
                         (int)strcspn(name, "."), name, error_message(&error, r));
     }
+    remarks_write(&remarks, *sum);
     return profile_status(*sum) < 0 ? report_failure(NULL, NULL, -ENOMEM) : EXIT_SUCCESS;
 }
 

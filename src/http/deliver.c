@@ -4,7 +4,7 @@
 
 #include "capture/names.h"
 #include "capture/record_file.h"
-#include "http/forward.h"
+#include "http/gather.h"
 #include "profile/strip.h"
 
 struct shaping {
@@ -37,21 +37,27 @@ static int read_shaping(const struct params *params, const struct delivery *deli
     return r;
 }
 
-/* The owner names what is in files, once for all; what a JIT made, only this process can. */
-static int deliver_piece(struct request *request, struct profile *profile,
+/* The owner names what is in files, as far as it may; what a JIT made, only this process can. */
+static int name_piece(struct request *request, struct error *error, struct profile *profile) {
+    struct symbol_scope scope = {
+        .perf_map_pid = getpid(), .cancelled = request_cancelled, .context = request};
+    return request->owner_objects
+               ? names_resolve_except(profile, scope, request->owner_objects, error)
+               : symbolize(profile, &scope, error);
+}
+
+static int deliver_piece(struct request *request, bool wants_names, struct profile *profile,
                          struct response *response) {
-    struct symbol_scope only_jit = {.perf_map_pid = getpid()};
     record_process_name(response->process);
-    return symbolize(profile, &only_jit, &response->error)
-               ?: pprof_write(profile, &response->error, &response->body)
-               ?: request_cancelled(request) ? -ECANCELED
-                                             : respond(response, TYPE_BINARY);
+    int r = wants_names ? name_piece(request, &response->error, profile) : 0;
+    return r ?: pprof_write(profile, &response->error, &response->body) ?: respond(response, TYPE_BINARY);
 }
 
 static int add_names(struct request *request, const struct delivery *delivery, struct error *error,
                      struct profile **profile) {
     struct symbol_scope scope = {.own_addresses = delivery->is_upload,
                                  .open_paths = request->over_tree,
+                                 .closed_mappings = request->closed_mappings,
                                  .perf_map_pid =
                                      request->over_tree || delivery->is_upload ? 0 : getpid(),
                                  .cancelled = request_cancelled,
@@ -83,15 +89,16 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
     if (r < 0)
         return r;
 
-    r = request->over_tree ? forward_gather(request, response, &profile)
+    r = request->over_tree ? gather(request, response, &profile)
                            : delivery->collect(request, delivery->context, error, &profile);
     if (r != 0)
         return MIN(r, 0);
-    if (request->is_piece)
-        return deliver_piece(request, profile, response);
 
     /* Stripping by name needs names, even for a format that keeps none. */
-    if (shaping.symbolize && (shaping.format->needs_names || shaping.rules))
+    bool wants_names = shaping.symbolize && (shaping.format->needs_names || shaping.rules);
+    if (request->is_piece)
+        return deliver_piece(request, wants_names, profile, response);
+    if (wants_names)
         r = add_names(request, delivery, error, &profile);
     if (r == 0 && shaping.rules)
         r = profile_strip(&profile, shaping.rules, error);

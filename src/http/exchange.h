@@ -23,6 +23,8 @@ struct request {
     bool over_tree;  /* pid=all */
     int64_t late_ns; /* by how much this piece starts after the others */
     int64_t last_sign_ns;
+    const char *owner_objects; /* of a piece that must name all but these itself; else NULL */
+    size_t closed_mappings;    /* of pid=all: see symbol_scope */
 };
 
 /* Holds no pointer but the body's, so that it can be sent from one process to another. */

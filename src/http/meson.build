@@ -8,6 +8,7 @@ http_lib = static_library(
     'deliver.c',
     'exchange.c',
     'forward.c',
+    'gather.c',
     'json_body.c',
     'page.c',
     'params.c',

@@ -2,6 +2,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "capture/start_up.h"
 #include "http/busiest.h"
 #include "http/deliver.h"
 #include "http/json_body.h"
@@ -20,12 +21,13 @@ static int collect(struct request *request, const void *sampling, struct error *
         return -errno;
 
     bool advises = options.kind == CAPTURE_CPU && !request->forwarded;
+    int64_t start_up_ns = options.kind == CAPTURE_CPU ? start_up_cpu_ns(request->late_ns) : 0;
     int r = advises ? busiest_init(&busiest) : 0;
     r = r ?: capture_start(&options, error, &capture) ?: request_wait(request, NEVER, ended);
     if (r < 0)
         return r;
     capture_end(capture);
-    r = capture_profile(capture, out);
+    r = capture_profile(capture, out) ?: start_up_add(*out, start_up_ns);
     if (r == 0 && advises)
         busiest_advise(&busiest, *out);
     return r;

@@ -5,9 +5,9 @@
 
 #include "format/format.h"
 
-#define STRINGS_SIZE_MAX (64 * KIB)
+#define STRINGS_SIZE_MAX (256 * KIB)
 
-/* Followed by the five strings, each with its NUL, and the body. */
+/* Followed by the six strings, each with its NUL, and the body. */
 struct request_header {
     uint64_t strings_size, body_size;
     int64_t late_ns;
@@ -49,12 +49,14 @@ int wire_receive_request(int stream, struct buffer *storage, struct request *req
     if (r < 0)
         return r;
 
-    const char **strings[] = {&request->method, &request->path, &request->query, &request->accept,
-                              &request->host};
+    const char **strings[] = {&request->method, &request->path, &request->query,
+                              &request->accept, &request->host, &request->owner_objects};
     for (size_t i = 0, at = 0; i < ELEMENTSOF(strings); i++) {
         *strings[i] = storage->data + MIN(at, storage->size);
         at += strlen(*strings[i]) + 1;
     }
+    if (!request->owner_objects[0])
+        request->owner_objects = NULL;
     request->client_fd = stream;
     request->forwarded = true;
     request->is_piece = header.is_piece;
@@ -71,8 +73,8 @@ int wire_send_response(int stream, const struct response *response) {
 
 int wire_call_init(struct wire_call *call, pid_t pid, int stream, const struct request *request) {
     *call = (struct wire_call){.pid = pid, .stream = stream, .heard_ns = now_ns()};
-    const char *strings[] = {request->method, request->path, request->query, request->accept,
-                             request->host};
+    const char *strings[] = {request->method, request->path, request->query,
+                             request->accept, request->host, request->owner_objects ?: ""};
     struct request_header header = {0, request->body.size, request->late_ns, request->over_tree};
     for (size_t i = 0; i < ELEMENTSOF(strings); i++)
         header.strings_size += strlen(strings[i]) + 1;

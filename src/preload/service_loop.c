@@ -76,7 +76,8 @@ static bool take_signal(int fd) {
 
 static int set_up(struct service *service) {
     const struct settings *settings = &process.settings;
-    place_init(&service->place, &process.tree, settings->bind, !settings->access_is_bad);
+    place_init(&service->place, &process.tree, settings->bind, !settings->access_is_bad,
+               loop.was_owner);
     int r = own_thread_isolate();
     if (r < 0)
         return error_set(

@@ -109,7 +109,9 @@ static int match_mappings(struct job *job) {
             continue;
         if (!mapping->build_id && is_anonymous(profile_text(profile, mapping->path)))
             *object = OBJECT_GENERATED;
-        else if (job->scope->open_paths && match_file(job, &files, i, object) < 0)
+        else if (job->scope->open_paths &&
+                 i + job->scope->closed_mappings < profile->mapping_count &&
+                 match_file(job, &files, i, object) < 0)
             return -ENOMEM;
     }
     return 0;

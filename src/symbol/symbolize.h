@@ -26,6 +26,7 @@ struct symbol_scope {
 
     /* Whether the path of a mapping that matches no module may be opened. Never for an upload. */
     bool open_paths;
+    size_t closed_mappings; /* the last so many are never opened */
 
     /* If not 0, locations outside every ELF mapping are looked up in /tmp/perf-PID.map. */
     pid_t perf_map_pid;

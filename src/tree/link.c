@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/un.h>
 
 #include "tree/siphash.h"
@@ -32,15 +31,13 @@ int link_connect(const struct tree_identity *tree) {
     return open_socket(tree, false);
 }
 
-int link_peer(const struct tree_identity *tree, int link, pid_t *pid) {
-    struct ucred peer;
-    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+int link_peer(const struct tree_identity *tree, int link, struct ucred *peer) {
+    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){sizeof *peer}) < 0)
         return -errno;
     /* A tree that root started can have workers of any user. */
     uid_t own = geteuid();
-    bool plausible = tree->founder_uid == 0 || own == 0 || peer.uid == 0 || peer.uid == own ||
-                     peer.uid == tree->founder_uid;
-    *pid = peer.pid;
+    bool plausible = tree->founder_uid == 0 || own == 0 || peer->uid == 0 || peer->uid == own ||
+                     peer->uid == tree->founder_uid;
     return plausible ? 0 : -EPERM;
 }
 

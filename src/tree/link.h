@@ -8,6 +8,8 @@
  * After that the owner sends one descriptor for each request, and nothing else is said. */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "tree/identity.h"
 
 enum link_role {
@@ -23,8 +25,8 @@ struct link_message {
 int link_bind(const struct tree_identity *tree);
 int link_connect(const struct tree_identity *tree);
 
-/* -EPERM if the peer's user cannot be in the tree. pid is 0 if it is outside our pid namespace. */
-int link_peer(const struct tree_identity *tree, int link, pid_t *pid);
+/* -EPERM if the peer's user cannot be in the tree. Its pid is 0 outside our pid namespace. */
+int link_peer(const struct tree_identity *tree, int link, struct ucred *peer);
 
 uint64_t link_proof(const struct tree_identity *tree, enum link_role prover, uint64_t member_nonce,
                     uint64_t owner_nonce);

@@ -10,10 +10,14 @@
 
 #define RETRY_DELAY_MIN (2 * NS_PER_MS)
 #define RETRY_DELAY_MAX (4 * NS_PER_S)
+#define ELDERS_TURN (250 * NS_PER_MS)
 
 void place_init(struct place *place, const struct tree_identity *tree, struct in_addr address,
-                bool may_own) {
+                bool may_own, bool was_owner) {
     *place = (struct place){tree, address, may_own, .fd = -1, .listener = -1, .retry_at = NEVER};
+    place->has_priority = was_owner || tree->founder_pid == (uint64_t)getpid();
+    place->first_parent = getppid();
+    place->claim_at = NEVER;
     owner_reset();
 }
 
@@ -48,8 +52,8 @@ int place_found(struct place *place, int port) {
 
 static int start_joining(struct place *place) {
     _cleanup_(closep) int link = link_connect(place->tree);
-    pid_t pid;
-    int r = link < 0 ? link : link_peer(place->tree, link, &pid);
+    struct ucred owner;
+    int r = link < 0 ? link : link_peer(place->tree, link, &owner);
     if (r < 0)
         return r;
     random_bytes(&place->nonce, sizeof place->nonce);
@@ -66,10 +70,26 @@ static void retry_later(struct place *place) {
     place->retry_at = now_ns() + place->retry_delay;
 }
 
+/* The port should go to a master, which stays, rather than to its workers. So a process that still
+ * has its parent gives the parent time: to take the port, or to take it back after an exec. */
+static bool has_turn(struct place *place) {
+    pid_t parent = getppid();
+    bool is_orphan =
+        parent != place->first_parent || (parent == 1 && place->tree->founder_pid != 1);
+    place->claim_at = MIN(place->claim_at, now_ns() + ELDERS_TURN);
+    return place->has_priority || is_orphan || now_ns() >= place->claim_at;
+}
+
 int place_find(struct place *place) {
     place->retry_at = NEVER;
     int r = start_joining(place);
-    if (r == -ECONNREFUSED && place->may_own)
+    bool is_vacant = r == -ECONNREFUSED && place->may_own;
+    if (is_vacant && !has_turn(place)) {
+        retry_later(place);
+        place->retry_at = MIN(place->retry_at, place->claim_at);
+        return 0;
+    }
+    if (is_vacant)
         r = place_found(place, (int)place->tree->port);
     if (r < 0)
         retry_later(place);
@@ -82,6 +102,7 @@ static int answer_challenge(struct place *place, struct link_message heard) {
     uint64_t proof = link_proof(place->tree, LINK_MEMBER, place->nonce, heard.nonce);
     place->state = PLACE_MEMBER;
     place->retry_delay = 0;
+    place->claim_at = NEVER;
     return link_send(place->fd, (struct link_message){.proof = proof}, -1);
 }
 

@@ -7,7 +7,8 @@
 struct place {
     const struct tree_identity *tree;
     struct in_addr address;
-    bool may_own;
+    bool may_own, has_priority;
+    pid_t first_parent;
 
     enum {
         PLACE_NONE,
@@ -18,11 +19,12 @@ struct place {
     int fd;       /* to poll for reading, or -1 */
     int listener; /* the TCP socket of an owner, or -1 */
     int64_t retry_at, retry_delay;
+    int64_t claim_at; /* when to stop waiting for an elder to take a vacant port */
     uint64_t nonce;
 };
 
 void place_init(struct place *place, const struct tree_identity *tree, struct in_addr address,
-                bool may_own);
+                bool may_own, bool was_owner);
 
 /* Starts a new tree on the port, or on any if that is 0. Returns the port. */
 int place_found(struct place *place, int port);

@@ -9,5 +9,6 @@ pprof     an independent reader of pprof files
 formats   the same for the other formats
 naming    names for chosen addresses, from the command and from other tools
 tools     go tool pprof, jeprof and other commands
+trees     a process tree, seen through its URL
 waiting   polling with a deadline
 """

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "base/macro.h"
 
@@ -17,16 +18,20 @@
 
 static inline long sys_call5(long number, long a, long b, long c, long d, long e) {
 #if defined(__x86_64__)
-    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e;
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = 0;
     __asm__ volatile("syscall"
                      : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
 #elif defined(__aarch64__)
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
     register long x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4) : "memory");
+    register long x5 __asm__("x5") = 0;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
     return x0;
 #else
 #error "profhttp supports x86-64 and aarch64"
@@ -64,6 +69,14 @@ static inline clockid_t thread_clock(pid_t tid, enum cpu_clock which) {
 static inline bool memory_is_readable(uintptr_t address) {
     return address != 0 &&
            sys_call(SYS_rt_sigprocmask, -1, address, 0, KERNEL_SIGSET_SIZE) == -EINVAL;
+}
+
+/* Copies this process's memory as far as it is mapped, whatever other threads unmap meanwhile.
+ * Returns how much, or the kernel's refusal. */
+static inline long memory_copy(void *out, uintptr_t address, size_t size) {
+    struct iovec to = {out, size}, from = {(void *)address, size};
+    long r = sys_call(SYS_process_vm_readv, sys_gettid(), &to, 1, &from, 1);
+    return r == -EFAULT ? 0 : r;
 }
 
 /* Zeroed pages that cost nothing until they are touched, or NULL. Unlike the above, sets errno. */

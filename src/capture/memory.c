@@ -1,5 +1,6 @@
 #include "capture/memory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -9,15 +10,18 @@
 
 #define SMAPS_SIZE_MAX (128 * MIB)
 
-/* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. */
-static size_t resident_in(uintptr_t start, uintptr_t end) {
+/* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
+ * mincore(), for which systemd's usual filter kills. */
+static size_t resident_in(int pagemap, uintptr_t start, uintptr_t end) {
     size_t page = getpagesize(), pages = 0;
-    unsigned char states[16 * KIB];
-    for (start &= -page; start < end; start += sizeof states * page) {
-        size_t count = MIN((end - start + page - 1) / page, sizeof states);
-        if (mincore((void *)start, count * page, states) == 0)
-            for (size_t i = 0; i < count; i++)
-                pages += states[i] & 1;
+    uint64_t entries[4 * KIB];
+    for (uintptr_t at = start / page, limit = (end + page - 1) / page; at < limit;) {
+        size_t wanted = MIN(limit - at, ELEMENTSOF(entries)) * sizeof *entries;
+        ssize_t size = pread(pagemap, entries, wanted, (off_t)(at * sizeof *entries));
+        if (size <= 0)
+            break;
+        for (size_t i = 0; i < size / sizeof *entries; i++, at++)
+            pages += entries[i] >> 63;
     }
     return pages * page;
 }
@@ -62,18 +66,18 @@ static int read_smaps(struct memory *memory) {
     return r;
 }
 
-static void find_stacks(struct memory *memory) {
+static void find_stacks(int pagemap, struct memory *memory) {
     struct thread *threads;
     for (size_t i = 0, count = host->threads_all(&threads); i < count; i++) {
         const struct thread *thread = &threads[i];
         uintptr_t area = (uintptr_t)thread->area;
         if (area)
             move(&memory->anonymous, &memory->profiler,
-                 resident_in(area, area + sizeof *thread->area));
+                 resident_in(pagemap, area, area + sizeof *thread->area));
         /* The first slot is the main thread's, whose stack the kernel names. */
         if (thread->tid != 0 && i > 0)
             move(&memory->anonymous, &memory->stacks,
-                 resident_in(thread->stack_low, thread->stack_high));
+                 resident_in(pagemap, thread->stack_low, thread->stack_high));
     }
     move(&memory->anonymous, &memory->profiler, host->ring->size);
 }
@@ -101,7 +105,7 @@ static void split_heap(const struct heap_stats *stats, size_t resident, struct m
                        "resident is counted, split in proportion.";
 }
 
-static void find_heap(struct memory *memory) {
+static void find_heap(int pagemap, struct memory *memory) {
     struct heap_stats stats;
     struct heap_status status;
     host->heap_get_status(&status);
@@ -112,9 +116,9 @@ static void find_heap(struct memory *memory) {
         return;
     }
     const struct address_range *ranges;
-    size_t resident = status.is_builtin ? 0 : stats.resident;
+    size_t resident = status.is_builtin && pagemap >= 0 ? 0 : stats.resident;
     for (size_t i = 0, count = host->builtin_ranges(&ranges); i < count; i++)
-        resident += resident_in(ranges[i].start, ranges[i].end);
+        resident += resident_in(pagemap, ranges[i].start, ranges[i].end);
     split_heap(&stats, resident, memory);
 }
 
@@ -156,8 +160,12 @@ int memory_measure(struct error *error, struct memory *memory) {
     if (r < 0)
         return error_set(error, r == -ENOMEM ? r : -ENOTSUP, "cannot read smaps in /proc: %s",
                          errno_text(r));
-    find_stacks(memory);
-    find_heap(memory);
+    _cleanup_(closep) int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap < 0)
+        memory->note = "The process may not read its own pagemap, as after setuid. The heap is as "
+                       "jemalloc counts it, and the stacks of threads are under anonymous.";
+    find_stacks(pagemap, memory);
+    find_heap(pagemap, memory);
     memory->cgroup_limit = cgroup_limit();
     return 0;
 }

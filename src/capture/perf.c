@@ -37,7 +37,7 @@ static int open_event(pid_t tid) {
         (int)sys_call(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    if (fd < 0 || (rlim_t)fd * 3 > limit.rlim_cur)
+    if (fd < 0 || (rlim_t)fd * 3 > limit.rlim_cur || !host->sample_claim_perf_fd(fd))
         return MIN(fd, 0) ?: -EMFILE;
     if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
         fcntl(fd, F_SETSIG, SIGPROF) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0)
@@ -52,7 +52,6 @@ static void attach(struct event *event, struct thread *thread) {
     HOLD(&thread->lock);
     if (fd < 0 || thread->tid != tid)
         return;
-    thread->perf_fd = fd;
     thread->system_ns = -1;
     thread->perf_period = perf.period;
     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -60,6 +59,9 @@ static void attach(struct event *event, struct thread *thread) {
 }
 
 void perf_update(int64_t period_ns) {
+    /* While one of ours is pending, a SIGPROF of the program's would be lost. */
+    if (host->program_profiles())
+        period_ns = 0;
     if (period_ns == 0 && perf.period == 0)
         return;
     bool changed = period_ns != perf.period;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/uio.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -112,8 +111,7 @@ int proc_read_syscall(pid_t tid, long *number, uintptr_t *sp, uintptr_t *pc) {
 }
 
 size_t proc_read_memory(uintptr_t address, void *out, size_t size) {
-    struct iovec to = {out, size}, from = {(void *)address, size};
-    ssize_t got = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+    long got = memory_copy(out, address, size);
     return MAX(got, 0);
 }
 

@@ -27,3 +27,10 @@ _export_ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *argument) {
     return host->pthread_create(thread, attributes, run, argument);
 }
+
+/* libunwind tries it as it starts, and makes do without. systemd's usual filter kills for it. */
+_export_ int mincore(void *start, size_t size, unsigned char *states) {
+    (void)start, (void)size, (void)states;
+    errno = ENOSYS;
+    return -1;
+}

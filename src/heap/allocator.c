@@ -9,10 +9,12 @@
 
 struct allocator_choice allocator_choice;
 
-/* Read by a shared jemalloc as it starts. */
-_export_ const char *malloc_conf;
+/* Read by a shared jemalloc as it starts. Set through the hidden name: the other may be the
+ * program's own variable. */
+static const char *shared_options;
+_export_ extern const char *malloc_conf __attribute__((alias("shared_options")));
 
-static char options[96], name[128], reason[512];
+static char options[1024], name[128], reason[512];
 
 void allocator_use_next(void) {
     struct allocator next;
@@ -20,14 +22,24 @@ void allocator_use_next(void) {
     ALLOCATOR_SIGNATURES(LOOK_UP)
 #undef LOOK_UP
     allocator = next;
+
+    /* Ours hides a library's. */
+    const struct link_map *other = dynsym_definer(dynsym_self()->l_next, "malloc_conf");
+    if (other)
+        shared_options =
+            *(const char **)(other->l_addr + dynsym_find(other, "malloc_conf")->st_value);
 }
 
-static const char *make_options(bool active, uint64_t sample_bytes, bool accumulate) {
+static const char *make_options(bool active, uint64_t sample_bytes, bool shared) {
     /* To the nearest power of two. */
     int shift = 63 - __builtin_clzll(sample_bytes);
     shift += shift > 0 && (sample_bytes >> (shift - 1) & 1);
-    snprintf(options, sizeof options, "prof:true,prof_active:%s,lg_prof_sample:%d,prof_accum:%s",
-             active ? "true" : "false", shift, accumulate ? "true" : "false");
+    const char *theirs = shared && shared_options ? shared_options : "";
+    if (snprintf(options, sizeof options,
+                 "prof:true,prof_active:%s,lg_prof_sample:%d,prof_accum:%s%s%s",
+                 active ? "true" : "false", shift, shared ? "true" : "false", theirs[0] ? "," : "",
+                 theirs) >= (int)sizeof options)
+        return theirs;
     return options;
 }
 
@@ -80,7 +92,7 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
             return;
         }
         /* Its callers can pass us by, so only it knows their sizes: it keeps the running totals. */
-        malloc_conf = make_options(active, sample_bytes, true);
+        shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
         choice->name = name;
     }

@@ -65,6 +65,7 @@ const char *heap_start(void) {
 void heap_after_fork(bool keep) {
     lock = (struct lock){0};
     peak_after_fork();
+    totals_after_fork();
     heap_set_paused(false);
     if (!keep && !allocator_choice.unavailable)
         set_sampling(false);

@@ -100,3 +100,13 @@ void totals_reset(void) {
     for (size_t i = 0; i < stack_count; i++)
         table->stacks[i].objects = table->stacks[i].bytes = 0;
 }
+
+void totals_after_fork(void) {
+    if (stack_count == 1)
+        return;
+    /* Locks on memory, which would make this fail, are not inherited. */
+    sys_call(SYS_madvise, table, sizeof *table, MADV_DONTNEED);
+    stack_count = 1;
+    frames_used = 0;
+    overflowed = false;
+}

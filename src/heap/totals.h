@@ -32,3 +32,6 @@ size_t totals_all(const struct stack_total **totals);
 /* Whether any stack was shortened. */
 bool totals_overflowed(void);
 void totals_reset(void);
+
+/* What the parent allocated is not the child's doing. */
+void totals_after_fork(void);

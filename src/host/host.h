@@ -11,6 +11,7 @@
 #include "heap/peak.h"
 #include "heap/totals.h"
 #include "host/settings.h"
+#include "sampler/sample.h"
 #include "sampler/timers.h"
 #include "tree/owner.h"
 #include "unwind/modules.h"
@@ -29,14 +30,16 @@ struct own_thread_info {
 };
 
 /* Functions that the core calls as they are declared above. */
+// clang-format off
 #define HOST_FUNCTIONS(X)                                                                          \
-    X(walk_stack)                                                                                  \
-    X(cfi_function_start) X(modules_update) X(modules_pin) X(modules_unpin) X(ring_drain)          \
-        X(threads_all) X(thread_release) X(thread_get_labels) X(timers_set_period) X(timers_adopt) \
-            X(timers_thread_ends) X(timers_refused) X(objects_set_interval) X(heap_get_status)     \
-                X(heap_set_active) X(heap_set_paused) X(heap_dump) X(heap_get_stats)               \
-                    X(heap_print_stats) X(heap_release_own) X(builtin_ranges) X(totals_all)        \
-                        X(totals_overflowed) X(peak_get) X(tree_list) X(tree_open) X(tree_watch)
+    X(walk_stack) X(cfi_function_start) X(modules_update) X(modules_pin) X(modules_unpin)          \
+    X(ring_drain) X(sample_claim_perf_fd) X(threads_all) X(thread_release) X(thread_get_labels)    \
+    X(timers_set_period) X(timers_adopt) X(timers_thread_ends) X(timers_refused)                   \
+    X(heap_get_status) X(heap_set_active) X(heap_set_paused) X(heap_dump) X(heap_get_stats)        \
+    X(heap_print_stats) X(heap_release_own) X(builtin_ranges) X(totals_all) X(totals_overflowed)   \
+    X(peak_get) X(objects_set_interval)                                                            \
+    X(tree_list) X(tree_open) X(tree_watch)
+// clang-format on
 
 struct host {
     const char *version;
@@ -66,6 +69,9 @@ struct host {
 
     /* Takes SIGPROF back if it was set behind our back, as by a raw system call. */
     void (*reclaim_signal)(void);
+
+    /* Whether the program has a SIGPROF handler of its own. */
+    bool (*program_profiles)(void);
 
     /* One whole line for stderr, without its newline. */
     void (*log_line)(enum log_level level, const char *line);

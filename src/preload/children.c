@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 
+#include "base/dynsym.h"
+#include "preload/core_loader.h"
 #include "preload/gate.h"
 #include "preload/log.h"
 #include "preload/masks.h"
@@ -28,12 +30,25 @@ static void reset_in_child(void) {
     timers_after_fork();
     objects_set_interval(0);
     sample_after_fork();
+    core_after_fork(program_threads_are_many());
     program_threads_after_fork();
     heap_after_fork(process.settings.children);
 }
 
 void children_init(void) {
     pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+/* What pthread_atfork() calls. Other libraries' handlers allocate and start threads, so they must
+ * run outside jemalloc's and ours, which therefore register first. An allocator that registers as
+ * it starts is in no state to be asked anything. */
+_export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                               void *object) {
+    struct dl_find_object found;
+    if (_dl_find_object(prepare ?: child, &found) != 0 ||
+        !dynsym_find(found.dlfo_link_map, "malloc"))
+        process_bootstrap();
+    return NEXT(__register_atfork)(prepare, parent, child, object);
 }
 
 /* These two are not fork handlers, because those of an allocator that registered later would hold

@@ -1,5 +1,5 @@
 /* fork, exec, spawn and exit. */
 #pragma once
 
-/* After the allocator has registered its own fork handlers. */
+/* Once the allocator has registered its fork handlers, and before anybody else has. */
 void children_init(void);

@@ -20,6 +20,7 @@ extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[
 
 static char own_path[PATH_MAX], executable[PATH_MAX];
 static const struct core *_Atomic loaded;
+static atomic_bool loader_may_be_stuck;
 
 #define BY_NAME(function) .function = function,
 #define ALLOCATOR_BY_NAME(type, function, ...) BY_NAME(function)
@@ -42,6 +43,7 @@ static struct host table = {.version = HOST_VERSION,
                             .gate_enter = gate_enter,
                             .gate_leave = gate_leave,
                             .reclaim_signal = signals_reclaim,
+                            .program_profiles = signals_program_profiles,
                             .log_line = log_line,
                             .wake_service = service_wake,
                             HOST_FUNCTIONS(BY_NAME)};
@@ -92,7 +94,21 @@ static const struct core *open_core(struct error *error) {
     return core;
 }
 
+void core_after_fork(bool had_other_threads) {
+    loader_may_be_stuck |= had_other_threads;
+}
+
+void core_load_ahead(void) {
+    if (!loader_may_be_stuck)
+        core_load(NULL);
+}
+
 const struct core *core_load(struct error *error) {
+    /* If it is, we wait here holding nothing, and not in dlopen(), holding its other lock. */
+    if (loader_may_be_stuck) {
+        modules_update(NULL);
+        loader_may_be_stuck = false;
+    }
     /* No lock of ours: the caller may hold the loader's, and loading twice does no harm. */
     if (!loaded) {
         KEEP_ERRNO;

@@ -10,3 +10,10 @@ const char *core_locate(void);
 
 /* Any thread, outside handlers. NULL, with the reason, if it cannot be loaded. */
 const struct core *core_load(struct error *error);
+
+/* Before the program gives up access to files. */
+void core_load_ahead(void);
+
+/* glibc leaves a child the lock on its list of objects as it was, which is for ever if another
+ * thread held it. */
+void core_after_fork(bool had_other_threads);

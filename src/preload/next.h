@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <grp.h>
 #include <pthread.h>
 #include <pty.h>
 #include <sched.h>
@@ -13,8 +14,10 @@
 
 #include "base/macro.h"
 
-/* glibc has it, but declares it in no header. */
+/* glibc has these, but declares them in no header. */
 int capset(void *header, const void *data);
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *object);
 
 // clang-format off
 #define NEXT_FUNCTIONS(X)                                                                          \
@@ -25,7 +28,8 @@ int capset(void *header, const void *data);
     X(fork) X(daemon) X(forkpty) X(_exit)                                                          \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
-    X(syscall)
+    X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \
+    X(syscall) X(__register_atfork)
 // clang-format on
 
 struct next_functions {

@@ -11,11 +11,15 @@
 #include "preload/log.h"
 #include "preload/next.h"
 #include "preload/process.h"
+#include "preload/program_threads.h"
 #include "preload/seccomp.h"
 #include "preload/service.h"
 #include "preload/signals.h"
 
 #define CALL_SIZE 6
+
+/* One of several threads has changed its own privileges, and ours are copies of that one. */
+static atomic_bool threads_may_differ;
 
 static long call(long number, const long *a) {
     return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
@@ -23,6 +27,7 @@ static long call(long number, const long *a) {
 
 static long call_alone(long number, const long *arguments) {
     bool paused = service_pause();
+    threads_may_differ |= paused && program_threads_are_many();
     long r = call(number, arguments);
     /* The kernel forgets a thread's id a moment before it stops counting the thread. */
     bool counts_threads = number == SYS_unshare || number == SYS_setns;
@@ -132,6 +137,9 @@ static __attribute__((noinline)) long intercept(long number, long a0, long a1, l
         return signals_is_claimed((int)a0) && a3 == KERNEL_SIGSET_SIZE
                    ? signals_raw_action((int)a0, (const void *)a1, (void *)a2)
                    : call(number, a);
+    case SYS_exit:
+        program_thread_ends();
+        return call(number, a);
     default:
         return call_alone(number, a);
     }
@@ -155,6 +163,7 @@ _export_ long syscall(long number, ...) {
     case SYS_unshare:
     case SYS_setns:
     case SYS_rt_sigaction:
+    case SYS_exit:
     case SYS_capset:
     case SYS_landlock_restrict_self:
     /* Unlike glibc's functions, these change the calling thread alone. */
@@ -192,37 +201,36 @@ _export_ int setns(int fd, int type) {
     return (int)intercept(SYS_setns, fd, type, 0, 0, 0);
 }
 
-/* glibc carries the next calls to every thread, but after them the core may be out of reach. */
-static void load_core_first(bool loses_access) {
-    if (loses_access && process_is_ours() && service_is_running())
-        core_load(NULL);
-}
-
-static bool leaves_root(uid_t user) {
-    return process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0;
-}
-
-_export_ int setuid(uid_t user) {
-    load_core_first(leaves_root(user));
-    return NEXT(setuid)(user);
-}
-
-_export_ int seteuid(uid_t user) {
-    load_core_first(leaves_root(user));
-    return NEXT(seteuid)(user);
-}
-
-_export_ int setreuid(uid_t real, uid_t effective) {
-    load_core_first(leaves_root(effective));
-    return NEXT(setreuid)(real, effective);
-}
-
-_export_ int setresuid(uid_t real, uid_t effective, uid_t saved) {
-    load_core_first(leaves_root(effective));
-    return NEXT(setresuid)(real, effective, saved);
-}
-
 _export_ int chroot(const char *path) {
-    load_core_first(true);
+    if (process_is_ours() && service_is_running())
+        core_load_ahead();
     return NEXT(chroot)(path);
 }
+
+/* glibc carries the next calls to every thread, so ours can stay if they are like the caller. */
+static bool before_identity_change(uid_t user) {
+    if (process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0 && process_is_ours() &&
+        service_is_running())
+        core_load_ahead();
+    return threads_may_differ && service_pause();
+}
+
+#define CHANGE_IDENTITY(name, parameters, arguments, user)                                         \
+    _export_ int name parameters {                                                                 \
+        bool paused = before_identity_change(user);                                                \
+        int r = NEXT(name) arguments;                                                              \
+        if (paused)                                                                                \
+            service_resume(true);                                                                  \
+        return r;                                                                                  \
+    }
+
+CHANGE_IDENTITY(setuid, (uid_t user), (user), user)
+CHANGE_IDENTITY(seteuid, (uid_t user), (user), user)
+CHANGE_IDENTITY(setreuid, (uid_t real, uid_t user), (real, user), user)
+CHANGE_IDENTITY(setresuid, (uid_t real, uid_t user, uid_t saved), (real, user, saved), user)
+CHANGE_IDENTITY(setgid, (gid_t group), (group), 0)
+CHANGE_IDENTITY(setegid, (gid_t group), (group), 0)
+CHANGE_IDENTITY(setregid, (gid_t real, gid_t group), (real, group), 0)
+CHANGE_IDENTITY(setresgid, (gid_t real, gid_t group, gid_t saved), (real, group, saved), 0)
+CHANGE_IDENTITY(setgroups, (size_t count, const gid_t *groups), (count, groups), 0)
+CHANGE_IDENTITY(initgroups, (const char *name, gid_t group), (name, group), 0)

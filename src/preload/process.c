@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "heap/allocator.h"
+#include "preload/children.h"
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier) */
 
@@ -36,8 +37,10 @@ void process_bootstrap(void) {
                       (process.tree.sandboxed ||
                        (!settings->children && process.tree.founder_pid != (uint64_t)sys_getpid()));
     process.wanted = settings->enable && !left_alone;
-    if (process.wanted)
+    if (process.wanted) {
         allocator_choose(settings->heap != HEAP_OFF, settings->heap == HEAP_ON,
                          settings->heap_sample_bytes);
+        children_init();
+    }
     environ = old_environ;
 }

@@ -30,6 +30,15 @@ static void on_thread_end(void *thread) {
     count_end();
 }
 
+void program_thread_ends(void) {
+    if (current_thread && process_is_ours() && current_thread->tid == sys_gettid())
+        on_thread_end(current_thread);
+}
+
+bool program_threads_are_many(void) {
+    return alive > 1;
+}
+
 static void enter(struct thread *thread, uintptr_t stack_low, uintptr_t stack_high) {
     KEEP_ERRNO;
     thread_enter(thread, stack_low, stack_high);

@@ -59,7 +59,8 @@ static void stop(void) {
     service_loop_post(EVENT_STOP);
     log_thread_stop();
     if (!own_threads_wait_gone(now_ns() + STOP_WAIT))
-        log_message(LOG_ERROR, "the profiler's threads did not stop in time");
+        log_message(LOG_ERROR, "no server in process %d: its threads did not stop in time",
+                    process.pid);
     else
         running = false;
     log_flush();
@@ -71,7 +72,7 @@ bool service_pause(void) {
     KEEP_ERRNO;
     /* Afterwards its files may be out of reach. */
     if (running)
-        core_load(NULL);
+        core_load_ahead();
     pausing = true;
     lock_acquire(&control);
     if (running) {

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "preload/api.h"
-#include "preload/children.h"
 #include "preload/core_loader.h"
 #include "preload/environment.h"
 #include "preload/log.h"
@@ -119,7 +118,6 @@ static void start(void) {
     }
     walk_prepare();
     peak_init(service_wake);
-    children_init();
     service_start(new_tree);
     environment_publish_tree();
 

@@ -10,6 +10,7 @@
 #define OBJECT_FRAMES_MAX 128
 
 struct ring sample_ring;
+static atomic_bool perf_fds[2048];
 
 int sample_prepare(void) {
     if (sample_ring.data)
@@ -75,10 +76,9 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
     uintptr_t start = (from_leaf ? leaf_sp : walk->registers.sp) & -(uintptr_t)8;
     if (from_leaf && memory_is_readable(start - RED_ZONE))
         start -= RED_ZONE;
-    size_t wanted = SNAPSHOT_STACK_MAX;
-    if (start >= thread->stack_low && start < thread->stack_high)
-        wanted = MIN(wanted, thread->stack_high - start);
-    size_t stack_size = walk_readable(walk, start, wanted) & -(size_t)8;
+    bool on_stack = start >= thread->stack_low && start < thread->stack_high;
+    size_t stack_size = on_stack ? MIN(SNAPSHOT_STACK_MAX, thread->stack_high - start) & -8
+                                 : SNAPSHOT_STACK_MAX / 2;
 
     struct record *record =
         start_record(thread, walk, WALK_COMPLEX, sizeof(struct snapshot) + stack_size, size);
@@ -99,9 +99,11 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
         snapshot->after_call = walk->after_call;
     }
     snapshot->stack_start = start;
-    snapshot->stack_size = stack_size;
+    /* Where a coroutine's stack ends is not known, and what lies beyond may go at any moment. */
+    long copied = on_stack ? (long)stack_size : memory_copy(snapshot->stack, start, stack_size);
+    snapshot->stack_size = MAX(copied, 0);
     /* By words, since a sanitizer's memcpy would object to the program's poisoned frames. */
-    for (size_t i = 0; i < stack_size / 8; i++)
+    for (size_t i = 0; on_stack && i < stack_size / 8; i++)
         ((uint64_t *)snapshot->stack)[i] = ((const volatile uint64_t *)start)[i];
     return record;
 }
@@ -140,22 +142,23 @@ static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
     return before < 0 ? 0 : thread->system_ns - before;
 }
 
-static struct thread *thread_of_signal(const siginfo_t *info) {
-    if (info->si_code == SI_TIMER) {
-        struct thread *threads, *thread = info->si_value.sival_ptr;
-        size_t count = threads_all(&threads);
-        return (uintptr_t)thread - (uintptr_t)threads < count * sizeof *threads ? thread : NULL;
-    }
-    struct thread *thread = current_thread;
-    return info->si_code == POLL_IN && thread && thread->perf_fd == info->si_fd ? thread : NULL;
+bool sample_claim_perf_fd(int fd) {
+    return (size_t)fd < ELEMENTSOF(perf_fds) && (perf_fds[fd] = true);
 }
 
 bool sample_signal_is_ours(const siginfo_t *info) {
-    return thread_of_signal(info) != NULL;
+    if (info->si_code != SI_TIMER)
+        return info->si_code == POLL_IN && (size_t)info->si_fd < ELEMENTSOF(perf_fds) &&
+               perf_fds[info->si_fd];
+    struct thread *threads;
+    size_t count = threads_all(&threads);
+    return (uintptr_t)info->si_value.sival_ptr - (uintptr_t)threads < count * sizeof *threads;
 }
 
 void sample_signal(const siginfo_t *info, const ucontext_t *context) {
-    struct thread *thread = thread_of_signal(info);
+    struct thread *thread = info->si_code == SI_TIMER ? info->si_value.sival_ptr : current_thread;
+    if (!thread)
+        return;
     /* A thread can be adopted in the moment before it enters a slot of its own. */
     if (unlikely(thread->is_adopted) &&
         (thread->tid != sys_gettid() || (current_thread && current_thread->tid == thread->tid)))

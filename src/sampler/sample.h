@@ -9,6 +9,10 @@ extern struct ring sample_ring;
 int sample_prepare(void);
 void sample_after_fork(void);
 
+/* A perf event's signal names its descriptor, and can arrive after the event and the thread's slot
+ * are gone. So every number that we ever gave one stays ours. False if the number is too high. */
+bool sample_claim_perf_fd(int fd);
+
 /* Whether a SIGPROF came from one of our timers or perf events. Safe in a handler. */
 bool sample_signal_is_ours(const siginfo_t *info);
 

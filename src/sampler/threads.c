@@ -30,9 +30,7 @@ static struct thread *take_slot(void) {
     if (thread) {
         free_slots = thread->next_free;
     } else if (slot_count < THREADS_MAX) {
-        thread = &slots[slot_count];
-        thread->perf_fd = -1;
-        slot_count++;
+        thread = &slots[slot_count++];
     }
     return thread;
 }
@@ -97,7 +95,6 @@ void threads_after_fork(void) {
     for (struct thread *thread = slots + slot_count; thread-- > slots;) {
         thread->lock = (struct lock){0};
         thread->period = thread->perf_period = 0;
-        thread->perf_fd = -1;
         thread->tid = thread == current_thread ? sys_gettid() : 0;
         if (thread != current_thread)
             thread_release(thread);

@@ -8,7 +8,7 @@
 #include "unwind/walk.h"
 
 #define THREADS_MAX 65536
-#define SIGNAL_STACK_SIZE (128 * KIB)
+#define SIGNAL_STACK_SIZE (512 * KIB)
 
 /* Written by its thread, and read by that thread's handler and by the collector. The writer fills
  * the copy that is not current, then counts up. */
@@ -42,7 +42,6 @@ struct thread {
     struct lock lock; /* over the timer and the perf event, against the thread's end */
     int timer;
     _Atomic int64_t perf_period; /* 0 unless a perf event samples its user time */
-    int perf_fd;                 /* in our threads' table; -1 if it never had one */
     int64_t system_ns;           /* kernel time already sampled; -1 at first */
 
     /* From pthread_create to the new thread. */

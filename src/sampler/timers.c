@@ -49,7 +49,7 @@ static void apply(struct thread *thread, int64_t wanted) {
      * tick; the handler then starts the period. */
     thread->awaits_first_tick = true;
     thread->period = wanted;
-    struct itimerspec first = {.it_value.tv_nsec = 1};
+    struct itimerspec first = {timespec_from_ns(wanted), {.tv_nsec = 1}};
     sys_call(SYS_timer_settime, thread->timer, 0, &first, NULL);
 }
 

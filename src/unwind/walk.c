@@ -6,6 +6,7 @@
 #include "unwind/cache.h"
 
 #define PROBE_SIZE ((uintptr_t)4096)
+#define NEAR_SIZE (4 * KIB)
 
 enum step {
     STEP_NEXT = -1
@@ -23,7 +24,8 @@ void walk_prepare(void) {
     context_start = HAS_LINK_REGISTER ? registers.link : *(const uintptr_t *)registers.sp;
 }
 
-size_t walk_readable(struct walk *walk, uintptr_t address, size_t size) {
+/* How many of the bytes from the address on can be read. */
+static size_t walk_readable(struct walk *walk, uintptr_t address, size_t size) {
     if (address < walk->low || address >= walk->high) {
         uintptr_t page = address & -PROBE_SIZE;
         if (walk->copy || !memory_is_readable(page))
@@ -37,10 +39,25 @@ size_t walk_readable(struct walk *walk, uintptr_t address, size_t size) {
     return MIN(size, walk->high - address);
 }
 
-static inline bool read_word(struct walk *walk, uintptr_t address, uintptr_t *value) {
-    bool known = address >= walk->low && address < walk->high && walk->high - address >= 8;
-    if (unlikely(!known && walk_readable(walk, address, 8) < 8))
+/* Memory that was probed can be unmapped before it is read. That cannot happen to the stack that
+ * the thread runs on, but an address far from it may be anybody's. */
+static __attribute__((noinline)) bool read_unknown_word(struct walk *walk, uintptr_t address,
+                                                        uintptr_t *value) {
+    if (walk->copy)
         return false;
+    bool near = address - (walk->registers.sp - RED_ZONE) < NEAR_SIZE;
+    long copied = near ? -EPERM : memory_copy(value, address, sizeof *value);
+    if (copied >= 0)
+        return copied == sizeof *value;
+    if (walk_readable(walk, address, sizeof *value) < sizeof *value)
+        return false;
+    __builtin_memcpy(value, (const void *)address, sizeof *value);
+    return true;
+}
+
+static inline bool read_word(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    if (unlikely(address < walk->low || address >= walk->high || walk->high - address < 8))
+        return read_unknown_word(walk, address, value);
     const void *source = walk->copy ? walk->copy + (address - walk->low) : (const void *)address;
     __builtin_memcpy(value, source, sizeof *value);
     return true;

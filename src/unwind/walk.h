@@ -45,8 +45,5 @@ static inline void walk_init(struct walk *walk, struct registers registers, uint
 /* Appends frames. */
 enum walk_end walk_stack(struct walk *walk);
 
-/* How many of the bytes from the address on can be read. */
-size_t walk_readable(struct walk *walk, uintptr_t address, size_t size);
-
 /* Learns where makecontext() stacks end. Once, outside handlers. */
 void walk_prepare(void);

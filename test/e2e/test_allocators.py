@@ -58,3 +58,9 @@ def test_redis_is_profiled_through_its_jemalloc_and_keeps_its_statistics(launch)
     assert int(memory["allocator_allocated"]) == pytest.approx(used, rel=0.15)
     metrics = formats.metrics(app.get("/metrics").ok().text)
     assert metrics["jemalloc_allocated"] == pytest.approx(used, rel=0.15)
+
+
+@pytest.mark.parametrize("qualifier", ["", "const"])
+def test_a_programs_own_malloc_conf_is_left_as_it_is(launch, qualifier):
+    app = launch([program("own_options.c", f"-DQUALIFIER={qualifier}", "-ljemalloc")], server=False)
+    assert (app.wait(), app.stdout()) == (0, "3 arenas\n")

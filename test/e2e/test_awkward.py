@@ -100,6 +100,8 @@ class Case:
         if self.source == "loader.c":
             arguments = plugins()
             flags = [f"-Wl,-rpath,$ORIGIN/../{arguments[0].parent.name}"]
+        elif self.source == "timing.c":
+            flags = [shared_object("awkward/early.c")]
         return launch([program(f"awkward/{self.source}", *flags), self.behaviour, *arguments],
                       {**self.env(), **(env or {})}, preload=preload, server=self.serves,
                       root=self.root, wrapper=self.wrapper(), cwd=user_folder())
@@ -157,6 +159,11 @@ CASES = [
     *each("stacks.c", "tiny-threads small-alternate-stack coroutines recursion many-threads"),
     Case("stacks.c", "outdated-alternate-stack", no_silent_loss),
     Case("unwind_data.c", "lie"),
+
+    *each("timing.c", "slow-destructors fork-handlers fork-inside-the-loader large-handler"),
+    Case("timing.c", "vanishing-neighbour"),
+    Case("timing.c", "one-thread-drops-root", interrupts=True, root=True),
+    Case("timing.c", "raw-exit", None, 3),
 
     *each("libraries.c", "civetweb libunwind-and-zlib gperftools",
           flags=["-lcivetweb", "-lunwind", "-lz", "-lprofiler"]),

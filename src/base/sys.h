@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #include "base/macro.h"
 
@@ -63,6 +64,12 @@ enum cpu_clock {
 
 static inline clockid_t thread_clock(pid_t tid, enum cpu_clock which) {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | which);
+}
+
+static inline int64_t own_thread_clock_ns(enum cpu_clock which) {
+    struct timespec time = {0};
+    sys_call(SYS_clock_gettime, thread_clock(0, which), &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 /* Whether eight bytes can be read. The kernel copies the mask in before it rejects the request. */

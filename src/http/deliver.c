@@ -29,6 +29,10 @@ static int read_shaping(const struct params *params, const struct delivery *deli
     int r = params_get_switch(params, "symbolize", error, &shaping->symbolize);
     if (r == 0 && !shaping->format)
         r = format_by_name(name, error, &shaping->format);
+    if (r == 0 && !delivery->is_upload &&
+        streq(name, delivery->of_allocations ? "legacy" : "jemalloc"))
+        r = error_set(error, -EINVAL, "format=%s is for %s profiles", name,
+                      delivery->of_allocations ? "CPU" : "heap");
     /* A form sends its empty fields too. */
     for (const struct param *param = params->items; param < params->items + params->count; param++)
         for (size_t kind = 0; r == 0 && kind < ELEMENTSOF(strips); kind++)

@@ -64,9 +64,6 @@ static int collect(struct request *request, const void *unused, struct error *er
 }
 
 int route_profiler_stop(struct request *request, struct response *response) {
-    /* The one format that would fail after the capture is gone. */
-    if (streq(params_get(&request->params, "format") ?: "", "jemalloc"))
-        return error_set(&response->error, -EINVAL, "format=jemalloc is for heap profiles");
     struct delivery delivery = {collect, NULL, "cpu", FILE_NAME, "legacy"};
     return deliver(request, &delivery, response);
 }

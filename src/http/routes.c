@@ -59,6 +59,7 @@ static const struct route {
     {"/debug/pprof/goroutine", GET | PROFILE, route_profile_threads},
     {"/debug/pprof/cmdline", READ, route_cmdline},
     {"/debug/pprof/symbol", READ | POST, route_symbol, 8 * MIB},
+    {"/symbolz", READ | POST, route_symbol, 8 * MIB},
     {"/pprof/profile", GET | PROFILE, route_legacy_profile},
     {"/pprof/heap", GET | PROFILE, route_legacy_heap},
     {"/pprof/cmdline", READ, route_cmdline},

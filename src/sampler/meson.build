@@ -1,6 +1,7 @@
 sampler_lib = static_library(
   'sampler',
   files(
+    'debts.c',
     'ring.c',
     'sample.c',
     'threads.c',

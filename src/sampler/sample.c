@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "base/hash.h"
+#include "sampler/debts.h"
 #include "sampler/timers.h"
 #include "unwind/cache.h"
 
@@ -108,12 +109,6 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
     return record;
 }
 
-static int64_t thread_ticks_ns(enum cpu_clock which) {
-    struct timespec time = {0};
-    sys_call(SYS_clock_gettime, thread_clock(0, which), &time);
-    return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 /* The CPU time that a timer's signal stands for. */
 static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
                                                       const siginfo_t *info) {
@@ -125,18 +120,19 @@ static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
         thread->awaits_first_tick = false;
         thread->name_version = 0;
         /* At a random phase, so that every later moment is as likely to be sampled as any other. */
-        uint64_t random = hash_mix(thread_ticks_ns(CPU_CLOCK_EXACT), thread->tid);
+        uint64_t random = hash_mix(own_thread_clock_ns(CPU_CLOCK_EXACT), thread->tid);
         struct itimerspec periodic = {timespec_from_ns(period),
                                       timespec_from_ns(1 + (int64_t)(random % period))};
         sys_call(SYS_timer_settime, thread->timer, 0, &periodic, NULL);
-        weight = kernel_tick_ns;
+        weight = debts_settle(thread, kernel_tick_ns);
     }
     if (thread->perf_period == 0)
         return weight;
 
     /* The perf event sees user time alone; the timer adds the ticks that landed in the kernel. */
     int64_t before = thread->system_ns;
-    thread->system_ns = thread_ticks_ns(CPU_CLOCK_TICKS) - thread_ticks_ns(CPU_CLOCK_USER_TICKS);
+    thread->system_ns =
+        own_thread_clock_ns(CPU_CLOCK_TICKS) - own_thread_clock_ns(CPU_CLOCK_USER_TICKS);
     if (before > thread->system_ns) /* a tick fell between the two readings */
         thread->system_ns = before;
     return before < 0 ? 0 : thread->system_ns - before;
@@ -166,6 +162,7 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     int64_t weight = info->si_code == SI_TIMER ? timer_weight(thread, info) : thread->perf_period;
     if (weight <= 0)
         return;
+    thread->sampled_ns += weight;
 
     struct walk walk;
     walk_init(&walk, registers_from_context(context), thread->stack_low, thread->stack_high,

@@ -95,6 +95,7 @@ void threads_after_fork(void) {
     for (struct thread *thread = slots + slot_count; thread-- > slots;) {
         thread->lock = (struct lock){0};
         thread->period = thread->perf_period = 0;
+        thread->is_sampled_from_birth = false;
         thread->tid = thread == current_thread ? sys_gettid() : 0;
         if (thread != current_thread)
             thread_release(thread);

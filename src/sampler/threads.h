@@ -32,12 +32,15 @@ struct thread {
     _Alignas(64) _Atomic pid_t tid; /* 0 while no thread runs in the slot */
     bool is_adopted;                /* found in /proc: it did not start through pthread_create */
     bool has_labels;
+    bool is_sampled_from_birth; /* by the timer that it has now */
     atomic_bool awaits_first_tick;
     uint32_t name_version;
     char name[THREAD_NAME_SIZE];
     uintptr_t stack_low, stack_high; /* 0 if unknown */
     struct thread_area *area;
     _Atomic int64_t period; /* of its timer; 0 while it has none */
+
+    int64_t sampled_ns; /* the weight of its samples, since it was born */
 
     struct lock lock; /* over the timer and the perf event, against the thread's end */
     int timer;

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "sampler/debts.h"
 #include "sampler/sample.h"
 
 int64_t kernel_tick_ns;
@@ -31,6 +32,7 @@ static void apply(struct thread *thread, int64_t wanted) {
     if (old == wanted)
         return;
     if (wanted == 0) {
+        thread->is_sampled_from_birth = false;
         thread->period = 0;
         sys_call(SYS_timer_delete, thread->timer);
         timer_count--;
@@ -57,11 +59,14 @@ void timers_thread_starts(struct thread *thread) {
     if (period == 0)
         return;
     HOLD(&thread->lock);
+    thread->sampled_ns = 0;
     apply(thread, period);
+    thread->is_sampled_from_birth = thread == current_thread && thread->period != 0;
 }
 
 void timers_thread_ends(struct thread *thread) {
     HOLD(&thread->lock);
+    debts_note(thread);
     apply(thread, 0);
     thread->perf_period = 0;
     thread->tid = 0;
@@ -90,6 +95,8 @@ int timers_set_period(int64_t period_ns) {
         getrlimit(RLIMIT_SIGPENDING, &limit);
         timer_budget = (long)MIN(limit.rlim_cur / 2, THREADS_MAX);
     }
+    if (period == 0)
+        debts_forget();
     period = period_ns;
 
     struct thread *threads;

@@ -5,7 +5,7 @@ import { formatShare } from '../common/units.js';
 import { MARKS } from './model.js';
 import { widthOf } from './tree.js';
 import { whenChanged } from './view.js';
-import { describeWeights } from './words.js';
+import { describeWeights, shortPath } from './words.js';
 
 /** @import { TreeNode } from './tree.js' */
 /** @import { View } from './view.js' */
@@ -47,7 +47,7 @@ function describe({ selected, tree, state, zoomed }, node) {
   const inlined = lines.every(({ frame }) => frame.inlined) ? ' (inlined)' : '';
   if (entry.module) facts.append(...fact('Module', entry.module + inlined));
   for (const { frame, weight } of lines.filter((line) => line.frame.file).slice(0, LINES_SHOWN)) {
-    const place = frame.line ? `${frame.file}:${frame.line}` : frame.file;
+    const place = shortPath(frame.file) + (frame.line ? `:${frame.line}` : '');
     facts.append(...fact(lines.length > 1 ? formatShare(weight, widthOf(node)) : 'Source', place));
   }
   return content;

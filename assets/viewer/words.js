@@ -5,6 +5,8 @@ import { formatChange, formatShare, formatValue } from '../common/units.js';
 /** @import { SampleType } from './pprof.js' */
 /** @import { Selected } from './stacks.js' */
 
+const LONGEST_PATH = 60;
+
 const TYPE_TITLES = new Map([
   ['samples', 'Samples'],
   ['cpu', 'CPU time'],
@@ -64,4 +66,13 @@ export function fitName(name, room) {
     if (rest.length < room) return `…${rest}`;
   }
   return rest.length <= room ? rest : `${rest.slice(0, room - 1)}…`;
+}
+
+/**
+ * Without the outer folders of a long path, which are those of the machine that built it.
+ * @param {string} path
+ */
+export function shortPath(path) {
+  const slash = path.indexOf('/', path.length - LONGEST_PATH);
+  return path.length > LONGEST_PATH && slash >= 0 ? `…${path.slice(slash)}` : path;
 }

@@ -35,6 +35,11 @@ def choose_option(browser, card, name, value):
     browser.choose(f"#{card} [name={name}]", value)
 
 
+def mebibytes(browser, function):
+    """Its self weight in the viewer's table."""
+    return float(browser.table()[function][0].split(" MiB")[0].replace("−", "-"))
+
+
 def child_of(shell, name):
     return wait_until(lambda: [entry["pid"] for entry in shell.get("/processes").json()
                                if entry["name"].startswith(name)], name)[0]
@@ -73,7 +78,7 @@ def test_one_button_shows_what_holds_the_memory_and_what_was_added(heap_app, bro
     browser.visit(heap_app.url)
     capture(browser, "heap")
     browser.wait_for_text("#total", "Memory in use")
-    assert browser.table()["site_a"][0].startswith("64.")
+    assert mebibytes(browser, "site_a") == pytest.approx(64, abs=9)
 
     heap_app.ask("keep b 8 4194304")
     browser.driver.back()
@@ -81,7 +86,7 @@ def test_one_button_shows_what_holds_the_memory_and_what_was_added(heap_app, bro
     browser.click("#compare")
     browser.click("#baselines button")
     browser.wait_for_text("#comparison")
-    assert browser.table()["site_b"][0].startswith("+32.")
+    assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
     assert browser.table()["site_a"][0] == "0"
 
 
@@ -94,6 +99,32 @@ def test_each_question_leads_to_its_profile(heap_app, browser, card, seconds, fu
     capture(browser, card, seconds)
     browser.wait_for_graph()
     assert function in browser.table()
+
+
+def test_growth_is_a_difference(heap_app, browser):
+    heap_app.ask("keep a 16 4194304")
+    browser.visit(heap_app.url)
+    capture(browser, "growth", 6)
+    wait_until(lambda: float(browser.find("progress").get_attribute("value")) > 2, "its start")
+    heap_app.ask("free")
+    heap_app.ask("keep b 8 4194304")
+    browser.wait_for_text("#legend", "less")
+    assert mebibytes(browser, "site_a") == pytest.approx(-64, abs=9)
+    assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
+
+
+def test_a_posted_forms_page_zooms_and_saves(heap_app, browser):
+    heap_app.ask("keep a 16 4194304")
+    browser.visit(heap_app.url)
+    browser.script("document.querySelector('[value=dump_jeheap]').value = 'mem_fg'")
+    browser.click("[value=mem_fg]")
+    browser.wait_for_text("#header", "In active pages")
+    browser.click_box(1, 0.1)
+    browser.wait_for_text("#reset-zoom")
+    browser.driver.back()
+    browser.click("#save")
+    browser.click("#formats [value=mzfg]")
+    assert "site_a" in browser.downloaded("*.mzfg").read_text()
 
 
 def test_cancel_ends_the_capture(shared_app, browser):
@@ -274,7 +305,13 @@ def test_it_works_behind_a_proxy_prefix(shared_app, launch, workdir, browser):
 
 def test_it_works_with_a_token(launch, browser):
     app = launch([program("burn.c"), "light"], env={"PROFHTTP_TOKEN": "open-sesame"})
-    browser.visit(app.url.replace("//", "//user:open-sesame@"))
+    url = app.url.replace("//", "//user:open-sesame@")
+    browser.visit(url + "profile/cpu?seconds=1&format=html")
+    browser.wait_for_graph()
+    browser.click_box(1, 0.1)
+    browser.wait_for_text("#reset-zoom")
+
+    browser.visit(url)
     browser.wait_for_text("#memory-now")
     capture(browser, "cpu", 1)
     browser.wait_for_graph()

@@ -68,10 +68,10 @@ link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
 preload = shared_library(
   'profhttp',
   link_whole: preload_lib,
-  link_with: jemalloc_archive,
-  link_args: link_options + ['-Wl,-z,nodelete', '-static-libgcc']
+  # The archive by its path: given the target, meson would add its folder to the loader's search.
+  link_args: link_options + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
   + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],
-  link_depends: 'src/preload/exports.map',
+  link_depends: [jemalloc_archive, 'src/preload/exports.map'],
   install: true,
 )
 core = shared_library(

@@ -24,6 +24,8 @@ extern const char *jemalloc_malloc_conf;
 /* glibc aligns every block to 16; jemalloc aligns those of up to 8 bytes to 8. */
 #define BLOCK_MIN 16
 
+#define STARTING_SIZE (400 * KIB)
+
 static inline size_t request(size_t size) {
     return hook_request_size = MAX(size, BLOCK_MIN);
 }
@@ -134,6 +136,13 @@ size_t builtin_ranges(const struct address_range **ranges) {
 
 void *jemalloc_calls_mmap(void *address, size_t size, int protection, int flags, int fd, off_t at) {
     void *pages = mmap(address, size, protection, flags, fd, at);
+    /* As it starts, it writes to this much of its first large range: one call is cheaper than a
+     * page fault for each page. */
+    static bool started;
+    if (!started && size >= MIB && pages != MAP_FAILED) {
+        started = true;
+        sys_call(SYS_madvise, pages, STARTING_SIZE, MADV_POPULATE_WRITE);
+    }
     size_t i = pages != MAP_FAILED && !address ? mapped_count++ : SIZE_MAX;
     if (i < ELEMENTSOF(mapped))
         mapped[i] = (struct address_range){(uintptr_t)pages, (uintptr_t)pages + size};

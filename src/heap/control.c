@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "heap/allocator.h"
+#include "heap/fork.h"
 #include "heap/hook.h"
 #include "heap/peak.h"
 #include "heap/totals.h"
@@ -201,6 +202,7 @@ bool heap_thread_counters(const uint64_t **allocated, const uint64_t **freed) {
 void heap_exclude_thread(void) {
     if (!allocator_choice.jemalloc.mallctl)
         return;
+    heap_fork_note_own_thread();
     unsigned arena;
     {
         HOLD(&lock);

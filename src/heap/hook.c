@@ -1,8 +1,7 @@
 #include "heap/hook.h"
 
-#include <math.h>
-
 #include "heap/builtin.h"
+#include "heap/maths.h"
 #include "heap/peak.h"
 #include "heap/totals.h"
 #include "sampler/sample.h"
@@ -32,7 +31,7 @@ static bool is_allocator_frame(uint64_t frame) {
  * inverse of that many. */
 static void count_sample(struct stack_total *total) {
     double size = (double)builtin_block_size(hook_request_size), ratio = size / mean_interval;
-    double objects = ratio > 30 || mean_interval == 1 ? 1 : 1 / (1 - exp(-ratio));
+    double objects = 1 / (1 - maths_exp(-ratio));
     total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
     total->bytes += (uint64_t)(objects * size + 0.5);
 }

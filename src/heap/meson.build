@@ -4,15 +4,17 @@ heap_lib = static_library(
     'allocator.c',
     'builtin.c',
     'control.c',
+    'fork.c',
     'hook.c',
+    'maths.c',
     'objects.c',
     'peak.c',
     'totals.c',
   ),
   kwargs: on_program_threads,
-  dependencies: [sampler_dep, libm],
+  dependencies: [sampler_dep],
 )
-heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep, libm])
+heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep])
 
 # Without its constructor, which would start it even in a program that does not use it.
 jemalloc_archive = custom_target(

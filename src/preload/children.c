@@ -1,8 +1,10 @@
 #include "preload/children.h"
 
 #include <stdarg.h>
+#include <sys/stat.h>
 
 #include "base/dynsym.h"
+#include "heap/fork.h"
 #include "preload/core_loader.h"
 #include "preload/gate.h"
 #include "preload/log.h"
@@ -35,7 +37,19 @@ static void reset_in_child(void) {
     heap_after_fork(process.settings.children);
 }
 
+/* By the kernel's count, in the links of this folder, as libc starts threads behind our back. */
+static bool has_no_other_thread(void) {
+    KEEP_ERRNO;
+    struct own_thread_info own[OWN_THREADS_MAX];
+    struct stat folder;
+    if (!process.active || program_threads_are_many())
+        return false;
+    size_t own_count = own_threads_list(own);
+    return stat("/proc/self/task", &folder) == 0 && folder.st_nlink == 2 + 1 + own_count;
+}
+
 void children_init(void) {
+    heap_fork_init(has_no_other_thread);
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 

@@ -9,6 +9,7 @@ test_profiles = declare_dependency(sources: files('profiles.c'), dependencies: [
 unit_tests = {
   'assets': [format_dep],
   'base': [base_dep],
+  'maths': [heap_dep, libm],
   'combine': [test_profiles],
   'demangle': [symbol_dep],
   'format_properties': [test_profiles, failing_allocator],

@@ -97,7 +97,8 @@ static int take_address(const struct setting *setting, const char *text, void *f
 
 static int take_token(const struct setting *setting, const char *text, void *field) {
     (void)setting;
-    int r = trim(text, field, SETTING_TEXT_MAX);
+    /* All of the array is compared, so nothing of an earlier value may stay. */
+    int r = trim(text, memset(field, 0, SETTING_TEXT_MAX), SETTING_TEXT_MAX);
     for (const char *c = field; r == 0 && *c; c++)
         if ((uint8_t)*c < ' ' || *c == 0x7f)
             r = -EINVAL;
@@ -116,7 +117,9 @@ static int signal_by_name(const char *text) {
         return (int)number;
 
     char name[16] = {0};
-    for (size_t i = 0; text[i] && i < sizeof name - 1; i++)
+    if (strlen(text) >= sizeof name)
+        return 0;
+    for (size_t i = 0; text[i]; i++)
         name[i] = (char)(text[i] >= 'a' && text[i] <= 'z' ? text[i] - 'a' + 'A' : text[i]);
     const char *bare = startswith(name, "SIG") ?: name, *rest;
     if ((rest = startswith(bare, "RTMIN")) &&

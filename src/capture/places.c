@@ -47,6 +47,15 @@ static const struct proc_range *find_range(const struct places *places, uint64_t
     return NULL;
 }
 
+/* A mapping with no build id is named by its path, which would give it its successor's names. */
+static bool is_replaced(const struct module *record, const struct module *records, size_t count) {
+    for (size_t i = 0; !record->build_id[0] && i < count; i++)
+        if (records[i].loaded && streq(records[i].path, record->path) &&
+            records[i].tag != record->tag)
+            return true;
+    return false;
+}
+
 /* The kernel's path is absolute and free of symlinks, which the loader's need not be. */
 static const char *path_of(const struct places *places, const struct module *record, bool loaded) {
     const struct proc_range *range = loaded ? find_range(places, record->start) : NULL;
@@ -72,15 +81,16 @@ int places_init(struct places *places) {
     for (; places->module_count < count; places->module_count++) {
         const struct module *record = &places->records[places->module_count];
         bool loaded = record->loaded;
-        places->modules[places->module_count] =
-            (struct symbol_module){.path = path_of(places, record, loaded),
-                                   .build_id = record->build_id,
-                                   .start = record->start,
-                                   .limit = record->limit,
-                                   .offset = record->offset,
-                                   .bias = record->bias,
-                                   .header = loaded ? record->header : 0,
-                                   .is_executable = record->path[0] == '\0'};
+        bool replaced = !loaded && is_replaced(record, places->records, count);
+        places->modules[places->module_count] = (struct symbol_module){
+            .path = replaced ? "(replaced library)" : path_of(places, record, loaded),
+            .build_id = record->build_id,
+            .start = record->start,
+            .limit = record->limit,
+            .offset = record->offset,
+            .bias = record->bias,
+            .header = loaded ? record->header : 0,
+            .is_executable = record->path[0] == '\0'};
     }
     return 0;
 }

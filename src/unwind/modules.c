@@ -51,8 +51,12 @@ static struct build_id find_build_id(uintptr_t bias, const Elf64_Phdr *headers, 
     return (struct build_id){0};
 }
 
-static uint16_t make_tag(struct build_id id, const char *path) {
-    uint64_t hash = id.size ? hash_bytes(0, id.bytes, id.size) : hash_bytes(0, path, strlen(path));
+/* Without a build id, the sizes of its segments tell a library from an earlier one at its path. */
+static uint16_t make_tag(struct build_id id, const char *path, const Elf64_Phdr *headers,
+                         size_t count) {
+    uint64_t hash =
+        id.size ? hash_bytes(0, id.bytes, id.size)
+                : hash_bytes(hash_bytes(0, path, strlen(path)), headers, count * sizeof *headers);
     return 1 + hash % (MODULE_TAG_NONE - 1);
 }
 
@@ -68,7 +72,7 @@ uint16_t modules_tag(uintptr_t address, const struct dl_find_object *object) {
         return 0;
     size_t count = elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) <= 4096 ? elf->e_phnum : 0;
     const Elf64_Phdr *headers = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
-    return make_tag(find_build_id(map->l_addr, headers, count), map->l_name);
+    return make_tag(find_build_id(map->l_addr, headers, count), map->l_name, headers, count);
 }
 
 static void record(const struct module *found) {
@@ -77,8 +81,10 @@ static void record(const struct module *found) {
         size_t i = (search_from + n) % module_count;
         struct module *module = &table->modules[i];
         if (module->start == found->start && module->limit == found->limit &&
-            streq(module->build_id, found->build_id) && streq(module->path, found->path)) {
-            module->seen = module->loaded = true;
+            module->tag == found->tag && streq(module->build_id, found->build_id) &&
+            streq(module->path, found->path)) {
+            module->seen = true;
+            module->loaded = true;
             search_from = i + 1;
             return;
         }
@@ -101,7 +107,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
     struct build_id id = find_build_id(info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum);
     struct module found = {.bias = info->dlpi_addr,
                            .path = info->dlpi_name,
-                           .tag = make_tag(id, info->dlpi_name),
+                           .tag = make_tag(id, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum),
                            .loaded = true,
                            .seen = true};
     for (size_t i = 0; i < id.size * 2; i++)

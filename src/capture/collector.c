@@ -165,9 +165,8 @@ int collector_reconfigure(void) {
         wall_free(TAKE_PTR(captures.wall));
     } else if (wall != NEVER && !captures.wall) {
         captures.wall = wall_new(add_wall_time);
-        if (!captures.wall)
+        if (!captures.wall || wall_tick(captures.wall) < 0)
             return -ENOMEM;
-        wall_tick(captures.wall);
     }
 
     futex_post(&host->ring->wake);

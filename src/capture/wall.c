@@ -191,9 +191,10 @@ static size_t grow(struct wall *wall, size_t count) {
     return wall->count;
 }
 
-void wall_tick(struct wall *wall) {
+int wall_tick(struct wall *wall) {
     struct thread *threads;
-    size_t count = grow(wall, host->threads_all(&threads)), stride = count / LOOKS_PER_TICK + 1;
+    size_t wanted = host->threads_all(&threads);
+    size_t count = grow(wall, wanted), stride = count / LOOKS_PER_TICK + 1;
     int64_t now = now_ns();
     wall->ticks++;
     for (size_t i = 0; i < count; i++) {
@@ -216,6 +217,7 @@ void wall_tick(struct wall *wall) {
             look(wall, watched, &threads[i], now);
     }
     wall->ticked_at = now;
+    return count < wanted ? -ENOMEM : 0;
 }
 
 void wall_note_cpu_sample(struct wall *wall, const struct stack *stack) {

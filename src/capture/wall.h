@@ -15,8 +15,8 @@ struct wall;
 struct wall *wall_new(wall_emit_fn *emit);
 void wall_free(struct wall *wall);
 
-/* Looks at the threads. */
-void wall_tick(struct wall *wall);
+/* Looks at the threads. -ENOMEM if some must wait for a later tick. */
+int wall_tick(struct wall *wall);
 
 void wall_note_cpu_sample(struct wall *wall, const struct stack *stack);
 

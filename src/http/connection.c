@@ -75,6 +75,8 @@ static void discard_body(struct mg_connection *connection, struct client *client
 
 static void write_response(struct mg_connection *connection, struct client *client,
                            const struct response *response, bool with_body) {
+    if (buffer_status(&response->body) < 0)
+        response = &response_no_memory;
     char disposition[128] = "", allow[64] = "";
     if (response->filename[0])
         snprintf(disposition, sizeof disposition,
@@ -82,12 +84,9 @@ static void write_response(struct mg_connection *connection, struct client *clie
     if (response->allow[0])
         snprintf(allow, sizeof allow, "Allow: %s\r\n", response->allow);
 
-    /* With no memory even for a message. */
-    static const char no_memory[] = "out of memory\n";
-    bool failed = buffer_status(&response->body) < 0;
-    const char *body = failed ? no_memory : response->body.data;
-    size_t size = failed ? sizeof no_memory - 1 : response->body.size;
-    int status = failed ? 500 : response->status;
+    const char *body = response->body.data;
+    size_t size = response->body.size;
+    int status = response->status;
 
     char head[2 * KIB];
     int head_size = snprintf(

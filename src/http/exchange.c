@@ -15,6 +15,10 @@ static struct {
     atomic_bool cancelled;
 } requests;
 
+static const char no_memory[] = "out of memory\n";
+const struct response response_no_memory = {500, TYPE_TEXT,
+                                            .body = {(char *)no_memory, sizeof no_memory - 1}};
+
 void request_done(struct request *request) {
     buffer_done(&request->body);
     params_done(&request->params);

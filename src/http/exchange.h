@@ -44,6 +44,9 @@ struct response {
  */
 typedef int route_fn(struct request *request, struct response *response);
 
+/* The answer that takes no memory to give. */
+extern const struct response response_no_memory;
+
 void request_done(struct request *request);
 void response_done(struct response *response);
 

@@ -12,8 +12,12 @@ static void *answer(void *argument) {
         _cleanup_(buffer_done) struct buffer strings = {0};
         _cleanup_(request_done) struct request request = {0};
         _cleanup_(response_done) struct response response = {0};
+        int r = wire_receive_request(stream, &strings, &request);
+        /* Silence would pass for a process that has ended, which a merged profile does not miss. */
+        if (r == -ENOMEM)
+            wire_send_response(stream, &response_no_memory);
         /* A process that was stopped finds requests that were given up long ago. */
-        if (wire_receive_request(stream, &strings, &request) == 0 && !request_cancelled(&request)) {
+        if (r == 0 && !request_cancelled(&request)) {
             routes_answer(&request, &response);
             wire_send_response(stream, &response);
         }
@@ -26,6 +30,7 @@ static void *answer(void *argument) {
 void forward_answer(int stream) {
     request_begins();
     if (host->spawn("profhttp-answer", answer, (void *)(intptr_t)stream) < 0) {
+        wire_send_response(stream, &response_no_memory);
         close(stream);
         request_ends();
     }

@@ -1,11 +1,13 @@
 #include "http/server.h"
 
 #include <netinet/in.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "host/host.h"
 #include "http/clients.h"
 #include "http/connection.h"
+#include "symbol/symbolize.h"
 
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
@@ -31,10 +33,8 @@ static bool listens_on(int fd, int port) {
 
 /* civetweb cannot be handed a socket. So it opens one of its own, on any port, and ours takes that
  * descriptor's place before its accepting thread first looks at it. */
-static void *swap_listener(const struct mg_context *context, int thread_type) {
+static void swap_listener(const struct mg_context *context) {
     struct mg_server_port bound;
-    if (thread_type != 0)
-        return NULL;
     for (int fd = 3; fd < DESCRIPTORS_MAX && mg_get_server_ports(context, 1, &bound) == 1; fd++)
         if (fd != server.listener && listens_on(fd, bound.port)) {
             dup2(server.listener, fd);
@@ -43,6 +43,15 @@ static void *swap_listener(const struct mg_context *context, int thread_type) {
             break;
         }
     futex_post(&server.swapped);
+}
+
+static void *thread_begins(const struct mg_context *context, int thread_type) {
+    /* civetweb has just named it, as it names the threads of a program that embeds it. */
+    sys_call(SYS_prctl, PR_SET_NAME, "profhttp-http");
+    if (thread_type == 0)
+        swap_listener(context);
+    else
+        symbolize_prepare_thread();
     return NULL;
 }
 
@@ -68,7 +77,7 @@ int server_start(int listener) {
                                                   .log_message = say_nothing,
                                                   .connection_close = connection_ends,
                                                   .http_error = connection_refuse,
-                                                  .init_thread = swap_listener,
+                                                  .init_thread = thread_begins,
                                                   .init_connection = connection_begins};
     clients_init();
     connections_init();

@@ -65,6 +65,8 @@ int wire_receive_request(int stream, struct buffer *storage, struct request *req
 }
 
 int wire_send_response(int stream, const struct response *response) {
+    if (buffer_status(&response->body) < 0)
+        response = &response_no_memory;
     char head[1 + RESPONSE_HEAD_SIZE + sizeof(size_t)] = {WIRE_RESPONSE};
     memcpy(mempcpy(head + 1, response, RESPONSE_HEAD_SIZE), &response->body.size, sizeof(size_t));
     return transfer(stream, head, sizeof head, true)

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "symbol/debug_file.h"
 #include "symbol/dwarf_unit.h"
+#include "symbol/symbolize.h"
 
 /* What libdw keeps until the end, measured and rounded up: for knowing of a unit, and for the
  * abbreviations of one that it has looked into. */
@@ -229,4 +230,10 @@ int dwarf_name_sites(const struct elf_file *file, struct sites *sites) {
     dwarf_image_done(&lookup.shared);
     elf_file_free(lookup.shared_file);
     return r;
+}
+
+void symbolize_prepare_thread(void) {
+    current = NULL;
+    dwarf_errno();
+    elf_errno();
 }

@@ -42,3 +42,7 @@ struct symbol_scope {
 /* Names the locations that have no lines yet and leaves the others. A module that cannot be read is
  * no error: a comment says so. */
 int symbolize(struct profile *profile, const struct symbol_scope *scope, struct error *error);
+
+/* Has the loader allocate this thread's variables of libdw and libelf now. It would otherwise do so
+ * in the middle of symbolize(), when memory is scarcest, and it ends the process if it cannot. */
+void symbolize_prepare_thread(void);

@@ -1,0 +1,167 @@
+"""Stacks that are hard to walk, and what the walk may do to the thread that it runs on."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from support.pprof import CUT
+from support.programs import program, shared_object
+
+CAPTURE = "/profile/cpu?seconds=1&hz=999"
+MIB = 1 << 20
+
+# The functions of hard_frames.c. Those of libc have other names from one release to the next.
+OWN = re.compile(r"case_\w+|by_\w+|leaf|wide|between|realigned|on_signal|main|_start")
+
+
+def check_paths(launch, case, path, *flags, env=None, cut=0.0):
+    """Profiles a case, and returns the profile. Every stack must be a part of the path of calls."""
+    app = launch([program("unwind/hard_frames.c", *flags), case], env)
+    app.wait_for_output("ready")
+    profile = app.profile(CAPTURE).check()
+    whole = f"_start main case_{case} {path} "
+    for sample in profile.samples:
+        calls = "".join(f"{name} " for name in reversed(sample.stack) if OWN.fullmatch(name))
+        if sample.stack[-1] == CUT:
+            assert calls in whole, sample.stack
+        else:
+            assert calls and whole.startswith(calls), sample.stack
+    assert profile.share(CUT) <= cut, profile
+    return profile
+
+
+@pytest.mark.parametrize("case, path, leaves", [
+    ("expression", "by_expression leaf", "by_expression leaf"),
+    ("rbx", "by_rbx leaf", "by_rbx leaf"),
+    ("nested", "by_expression between by_rbx leaf", "by_expression by_rbx leaf"),
+    ("far_expression", "by_expression wide leaf", "by_expression leaf"),
+    ("realigned", "realigned leaf", "realigned leaf"),
+    ("signal", "on_signal leaf", "leaf"),
+    ("signal_stack", "on_signal leaf", "leaf"),
+    ("signal_rbx", "on_signal between by_rbx leaf", "by_rbx leaf"),
+])
+def test_hard_frames_give_whole_stacks(launch, case, path, leaves):
+    by_leaf = check_paths(launch, case, path, cut=0.01).by_leaf()
+    assert all(by_leaf[name] for name in leaves.split()), by_leaf
+
+
+@pytest.mark.parametrize("case, path", [
+    ("far_rbx", "by_rbx wide leaf"),
+    ("signal_stack_rbx", "on_signal between by_rbx leaf"),
+])
+def test_what_the_copy_of_the_stack_lacks_is_cut_and_not_guessed(launch, case, path):
+    profile = check_paths(launch, case, path, cut=1)
+    assert profile.total("by_rbx") and profile.warnings
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_a_sample_in_the_plt_has_its_caller(launch, linker):
+    profile = check_paths(launch, "plt", "", f"-fuse-ld={linker}", cut=0.01)
+    assert profile.share("case_plt") > 0.95
+    assert profile.total(lambda s: "@plt" in s.stack[0] and s.stack[1] == "case_plt")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_lazy_binding_has_its_caller(launch, linker):
+    # With LD_BIND_NOT the loader looks the function up at every call.
+    profile = check_paths(launch, "plt", "", f"-fuse-ld={linker}", "-Wl,-z,lazy",
+                          env={"LD_BIND_NOT": 1}, cut=0.05)
+    assert profile.share(lambda s: "_dl_fixup" in s.stack and "case_plt" in s.stack) > 0.3
+
+
+def test_512_frames_are_whole_and_513_are_cut(launch):
+    profile = launch([program("unwind/depths.c")]).profile("/profile/cpu?seconds=2&hz=999")
+    samples = [sample for sample in profile.samples if sample.stack[0] == "descend"]
+    outer = next(len(s.locations) - s.stack.count("descend") for s in samples if CUT not in s.stack)
+    seen = set()
+    for sample in samples:
+        # On the way down or up, a sample has fewer frames than the thread's name says.
+        depth = int(sample.labels["thread"]) + outer
+        if sample.stack[-1] == CUT:
+            assert depth > 512 and len(sample.locations) == 513
+            seen.add(("cut", depth))
+        else:
+            assert sample.stack[-1] == "_start"
+            seen.add(("whole", len(sample.locations)))
+    assert {("whole", 512), ("cut", 513)} <= seen and ("whole", 513) not in seen
+
+
+class Twins:
+    """Two libraries, alpha and omega, that a program loads in turn at one address."""
+
+    def __init__(self, launch, same_path, *flags):
+        self.app = launch([program("unwind/swap.c")])
+        self.path = launch.workdir / "libtwin.so" if same_path else None
+        self.builds = {
+            who: shared_object("unwind/twin.c", f"-DNAME={name}", f"-DFRAME_BYTES={size}", *flags)
+            for who, name, size in [("first", "alpha", 256), ("second", "omega", 512)]}
+        # The file must still be there, and have a build id to be checked by.
+        self.keeps_names = not same_path and not flags
+        self.addresses = set()
+
+    def run(self, caller, seconds=0, size=0):
+        if self.path:
+            os.replace(shutil.copy(self.builds[caller], f"{self.path}.new"), self.path)
+        library = self.path or self.builds[caller]
+        self.addresses.add(self.app.ask(f"{caller} {library} {seconds} {size}"))
+
+    def check(self, profile):
+        """`second` ran last. Returns the shares of the two callers."""
+        assert len(self.addresses) == 1, "the libraries were not loaded at the same address"
+        assert not profile.total(lambda s: "from_first" in s.stack and "omega" in s.stack)
+        assert not profile.total(lambda s: "from_second" in s.stack and "alpha" in s.stack)
+        assert profile.total("omega") >= 0.9 * profile.total("from_second")
+        if self.keeps_names:
+            assert profile.total("alpha") >= 0.9 * profile.total("from_first")
+        return profile.share("from_first"), profile.share("from_second")
+
+
+@pytest.fixture(params=[(False,), (True,), (False, "-Wl,--build-id=none"),
+                        (True, "-Wl,--build-id=none")],
+                ids=["two-paths", "one-path", "two-paths-no-id", "one-path-no-id"])
+def twins(launch, request):
+    return Twins(launch, *request.param)
+
+
+def test_a_library_swapped_during_a_capture_keeps_its_own_names(twins):
+    twins.app.get("/profiler/start?hz=999").ok()
+    for caller in ["first", "second"] * 3:
+        twins.run(caller, seconds=0.1)
+    profile = twins.app.profile("/profiler/stop?format=pprof")
+    assert twins.check(profile) == pytest.approx((0.5, 0.5), abs=0.15)
+
+
+def test_a_library_swapped_before_a_heap_dump_keeps_its_own_names(twins):
+    twins.app.mode()
+    for caller in ["first", "second"] * 2:
+        twins.run(caller, size=32 * MIB)
+    for path in "/profile/heap", "/profile/allocs":
+        assert twins.check(twins.app.profile(path)) == pytest.approx((0.5, 0.5), abs=0.05)
+
+
+def test_the_handler_uses_under_1_kib_of_stack(launch):
+    app = launch([program("unwind/hard_frames.c"), "measure", shared_object("awkward/plugin.c")])
+    app.wait_for_output("ready")
+    assert int(app.ask("before")) < 0
+    # The faster rate comes from perf events, where they are allowed.
+    for hz in 100, 4000:
+        profile = app.profile(f"/profile/cpu?seconds=1&hz={hz}")
+    assert {"plugin_work", "by_expression", "on_signal"} <= profile.names()
+    assert 0 < int(app.ask("after")) < 1024
+
+
+@pytest.mark.parametrize("flags, env", [
+    ([], {}),
+    ([], {"PROFHTTP_MODE": "object", "PROFHTTP_INTERVAL": 3, "PROFHTTP_OUTPUT": "objects.pb.gz"}),
+    (["-ljemalloc"], {}),
+], ids=["builtin", "objects", "shared-jemalloc"])
+def test_errno_survives_the_handler_and_the_allocation_hook(launch, flags, env):
+    env = {"PROFHTTP_HEAP_SAMPLE_BYTES": 64, **env}
+    app = launch([program("unwind/keep_errno.c", *flags)], env)
+    capture = app.begin_capture("/profile/cpu?seconds=1&hz=999&guard=0")
+    assert app.ask(1) == "done"
+    for profile in capture.response().profile(), app.profile("/profile/allocs"):
+        assert profile.total(lambda sample: sample.stack[-2:] == ["misleading", CUT])
+        assert profile.total(lambda sample: {"allocate", "_start"} <= set(sample.stack))

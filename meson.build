@@ -88,6 +88,6 @@ profhttp = executable('profhttp', link_whole: cli_lib, install: true)
 if get_option('tests')
   subdir('test')
 endif
-if get_option('fuzz')
+if get_option('fuzz') or get_option('tests')
   subdir('test/fuzz')
 endif

@@ -1,6 +1,12 @@
 # scripts/fuzz builds and runs these. To add a target, add a row; seeds go in seeds/NAME/.
+# A target with seeds of its own is also a unit test, by mutate.c, unless it is slow.
 fuzz_targets = {
-  'strip': {'source': 'fuzz_strip.c', 'links': [profile_dep]},
+  'access': {'source': ['fuzz_access.c', '../../src/http/access.c'], 'links': [base_dep]},
+  'params': {'source': ['fuzz_params.c', '../../src/http/params.c'], 'links': [base_dep]},
+  'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/seccomp.c'], 'links': [base_dep]},
+  'settings': {'source': 'fuzz_settings.c', 'links': [tree_dep]},
+  'strip': {'source': 'fuzz_strip.c', 'links': [profile_dep], 'slow': true},
+  'unwind': {'source': 'fuzz_unwind.c', 'links': [unwind_dep]},
   'detect': {'source': 'fuzz_reader.c', 'links': [format_dep]},
 }
 foreach format : ['folded', 'heap', 'legacy', 'mzfg', 'pprof']
@@ -10,11 +16,12 @@ foreach format : ['folded', 'heap', 'legacy', 'mzfg', 'pprof']
 endforeach
 
 foreach name, target : fuzz_targets
-  executable(
-    'fuzz_' + name,
-    target['source'],
-    c_args: target.get('flags', []),
-    dependencies: target['links'],
-    link_args: '-fsanitize=fuzzer',
-  )
+  build = {'c_args': target.get('flags', []), 'dependencies': target['links']}
+  seeds = meson.current_source_dir() / 'seeds' / name
+  if get_option('fuzz')
+    executable('fuzz_' + name, target['source'], link_args: '-fsanitize=fuzzer', kwargs: build)
+  elif import('fs').is_dir(seeds) and not target.get('slow', false)
+    program = executable('mutate_' + name, target['source'], 'mutate.c', kwargs: build)
+    test('mutated_' + name, program, args: seeds, suite: 'unit')
+  endif
 endforeach

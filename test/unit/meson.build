@@ -4,19 +4,33 @@ failing_allocator = declare_dependency(
   link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup',
 )
 test_profiles = declare_dependency(sources: files('profiles.c'), dependencies: [format_dep, libm])
+# Without the rest of the preload, which would take the test over.
+seccomp_judge = declare_dependency(sources: files('../../src/preload/seccomp.c'), dependencies: base_dep)
+sysv_exports = declare_dependency(link_args: ['-rdynamic', '-Wl,--hash-style=sysv'])
 
 # test_NAME.c, and what it links.
 unit_tests = {
+  'access': [http_dep],
   'assets': [format_dep],
   'base': [base_dep],
-  'maths': [heap_dep, libm],
+  'cfi': [unwind_dep, libdw],
   'combine': [test_profiles],
   'demangle': [symbol_dep],
+  'dynsym': [base_dep, sysv_exports],
   'format_properties': [test_profiles, failing_allocator],
   'format_read': [test_profiles],
   'format_write': [test_profiles],
+  'maths': [heap_dep, libm],
+  'params': [http_dep, failing_allocator],
+  'ring': [sampler_dep],
+  'seccomp': [seccomp_judge, dependency('libseccomp')],
+  'settings': [tree_dep],
+  'stacks': [capture_dep, failing_allocator],
   'strip': [test_profiles],
   'symbol': [symbol_dep, failing_allocator],
+  'totals': [heap_dep],
+  'walk': [unwind_dep],
+  'wire': [http_dep],
 }
 
 foreach name, dependencies : unit_tests

@@ -60,8 +60,8 @@ class Process(Client):
         wait_until(lambda: condition() or not self.running(), what, timeout)
         assert condition(), f"ended with {self.popen.returncode} before {what}:\n{self.stderr()}"
 
-    def wait_for_server(self):
-        self._wait_for(self.address_file.exists, "the address file", 20)
+    def wait_for_server(self, timeout=20):
+        self._wait_for(self.address_file.exists, "the address file", timeout)
         self.url = self.address_file.read_text().strip()
 
     def wait_for_output(self, text):

@@ -1,7 +1,7 @@
 /* profhttp: optional calls for a program that may run with libprofhttp.so preloaded.
  *
- * There is nothing to link. Without the library, every call returns -ENOTSUP and does nothing.
- * Each returns 0 or more on success, and a negative errno otherwise. Not for signal handlers.
+ * There is nothing to link. Each call returns 0 or more on success, and a negative errno otherwise:
+ * -ENOTSUP if the library is absent or switched off. Not for signal handlers.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef PROFHTTP_H
@@ -11,8 +11,7 @@
 #include <errno.h>
 #include <stddef.h>
 
-/* Looks the library's function up once, and leaves the cache pointing at itself if there is none.
- */
+/* Looks the library's function up once. If there is none, the cache points at itself. */
 static __inline__ int profhttp_find_(const char *name, void **cache, void *function) {
     void *found = __atomic_load_n(cache, __ATOMIC_RELAXED);
     if (!found) {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "capture/proc.h"
+#include "capture/prologue.h"
 #include "host/host.h"
 
 #define FRAME_SIZE_MAX (128 * KIB)
@@ -29,44 +30,11 @@ static uintptr_t function_start(uintptr_t address) {
     struct dl_find_object found;
     uintptr_t start = 0;
     if (host->modules_pin() && _dl_find_object((void *)address, &found) == 0) {
-        struct cfi_object object = {found.dlfo_map_start, found.dlfo_map_end, found.dlfo_eh_frame};
+        struct cfi_object object = cfi_object_of(&found);
         start = host->cfi_function_start(&object, address);
     }
     host->modules_unpin();
     return start;
-}
-
-/* The size of an instruction that compilers mix into prologues and that leaves sp alone, or 0. */
-static size_t harmless_size(const uint8_t *code) {
-    size_t prefix = (code[0] & 0xf0) == 0x40;
-    uint8_t op = code[prefix], operands = code[prefix + 1];
-    if ((op == 0x89 || op == 0x31 || op == 0x63) && operands >= 0xc0) /* between registers */
-        return prefix + 2;
-    if ((op == 0x8d || op == 0x8b) && (operands & 0xc7) == 0x05) /* from an offset of rip */
-        return prefix + 6;
-    if ((op & 0xf8) == 0xb8) /* a constant */
-        return prefix + (prefix && (code[0] & 8) ? 9 : 5);
-    return 0;
-}
-
-/* The bytes that the prologue puts below the frame pointer, as far as it can be read. */
-static size_t prologue_size(uintptr_t function) {
-    uint8_t code[96] = {0};
-    proc_read_memory(function, code, 80);
-    size_t size = 0;
-    for (size_t at = skip_endbr(code), skip; at < 80; at += skip) {
-        const uint8_t *op = code + at;
-        if (memcmp(op, "\x48\x83\xec", 3) == 0 || memcmp(op, "\x48\x83\xc4", 3) == 0)
-            return size + abs((int8_t)op[3]); /* sub $n, %rsp; or add $-128 */
-        if (memcmp(op, "\x48\x81\xec", 3) == 0)
-            return size + (uint32_t)read_i32(op + 3);
-        bool pushes = (op[0] & 0xf8) == 0x50 || (op[0] == 0x41 && (op[1] & 0xf8) == 0x50);
-        size += pushes && op[0] != 0x55 ? 8 : 0;
-        skip = pushes ? 1 + (op[0] == 0x41) : harmless_size(op);
-        if (skip == 0)
-            break;
-    }
-    return size;
 }
 
 /* Through a PLT entry, if that is what the address is. */
@@ -81,10 +49,8 @@ static uintptr_t final_target(uintptr_t address) {
 }
 
 static enum call call_before(uintptr_t address, uintptr_t function) {
-    struct dl_find_object found;
     uint8_t code[8];
-    if (_dl_find_object((void *)address, &found) != 0 ||
-        proc_read_memory(address - sizeof code, code, sizeof code) != sizeof code)
+    if (proc_read_memory(address - sizeof code, code, sizeof code) != sizeof code)
         return NO_CALL;
     const uint8_t *end = code + sizeof code;
     if (end[-5] == 0xe8) {
@@ -97,20 +63,31 @@ static enum call call_before(uintptr_t address, uintptr_t function) {
     return NO_CALL;
 }
 
-static enum call call_at(const struct walk *walk, uintptr_t fp, uintptr_t function) {
-    uintptr_t address;
-    if (fp < walk->low || fp + 16 > walk->high)
-        return NO_CALL;
-    memcpy(&address, walk->copy + (fp + 8 - walk->low), sizeof address);
-    return call_before(address, function);
+static uintptr_t return_address_at(const struct walk *walk, uintptr_t fp) {
+    uintptr_t address = 0;
+    if (fp >= walk->low && fp + 16 <= walk->high)
+        memcpy(&address, walk->copy + (fp + 8 - walk->low), sizeof address);
+    return address;
+}
+
+/* Most words of a stack are in no object, and cost no system call. */
+static bool is_called_from(const struct walk *walk, uintptr_t fp, uintptr_t function) {
+    struct dl_find_object found;
+    uintptr_t address = return_address_at(walk, fp);
+    return _dl_find_object((void *)address, &found) == 0 &&
+           call_before(address, function) == CALLS_IT;
+}
+
+static enum walk_end walk_from(struct walk *walk, uintptr_t fp) {
+    walk->count--;
+    walk->registers.fp = fp;
+    walk->fp_unknown = false;
+    return host->walk_stack(walk);
 }
 
 static bool completes_from(struct walk *walk, uintptr_t fp) {
     struct walk trial = *walk;
-    trial.count--;
-    trial.registers.fp = fp;
-    trial.fp_unknown = false;
-    if (host->walk_stack(&trial) != WALK_COMPLETE)
+    if (walk_from(&trial, fp) != WALK_COMPLETE)
         return false;
     *walk = trial;
     return true;
@@ -121,15 +98,19 @@ enum walk_end frame_pointer_recover(struct walk *walk) {
     if (HAS_LINK_REGISTER || function == 0)
         return WALK_CUT;
 
-    uintptr_t expected = walk->registers.sp + prologue_size(function);
-    enum call there = call_at(walk, expected, function);
-    if (there >= CALLS_BY_POINTER && completes_from(walk, expected))
+    uint8_t code[PROLOGUE_SIZE] = {0};
+    proc_read_memory(function, code, sizeof code);
+    uintptr_t expected = walk->registers.sp + prologue_frame_size(code);
+    enum call there = call_before(return_address_at(walk, expected), function);
+    if (there == CALLS_IT)
+        return walk_from(walk, expected);
+    if (there == CALLS_BY_POINTER && completes_from(walk, expected))
         return WALK_COMPLETE;
 
     /* It uses alloca, or has a prologue that we cannot read. */
     int trials = 0;
     for (uintptr_t fp = expected + 8; fp < MIN(expected + FRAME_SIZE_MAX, walk->high); fp += 8)
-        if (call_at(walk, fp, function) == CALLS_IT &&
+        if (is_called_from(walk, fp, function) &&
             (completes_from(walk, fp) || ++trials == TRIALS_MAX))
             return trials == TRIALS_MAX ? WALK_CUT : WALK_COMPLETE;
 

@@ -33,11 +33,25 @@ static void move(size_t *from, size_t *to, size_t bytes) {
     *to += bytes;
 }
 
+/* What smaps says beside the parts. */
+struct survey {
+    size_t shared;     /* anonymous memory that is no heap and no stack */
+    size_t unreserved; /* of the rest, what was mapped with MAP_NORESERVE, as jemalloc does */
+};
+
+/* The kernel backs these with files that are on no disk. */
+static bool is_shared_anonymous(const char *path) {
+    return startswith(path, "/dev/zero") || startswith(path, "/SYSV") ||
+           startswith(path, "/memfd:") || startswith(path, "[anon_shmem:");
+}
+
 static size_t *part_of(const struct proc_range *range, const struct own_thread_info *own,
-                       size_t own_count, struct memory *memory) {
+                       size_t own_count, struct survey *survey, struct memory *memory) {
     const char *path = range->path;
     if (streq(path, "[stack]"))
         return &memory->stacks;
+    if (is_shared_anonymous(path))
+        return &survey->shared;
     if (path[0] == '/')
         return startswith(basename(path), "libprofhttp") ? &memory->profiler : &memory->files;
     for (size_t i = 0; i < own_count; i++)
@@ -47,20 +61,22 @@ static size_t *part_of(const struct proc_range *range, const struct own_thread_i
     return &memory->anonymous;
 }
 
-static int read_smaps(struct memory *memory) {
+static int read_smaps(struct survey *survey, struct memory *memory) {
     _cleanup_(buffer_done) struct buffer text = {0};
     struct own_thread_info own[OWN_THREADS_MAX];
-    size_t own_count = host->own_threads(own), *part = &memory->unexplained;
+    size_t own_count = host->own_threads(own), *part = &memory->unexplained, bytes = 0;
     int r = file_read("/proc/thread-self/smaps", SMAPS_SIZE_MAX, &text);
     for (char *rest = text.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
         struct proc_range range;
         const char *value = startswith(line, "Rss:");
         if (value) {
-            size_t bytes = strtoull(value, NULL, 10) * KIB;
+            bytes = strtoull(value, NULL, 10) * KIB;
             *part += bytes;
             memory->resident += bytes;
+        } else if (startswith(line, "VmFlags:")) {
+            survey->unreserved += part == &memory->anonymous && strstr(line, " nr ") ? bytes : 0;
         } else if (proc_parse_range(line, &range)) {
-            part = part_of(&range, own, own_count, memory);
+            part = part_of(&range, own, own_count, survey, memory);
         }
     }
     return r;
@@ -82,6 +98,12 @@ static void find_stacks(int pagemap, struct memory *memory) {
     move(&memory->anonymous, &memory->profiler, host->ring->size);
 }
 
+/* Metadata includes the leaves of a sparse tree, 2 MiB for each GiB of addresses in use. */
+static size_t least_resident_metadata(const struct heap_stats *stats) {
+    size_t sparse = 5 * MIB + (stats->resident + stats->retained) / (1024 * MIB) * (2 * MIB);
+    return MAX(stats->metadata - MIN(stats->metadata, sparse), stats->metadata / 8);
+}
+
 /* Splits what jemalloc has resident by its statistics, which count pages touched or not. */
 static void split_heap(const struct heap_stats *stats, size_t resident, struct memory *memory) {
     size_t heap = 0;
@@ -91,10 +113,8 @@ static void split_heap(const struct heap_stats *stats, size_t resident, struct m
     size_t dirty = stats->dirty - stats->own_dirty;
 
     move(&heap, &memory->profiler, stats->own_allocated + stats->own_dirty);
-    /* Much of the metadata is a sparse tree: it gets what the other parts leave, or a fair share.
-     */
     size_t left = heap > active + dirty ? heap - active - dirty : 0;
-    move(&heap, &memory->metadata, MIN(stats->metadata, MAX(left, stats->metadata / 8)));
+    move(&heap, &memory->metadata, MIN(stats->metadata, MAX(left, least_resident_metadata(stats))));
     double touched = MIN((double)heap / (double)MAX(active + dirty, 1), 1);
     move(&heap, &memory->live, (size_t)((double)live * touched));
     move(&heap, &memory->fragmentation, (size_t)((double)(active - live) * touched));
@@ -105,7 +125,7 @@ static void split_heap(const struct heap_stats *stats, size_t resident, struct m
                        "resident is counted, split in proportion.";
 }
 
-static void find_heap(int pagemap, struct memory *memory) {
+static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
     struct heap_stats stats;
     struct heap_status status;
     host->heap_get_status(&status);
@@ -116,7 +136,9 @@ static void find_heap(int pagemap, struct memory *memory) {
         return;
     }
     const struct address_range *ranges;
-    size_t resident = status.is_builtin && pagemap >= 0 ? 0 : stats.resident;
+    /* Without its ranges there are only upper bounds. With overcommit off, it does reserve. */
+    size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
+    size_t resident = status.is_builtin && pagemap >= 0 ? 0 : bound;
     for (size_t i = 0, count = host->builtin_ranges(&ranges); i < count; i++)
         resident += resident_in(pagemap, ranges[i].start, ranges[i].end);
     split_heap(&stats, resident, memory);
@@ -156,7 +178,8 @@ static size_t cgroup_limit(void) {
 
 int memory_measure(struct error *error, struct memory *memory) {
     *memory = (struct memory){0};
-    int r = read_smaps(memory);
+    struct survey survey = {0};
+    int r = read_smaps(&survey, memory);
     if (r < 0)
         return error_set(error, r == -ENOMEM ? r : -ENOTSUP, "cannot read smaps in /proc: %s",
                          errno_text(r));
@@ -165,7 +188,8 @@ int memory_measure(struct error *error, struct memory *memory) {
         memory->note = "The process may not read its own pagemap, as after setuid. The heap is as "
                        "jemalloc counts it, and the stacks of threads are under anonymous.";
     find_stacks(pagemap, memory);
-    find_heap(pagemap, memory);
+    find_heap(pagemap, &survey, memory);
+    memory->anonymous += survey.shared;
     memory->cgroup_limit = cgroup_limit();
     return 0;
 }

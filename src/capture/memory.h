@@ -5,8 +5,7 @@
 
 #define MEMORY_PARTS(X)                                                                            \
     X(live)                                                                                        \
-    X(fragmentation) X(dirty) X(metadata) X(stacks) X(files) X(anonymous) X(profiler)              \
-        X(unexplained)
+    X(fragmentation) X(dirty) X(metadata) X(stacks) X(files) X(anonymous) X(profiler) X(unexplained)
 
 struct memory {
     size_t resident; /* the kernel's figure, which the parts add up to */

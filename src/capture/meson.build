@@ -12,6 +12,7 @@ capture_lib = static_library(
     'perf.c',
     'places.c',
     'proc.c',
+    'prologue.c',
     'record_file.c',
     'record_run.c',
     'record_signal.c',

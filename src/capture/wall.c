@@ -7,9 +7,9 @@
 #include "capture/proc.h"
 #include "host/host.h"
 
-/* A thread that stayed still for this many ticks is looked at less often, in turn with others, so
- * that about so many are looked at in one tick; but at least once in the longest gap. */
-#define STILL_TICKS 4
+/* Threads that have not run for a while are idle. They are looked at in turns, about so many in one
+ * tick; but each at least once in the longest gap. */
+#define IDLE_AFTER NS_PER_S
 #define LOOKS_PER_TICK 128
 #define GAP_MAX (100 * NS_PER_MS)
 
@@ -23,8 +23,7 @@ struct kept_stack {
 
 struct watched {
     pid_t tid;
-    unsigned still;
-    int64_t cpu_ns, looked_at;
+    int64_t cpu_ns, looked_at, idle_at;
     int64_t since;      /* up to when its time is accounted */
     int64_t running_ns; /* accounted, but waiting for a stack */
     char state;         /* as in /proc */
@@ -158,12 +157,21 @@ static void look(struct wall *wall, struct watched *watched, const struct thread
     int64_t cpu_ns = cpu_time(watched->tid), looked_before = watched->looked_at;
     bool still = cpu_ns == watched->cpu_ns;
     watched->looked_at = now;
-    watched->still = still ? watched->still + 1 : 0;
     if (still && watched->state != 'R')
         return;
 
-    /* It moved at some time between the two looks. */
-    account(wall, watched, (looked_before + now) / 2);
+    /* It moved at some time between the two looks. A long gap would hide a short run, but the
+     * thread's clock has it. */
+    if (looked_before != 0 && looked_before < wall->ticked_at && cpu_ns > watched->cpu_ns) {
+        int64_t ran = MIN(cpu_ns - watched->cpu_ns, now - watched->since);
+        watched->since += ran;
+        watched->running_ns += ran;
+        account(wall, watched, now);
+    } else {
+        account(wall, watched, (looked_before + now) / 2);
+    }
+    if (looked_before != 0 || wall->ticked_at != 0)
+        watched->idle_at = now + IDLE_AFTER;
     watched->cpu_ns = cpu_ns;
     if (still && !wall->has_proc) {
         watched->state = 'S';
@@ -212,7 +220,7 @@ int wall_tick(struct wall *wall) {
             *watched = (struct watched){.tid = tid, .cpu_ns = -2, .since = born, .state = 'R'};
             watched->running.end = STACK_RUNNING;
         }
-        if (watched->still < STILL_TICKS || (i + wall->ticks) % stride == 0 ||
+        if (now < watched->idle_at || watched->state == 'R' || (i + wall->ticks) % stride == 0 ||
             now - watched->looked_at >= GAP_MAX)
             look(wall, watched, &threads[i], now);
     }
@@ -229,6 +237,7 @@ void wall_note_cpu_sample(struct wall *wall, const struct stack *stack) {
         memcpy(watched->running.labels, stack->labels, stack->labels_size);
         watched->running.labels_size = stack->labels_size;
         memcpy(watched->name, stack->thread_name, THREAD_NAME_SIZE);
+        watched->idle_at = now_ns() + IDLE_AFTER;
         settle_running(wall, watched);
         return;
     }

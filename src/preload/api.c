@@ -17,11 +17,13 @@ int server_url(char *url, size_t size) {
 }
 
 _export_ int profhttp_get_url(char *url, size_t size) {
-    return server_url(url, size);
+    return process.active ? server_url(url, size) : -ENOTSUP;
 }
 
 _export_ int profhttp_set_label(const char *key, const char *value) {
     static const char reserved[][8] = {"", "thread", "tid", "pid", "process", "state", "syscall"};
+    if (!process.active)
+        return -ENOTSUP;
     for (size_t i = 0; i < ELEMENTSOF(reserved); i++)
         if (!key || streq(key, reserved[i]))
             return -EINVAL;

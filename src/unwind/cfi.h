@@ -1,6 +1,8 @@
 /* The unwind rule for one address, from .eh_frame_hdr and .eh_frame. Safe in a signal handler. */
 #pragma once
 
+#include <dlfcn.h>
+
 #include "base/macro.h"
 
 enum rule_kind {
@@ -38,6 +40,15 @@ struct cfi_object {
     const uint8_t *start, *end;
     const uint8_t *eh_frame_hdr;
 };
+
+/* For a main program with gaps between its segments, the loader reports the one segment. So this
+ * may move found on to the segment that has the unwind data. */
+static inline struct cfi_object cfi_object_of(struct dl_find_object *found) {
+    void *header = found->dlfo_eh_frame;
+    if (header && (header < found->dlfo_map_start || header >= found->dlfo_map_end))
+        _dl_find_object(header, found);
+    return (struct cfi_object){found->dlfo_map_start, found->dlfo_map_end, header};
+}
 
 union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address);
 

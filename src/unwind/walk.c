@@ -75,14 +75,7 @@ static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_r
         *rule = (union rule){.kind = RULE_NONE};
         return address | (uint64_t)modules_tag(address, NULL) << ADDRESS_BITS;
     }
-    /* For a main program with gaps between its segments, the loader reports the one segment. */
-    struct cfi_object object = {found.dlfo_map_start, found.dlfo_map_end, found.dlfo_eh_frame};
-    if (object.eh_frame_hdr &&
-        (object.eh_frame_hdr < object.start || object.eh_frame_hdr >= object.end)) {
-        _dl_find_object((void *)object.eh_frame_hdr, &found);
-        object.start = found.dlfo_map_start;
-        object.end = found.dlfo_map_end;
-    }
+    struct cfi_object object = cfi_object_of(&found);
     *rule = cfi_find_rule(&object, address);
     if (rule->kind == RULE_NONE && !is_return && code_is_jump_stub(address))
         *rule = HAS_LINK_REGISTER ? (union rule){.kind = RULE_SP}

@@ -26,6 +26,7 @@ unit_tests = {
   'seccomp': [seccomp_judge, dependency('libseccomp')],
   'settings': [tree_dep],
   'stacks': [capture_dep, failing_allocator],
+  'prologue': [declare_dependency(sources: files('../../src/capture/prologue.c'), dependencies: base_dep)],
   'strip': [test_profiles],
   'symbol': [symbol_dep, failing_allocator],
   'totals': [heap_dep],

@@ -1,0 +1,80 @@
+"""/profile/peak: what the heap held at its worst."""
+
+import re
+import time
+
+import pytest
+
+from support.programs import program
+
+MIB = 1 << 20
+
+
+@pytest.fixture(params=[[], ["-ljemalloc"]], ids=["built-in", "shared-jemalloc"])
+def app(launch, request):
+    return launch([program("resident.c", *request.param)])
+
+
+def peak_of(app):
+    """The profile, with the size and the Unix time that it states."""
+    profile = app.profile("/profile/peak").check()
+    said = "\n".join(profile.comments)
+    return (profile, float(re.search(r"Peak size: (\S+) MB", said)[1]) * 1e6,
+            int(re.search(r"Unix time (\d+)", said)[1]))
+
+
+@pytest.mark.parametrize("command, function", [
+    ("spike", "spike"), ("threads", "spike"), ("block", "block")])
+def test_a_spike_that_is_long_gone(app, command, function):
+    app.ask("live 20")
+    start = time.time()
+    app.ask(f"{command} 500")
+    end = time.time()
+    app.ask("freed 100")
+    assert app.profile("/heap").total() < 40 * MIB
+
+    profile, size, when = peak_of(app)
+    assert profile.total(function) == pytest.approx(500 * MIB, rel=0.2)
+    assert profile.total("live") == pytest.approx(20 * MIB, rel=0.6)
+    assert size == pytest.approx(520 * MIB, rel=0.2) and int(start) <= when <= end
+
+
+def test_only_a_higher_peak_replaces_it(app):
+    app.ask("spike 100")
+    app.ask("block 60")
+    assert not peak_of(app)[0].total("block")
+    app.ask("block 200")
+    profile = peak_of(app)[0]
+    assert profile.total("block") and not profile.total("spike")
+    app.ask("live 300")
+    assert peak_of(app)[0].share("live") > 0.95, "the peak is now"
+
+
+def test_deactivating_forgets_it(app):
+    app.ask("block 100")
+    app.set_heap_active(False).ok()
+    app.get("/profile/peak").error(403)
+    app.set_heap_active(True).ok()
+    app.ask("spike 50")
+    assert peak_of(app)[0].share("spike") > 0.9
+
+
+def test_steady_growth_makes_few_dumps(launch, workdir):
+    app = launch([program("resident.c")], wrapper=[
+        "strace", "--seccomp-bpf", "-fo", workdir / "calls", "-e", "trace=memfd_create"])
+    app.ask("grow 500")
+    assert app.wait() == 0
+    # One for each tenth of growth, at most.
+    assert 5 < (workdir / "calls").read_text().count("profhttp-heap") < 45
+
+
+def test_an_idle_program_wakes_nobody(app):
+    def switches():
+        return [re.findall(r"ctxt_switches:\s*(\d+)", app.proc(f"task/{tid}/status").read_text())
+                for tid in app.own_threads()]
+
+    app.ask("live 50")
+    time.sleep(1)
+    before = switches()
+    time.sleep(1)
+    assert before and switches() == before

@@ -51,6 +51,24 @@ static const struct link_map *find_provider(void) {
     return first == self ? dynsym_definer(self->l_next, "malloc") : first;
 }
 
+static bool use_builtin(const char *conf) {
+    struct allocator_choice *choice = &allocator_choice;
+    struct allocator glibc = allocator;
+    if (builtin_start(conf, &choice->jemalloc, &allocator)) {
+        choice->name = "jemalloc (profhttp's)";
+        choice->is_glibc = false;
+        return true;
+    }
+    allocator = glibc;
+    choice->jemalloc = (struct jemalloc){0};
+    snprintf(reason, sizeof reason,
+             "profhttp's jemalloc did not start, so glibc's malloc stays; if the page size (%ld "
+             "KiB) is the cause, build profhttp with a jemalloc configured --with-lg-page for it",
+             sysconf(_SC_PAGESIZE) / 1024);
+    choice->unavailable = reason;
+    return false;
+}
+
 static void use_shared(const struct link_map *provider) {
     struct jemalloc *jemalloc = &allocator_choice.jemalloc;
     const Elf64_Sym *control = dynsym_find(provider, "mallctl");
@@ -78,9 +96,8 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
         return;
     }
     if (choice->is_glibc) {
-        builtin_start(make_options(active, sample_bytes, false), &choice->jemalloc, &allocator);
-        choice->name = "jemalloc (profhttp's)";
-        choice->is_glibc = false;
+        if (!use_builtin(make_options(active, sample_bytes, false)))
+            return;
     } else {
         use_shared(provider);
         if (!choice->jemalloc.mallctl) {

@@ -20,6 +20,7 @@ int jemalloc_mallctl(const char *name, void *old, size_t *old_size, void *new, s
 void jemalloc_malloc_stats_print(void (*write)(void *, const char *), void *context,
                                  const char *options);
 extern const char *jemalloc_malloc_conf;
+extern void (*jemalloc_malloc_message)(void *context, const char *text);
 
 /* glibc aligns every block to 16; jemalloc aligns those of up to 8 bytes to 8. */
 #define BLOCK_MIN 16
@@ -100,7 +101,14 @@ static int builtin_trim(size_t pad) {
     return jemalloc_mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
 }
 
-void builtin_start(const char *options, struct jemalloc *jemalloc, struct allocator *functions) {
+/* The user is to hear of a bad MALLOC_CONF. The page size is no fault of theirs. */
+static void print_message(void *context, const char *text) {
+    (void)context;
+    if (!strstr(text, "system page size"))
+        sys_call(SYS_write, STDERR_FILENO, text, strlen(text));
+}
+
+bool builtin_start(const char *options, struct jemalloc *jemalloc, struct allocator *functions) {
     jemalloc_malloc_conf = options;
     *jemalloc =
         (struct jemalloc){jemalloc_mallctl, jemalloc_malloc_stats_print, .is_builtin = true};
@@ -117,6 +125,12 @@ void builtin_start(const char *options, struct jemalloc *jemalloc, struct alloca
         .malloc_usable_size = jemalloc_malloc_usable_size,
         .malloc_trim = builtin_trim,
     };
+
+    /* The first call starts it, and what libc allocates meanwhile must already come from it. It
+     * refuses pages larger than it was built for before it gets that far. */
+    size_t page, size = sizeof page;
+    jemalloc_malloc_message = print_message;
+    return jemalloc_mallctl("arenas.page", &page, &size, NULL, 0) == 0;
 }
 
 size_t builtin_block_size(size_t size) {

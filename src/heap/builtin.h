@@ -3,7 +3,8 @@
 
 #include "heap/allocator.h"
 
-void builtin_start(const char *options, struct jemalloc *jemalloc, struct allocator *functions);
+/* False if jemalloc cannot start. `functions` then has to be filled anew. */
+bool builtin_start(const char *options, struct jemalloc *jemalloc, struct allocator *functions);
 
 /* The size of the block that a request gets. */
 size_t builtin_block_size(size_t size);

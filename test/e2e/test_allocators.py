@@ -6,7 +6,7 @@ import pytest
 
 from support import formats
 from support.places import library
-from support.programs import SOURCES, program
+from support.programs import SOURCES, program, shared_object
 from support.tools import free_port, run
 
 MIB = 1 << 20
@@ -35,6 +35,16 @@ def test_stepping_aside_says_why_and_keeps_cpu_profiles(launch, flags, env, reas
     assert app.profile("/profile/cpu?seconds=1").total("burn_sixty")
     app.get("/").ok()
     assert any(name.startswith("profhttp_") for name in formats.metrics(app.get("/metrics").text))
+
+
+def test_pages_too_large_for_our_jemalloc_leave_glibc_in_place(launch):
+    preload = f"{library()} {shared_object('large_pages.c')}"
+    app = launch([program("heap.c")], {"LD_PRELOAD": preload})
+    app.ask("keep a 1000 1000")
+    assert app.status()["allocator"] == "glibc"
+    assert "page size (128 KiB)" in app.get("/heap").error(400)
+    assert app.wait() == 0
+    assert app.stderr().splitlines() == app.log()
 
 
 def test_a_shared_jemalloc_is_profiled(launch):

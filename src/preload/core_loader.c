@@ -59,7 +59,9 @@ const char *core_locate(void) {
 
 static void find_executable(void) {
     char path[PATH_MAX] = {0};
-    if (readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0 &&
+    /* An emulator knows only the first, which is gone once the main thread has ended. */
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 &&
+        readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0 &&
         !realpath((const char *)getauxval(AT_EXECFN), path))
         snprintf(path, sizeof path, "%s", program_invocation_name);
     if (endswith(path, " (deleted)"))

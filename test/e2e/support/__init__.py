@@ -8,6 +8,7 @@ pressure  constant captures and dumps
 pprof     an independent reader of pprof files
 formats   the same for the other formats
 naming    names for chosen addresses, from the command and from other tools
+scrapers  stand-ins for Parca and Grafana Alloy
 tools     go tool pprof, jeprof and other commands
 trees     a process tree, seen through its URL
 waiting   polling with a deadline

@@ -33,7 +33,6 @@ zlib = dependency('zlib')
 libdw = dependency('libdw')
 libelf = dependency('libelf')
 jansson = dependency('jansson')
-jemalloc = dependency('jemalloc', version: '>= 5.3')
 libunwind = dependency('libunwind-generic')
 pcre2 = dependency('libpcre2-8')
 civetweb = subproject('civetweb').get_variable('civetweb_dep')
@@ -84,6 +83,21 @@ core = shared_library(
   install_dir: get_option('libdir') / 'profhttp',
 )
 profhttp = executable('profhttp', link_whole: cli_lib, install: true)
+
+install_headers('include/profhttp.h')
+import('pkgconfig').generate(
+  name: 'profhttp',
+  description: 'Optional calls for a program that may run with libprofhttp.so preloaded',
+  variables: ['preload=${libdir}/libprofhttp.so'],
+)
+# The loader finds a bare LD_PRELOAD=libprofhttp.so in /usr/local only through its cache.
+if not meson.is_cross_build()
+  meson.add_install_script(
+    find_program('sh'),
+    '-c',
+    '[ -n "$DESTDIR" ] || [ ! -w /etc ] || PATH=$PATH:/sbin ldconfig',
+  )
+endif
 
 if get_option('tests')
   subdir('test')

@@ -75,11 +75,36 @@ install_packages() {
     done
 }
 
+release() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# Where this machine's apt gets the distribution from.
+apt_source() {
+    # shellcheck disable=SC2016 # for apt
+    apt-get indextargets --format '$(REPO_URI)' "Release: $(release)" 'Component: main' | sed -n 1p
+}
+
+# private_apt FOLDER ARGUMENT...: apt-get with its lists and downloads there, and nothing installed.
+private_apt() {
+    local state=$1
+    shift
+    mkdir -p "$state/lists/partial" "$state/archives/partial"
+    : >"$state/status"
+    apt-get -qq -o "Dir::State=$state" -o "Dir::State::status=$state/status" \
+        -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)" "$@"
+}
+
 # configure FOLDER [OPTION...]: sets a build folder up, or gives one that exists these options.
 configure() {
-    local folder=$1
+    local folder=$1 jemalloc
     shift
     if [[ ! -e $folder/build.ninja ]]; then
+        # Debian's jemalloc has profiling only on x86.
+        if [[ $(uname -m) == aarch64 ]] && command -v apt-get >/dev/null; then
+            jemalloc=$("$root/scripts/build-jemalloc") || return
+            set -- "-Djemalloc=$jemalloc" "$@"
+        fi
         meson setup "$@" "$folder" "$root"
     elif (($#)); then
         meson configure "$@" "$folder"
@@ -89,6 +114,15 @@ configure() {
 # The build that scripts/test and scripts/lint check.
 build_for_tests() {
     configure "$build" -Dtests=true -Dwerror=true && meson compile -C "$build"
+}
+
+# meson_test FOLDER [OPTION...]: as a step of run_steps.
+meson_test() {
+    local status=0 log=$1/meson-logs/testlog.junit.xml
+    rm -f "$log"
+    meson test --print-errorlogs --timeout-multiplier 4 -C "$@" || status=$?
+    if [[ -e $log ]]; then cp "$log" "$report"; fi
+    return "$status"
 }
 
 # choose_steps ARGUMENT...: leaves in `steps` those named, or all that it had if none is.

@@ -16,10 +16,22 @@ heap_lib = static_library(
 )
 heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep])
 
+jemalloc = get_option('jemalloc')
+if jemalloc == ''
+  jemalloc = dependency('jemalloc', version: '>= 5.3').get_variable('libdir') / 'libjemalloc_pic.a'
+endif
+# Only a build with profiling has the header of a heap dump.
+if run_command('grep', '--quiet', 'heap_v2', jemalloc, check: false).returncode() != 0
+  error(
+    jemalloc,
+    'is missing, or was built without --enable-prof. Pass -Djemalloc=$(scripts/build-jemalloc).',
+  )
+endif
+
 # Without its constructor, which would start it even in a program that does not use it.
 jemalloc_archive = custom_target(
   'jemalloc',
-  input: [jemalloc.get_variable('libdir') / 'libjemalloc_pic.a', 'jemalloc.renames'],
+  input: [jemalloc, 'jemalloc.renames'],
   output: 'libjemalloc_renamed.a',
   command: [
     find_program('objcopy'),

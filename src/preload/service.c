@@ -102,6 +102,7 @@ void service_end(void) {
 void service_flush(bool exiting) {
     if (is_own_thread || !process_is_ours())
         return;
+    loop.leaving_at = now_ns();
     if (running && loop.uses_core && loop.tid != 0) {
         uint32_t flushes = loop.flushes;
         int64_t deadline = now_ns() + (loop.writes_files ? FILE_WAIT : ANSWERS_WAIT);

@@ -17,6 +17,8 @@
  * signal that Linux does not use, which it alone gets, and blocks. */
 #define WAKE_SIGNAL SIGSTKFLT
 
+#define LEAVING_TIME (200 * NS_PER_MS)
+
 struct service_loop loop;
 
 struct service {
@@ -145,9 +147,17 @@ static void start_server(struct service *service) {
 
 static void work_on_tree(struct service *service) {
     int stream = place_work(&service->place);
-    if (stream >= 0 && start_core(service))
+    if (stream < 0)
+        return;
+    /* Either the program sees this and waits for the answer, or we see that it is leaving. Nothing
+     * may start then: no thread can, during an exec. If we live on, the exec has failed. */
+    loop.uses_core = true;
+    int64_t patience = loop.leaving_at + LEAVING_TIME - now_ns();
+    if (patience > 0)
+        sleep_ns(patience);
+    if (start_core(service))
         service->core->answer(stream);
-    else if (stream >= 0)
+    else
         close(stream);
 }
 

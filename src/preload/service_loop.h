@@ -15,7 +15,8 @@ struct service_loop {
     /* To the thread. */
     bool founds; /* it starts a new tree */
     atomic_uint events, toggles;
-    atomic_bool signalled; /* its wake-up signal is on its way */
+    _Atomic int64_t leaving_at; /* when the program last set out to exit or exec */
+    atomic_bool signalled;      /* its wake-up signal is on its way */
 
     /* From it. */
     _Atomic pid_t tid;    /* while it can be woken */

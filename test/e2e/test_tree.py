@@ -185,6 +185,17 @@ def test_a_child_that_is_killed_meanwhile_is_named(family):
     assert f"process {child} ended" in warning
 
 
+def test_children_that_exec_and_exit_as_they_are_asked_come_to_no_harm(launch):
+    script = f"read go; for i in $(seq 150); do {program('job.c')} 0.002 || exit 1; done"
+    shell = launch(["bash", "-c", script])
+    pending = shell.begin_capture("/profile/cpu?seconds=60&hz=1000&pid=all")
+    shell.send("go")
+    profile = pending.response().profile()
+    assert shell.wait() == 0 and shell.stdout() == "done\n" * 150
+    assert profile.by_label("process")["job"]
+    assert [text for text in profile.warnings if "[lost]" not in text] == []
+
+
 def test_children_can_be_left_alone(launch):
     family = launch([program("family.c")], env={"PROFHTTP_CHILDREN": "0"})
     children = [int(family.ask(f"{how} busy")) for how in ["fork", "spawn"]]

@@ -20,8 +20,12 @@ export class Graph {
     this.rows = [];
     /** @type {TreeNode | null} Under the pointer, or chosen by keyboard. */
     this.current = null;
+    this.drawnAt = 0;
 
-    this.scroller.addEventListener('scroll', () => this.draw());
+    // A zoom scrolls too, and has drawn by the time that the event comes.
+    this.scroller.addEventListener('scroll', () => {
+      if (this.scroller.scrollTop !== this.drawnAt) this.draw();
+    });
     new ResizeObserver(() => this.refresh()).observe(this.scroller);
   }
 
@@ -110,6 +114,7 @@ export class Graph {
     if (!this.view) return;
     const { clientWidth, clientHeight } = this.scroller;
     const topOf = this.rowTops();
+    this.drawnAt = this.scroller.scrollTop;
     const painter = new Painter(startDrawing(this.canvas, clientWidth, clientHeight), this.view);
     this.rows.forEach((row, depth) => {
       const y = topOf(depth);

@@ -200,6 +200,13 @@ def test_the_deepest_stack_can_be_reached(browser, show):
     assert any(browser.hover_box(depth, 0.5) == "level4999" for depth in range(30))
 
 
+def test_scrolling_draws_the_rows_that_come_into_view(browser, show):
+    show([(["ours"] * 100 + [MEMCPY] * 100, S)])
+    assert is_red(browser.box_color(5, 0.5))
+    browser.script("document.querySelector('#graph').scrollTop = 120 * 20")
+    wait_until(lambda: is_blue(browser.box_color(5, 0.5)), "the library's frames")
+
+
 def test_a_narrow_window_needs_no_sideways_scrolling(browser, show):
     browser.resize(380, 740)
     show(SHOP)

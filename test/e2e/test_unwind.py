@@ -95,8 +95,8 @@ class Twins:
         self.app = launch([program("unwind/swap.c")])
         self.path = launch.workdir / "libtwin.so" if same_path else None
         self.builds = {
-            who: shared_object("unwind/twin.c", f"-DNAME={name}", f"-DFRAME_BYTES={size}", *flags)
-            for who, name, size in [("first", "alpha", 256), ("second", "omega", 512)]}
+            "first": shared_object("unwind/twin.c", "-DNAME=alpha", *flags),
+            "second": shared_object("unwind/twin.c", "-DNAME=omega", "-DFRAME_BYTES=512", *flags)}
         # The file must still be there, and have a build id to be checked by.
         self.keeps_names = not same_path and not flags
         self.addresses = set()

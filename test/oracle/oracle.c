@@ -38,7 +38,7 @@ static void describe(const char *what, uint64_t frame) {
 }
 
 static void compare(ucontext_t *context) {
-    uint64_t ours[STACK_FRAMES_MAX], theirs[STACK_FRAMES_MAX];
+    uint64_t ours[STACK_FRAMES_MAX], theirs[STACK_FRAMES_MAX] = {0};
     struct walk walk;
     walk_init(&walk, registers_from_context(context), 0, 0, ours, STACK_FRAMES_MAX);
     enum walk_end end = walk_stack(&walk);

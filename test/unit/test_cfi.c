@@ -73,10 +73,11 @@ static void compare(const struct pair *pair) {
 
 /* At both ends of every row of the table, and in the gaps between functions. */
 static void compare_library(const char *name) {
-    struct link_map *map = NULL;
+    struct link_map *map;
     struct dl_find_object found;
     void *library = dlopen(name, RTLD_NOW);
-    assert_true(library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0);
+    assert_non_null(library);
+    assert_int_equal(dlinfo(library, RTLD_DI_LINKMAP, &map), 0);
     assert_int_equal(_dl_find_object(map->l_ld, &found), 0);
     struct cfi_object object = {found.dlfo_map_start, found.dlfo_map_end, found.dlfo_eh_frame};
     _cleanup_(closep) int fd = open(map->l_name, O_RDONLY);

@@ -16,7 +16,9 @@ static struct plan {
 } * plan;
 
 __attribute__((constructor)) static void map_plan(void) {
-    int fd = open(getenv("FAILING_MALLOC"), O_RDWR);
+    const char *path = getenv("FAILING_MALLOC");
+    CHECK(path);
+    int fd = open(path, O_RDWR);
     plan = mmap(NULL, sizeof(*plan), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     CHECK(plan != MAP_FAILED);
     close(fd);

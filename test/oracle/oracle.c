@@ -21,7 +21,7 @@ static size_t walk_with_libunwind(ucontext_t *context, uint64_t *frames) {
     unw_cursor_t cursor;
     unw_word_t pc;
     size_t count = 0;
-    bool more = unw_init_local2(&cursor, context, UNW_INIT_SIGNAL_FRAME) == 0;
+    bool more = unw_init_local2(&cursor, (unw_context_t *)context, UNW_INIT_SIGNAL_FRAME) == 0;
     while (more && count < STACK_FRAMES_MAX && unw_get_reg(&cursor, UNW_REG_IP, &pc) == 0) {
         frames[count] = pc - (count > 0);
         count++;

@@ -62,6 +62,8 @@ TEST(a_filter_that_the_kernel_will_refuse_is_not_read_past_its_end) {
 }
 
 int main(void) {
+    /* No filter is loaded, so it does not matter which actions the kernel, or an emulator, has. */
+    seccomp_api_set(3);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(killing_a_call_that_we_never_make_is_harmless),
         cmocka_unit_test(making_our_calls_fail_is_harmless),

@@ -68,14 +68,24 @@ static bool code_is_jump_stub(uintptr_t address) {
            is_jump_stub((const uint8_t *)address);
 }
 
+/* Returns the tagged frame. Not inlined: that keeps `found` off the handler's deepest path. */
+static __attribute__((noinline)) uint64_t find_object(uintptr_t address,
+                                                      struct cfi_object *object) {
+    struct dl_find_object found;
+    bool is_found = _dl_find_object((void *)address, &found) == 0;
+    uint64_t tag = modules_tag(address, is_found ? &found : NULL);
+    *object = is_found ? cfi_object_of(&found) : (struct cfi_object){0};
+    return address | tag << ADDRESS_BITS;
+}
+
 static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_return,
                                                     bool may_cache, union rule *rule) {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0) {
+    struct cfi_object object;
+    uint64_t frame = find_object(address, &object);
+    if (!object.start) {
         *rule = (union rule){.kind = RULE_NONE};
-        return address | (uint64_t)modules_tag(address, NULL) << ADDRESS_BITS;
+        return frame;
     }
-    struct cfi_object object = cfi_object_of(&found);
     *rule = cfi_find_rule(&object, address);
     if (rule->kind == RULE_NONE && !is_return && code_is_jump_stub(address))
         *rule = HAS_LINK_REGISTER ? (union rule){.kind = RULE_SP}
@@ -83,7 +93,6 @@ static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_r
                                                  .cfa_offset = 8,
                                                  .return_saved = SAVED_AT_CFA,
                                                  .return_slot = -1};
-    uint64_t frame = address | (uint64_t)modules_tag(address, &found) << ADDRESS_BITS;
     if (may_cache)
         rule_cache_put(frame, *rule, is_return);
     return frame;

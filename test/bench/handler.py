@@ -13,6 +13,7 @@ from support.programs import program
 
 SECONDS = 10
 ROUNDS = 3
+DEPTH_LIMIT = 512
 
 
 def ours(command):
@@ -22,8 +23,9 @@ def ours(command):
         profile = app.profile(f"/debug/pprof/profile?seconds={SECONDS}&symbolize=0")
         calls, nanoseconds = stopwatch.read()
         whole = profile.share(lambda sample: sample.stack[-1] not in (CUT, LOST))
+        too_deep = profile.share(lambda sample: len(sample.locations) > DEPTH_LIMIT)
         frames = sum(len(s.locations) * s.values[0] for s in profile.samples) / calls
-        return nanoseconds / calls / 1000, whole * 100, frames
+        return nanoseconds / calls / 1000, whole * 100, too_deep * 100, frames
 
 
 def gperftools(command):
@@ -40,8 +42,9 @@ with Targets() as targets:
                           ("python3", lambda _: ["/usr/bin/python3", program("busy.py")])]:
         figures = interleave(ROUNDS, {"ours": lambda: ours(command),
                                       "peer": lambda: gperftools(command)})
-        (cost, whole, frames), peer = figures["ours"], figures["peer"]
+        (cost, whole, too_deep, frames), peer = figures["ours"], figures["peer"]
         print(f"{name}, {float(frames):.0f} frames: profhttp {cost:.1f} µs; "
               f"gperftools {peer:.1f} µs")
         targets.check(peer / cost >= 10, f"{peer / cost:.1f} times cheaper (target: 10)")
-        targets.check(whole >= 99, f"{whole:.2f}% of stacks whole (target: 99)")
+        targets.check(whole >= 99, f"{whole:.2f}% of stacks whole (target: 99); "
+                      f"{too_deep:.2f}% deeper than {DEPTH_LIMIT} frames")

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from .client import Client
@@ -146,8 +147,8 @@ class Launcher:
     def __exit__(self, *exception):
         for process in self.processes:
             process.kill()
-            # pytest shows this only for a test that failed.
-            if stderr := process.stderr():
+            # pytest shows this only for a test that failed; the benchmarks have no use for it.
+            if "pytest" in sys.modules and (stderr := process.stderr()):
                 print(f"stderr of {process.argv}:\n{stderr[-4000:]}")
             shutil.rmtree(process.folder, ignore_errors=True)
         shutil.rmtree(self.workdir, ignore_errors=True)

@@ -3,6 +3,7 @@
 #include "common.h"
 
 #include <signal.h>
+#include <stdbool.h>
 
 #define GAPS_MAX 4096
 

@@ -5,6 +5,7 @@
  * Each thread keeps 256 blocks of 16 to 1,024 bytes, and replaces them in turn. */
 #include "common.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define BLOCKS 256

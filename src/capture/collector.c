@@ -8,7 +8,10 @@
 #include "host/host.h"
 
 /* Waking costs more than a round's work. The handler wakes it early if the ring fills. */
-#define ROUND (250 * NS_PER_MS)
+#define ROUND NS_PER_S
+
+/* At first, and while new threads wait for their perf events. */
+#define SHORT_ROUND (100 * NS_PER_MS)
 #define WALL_PERIOD_MIN NS_PER_MS
 
 #define FOREACH_CAPTURE(capture, wanted)                                                           \
@@ -105,7 +108,7 @@ static int64_t end_overdue(void) {
 }
 
 static void *run(void *unused) {
-    int64_t round_at = now_ns() + ROUND / 8, tick_at = 0;
+    int64_t round_at = now_ns() + SHORT_ROUND, tick_at = 0;
     lock_acquire(&captures.lock);
     for (;;) {
         uint32_t wake = host->ring->wake;
@@ -121,7 +124,7 @@ static void *run(void *unused) {
         collector_drain();
         if (now >= round_at) {
             keep_up_with_threads();
-            round_at = now + ROUND;
+            round_at = now + (captures.perf_period != 0 ? SHORT_ROUND : ROUND);
         }
         deadline = MIN(MIN(deadline, round_at), captures.wall ? tick_at : NEVER);
         lock_release(&captures.lock);
@@ -169,6 +172,10 @@ int collector_reconfigure(void) {
             return -ENOMEM;
     }
 
+    if (!captures.running) {
+        collector_drain();
+        host->ring_release(host->ring);
+    }
     futex_post(&host->ring->wake);
     if (r == 0 && captures.running && captures.threads_allowed && !captures.collector_runs) {
         r = host->spawn("profhttp-gather", run, NULL);

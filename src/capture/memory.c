@@ -95,7 +95,9 @@ static void find_stacks(int pagemap, struct memory *memory) {
             move(&memory->anonymous, &memory->stacks,
                  resident_in(pagemap, thread->stack_low, thread->stack_high));
     }
-    move(&memory->anonymous, &memory->profiler, host->ring->size);
+    uintptr_t ring = (uintptr_t)host->ring->data;
+    move(&memory->anonymous, &memory->profiler,
+         resident_in(pagemap, ring, ring + host->ring->size));
 }
 
 /* Metadata includes the leaves of a sparse tree, 2 MiB for each GiB of addresses in use. */

@@ -7,6 +7,12 @@
 #include "heap/builtin.h"
 #include "heap/control.h"
 
+/* A shared jemalloc's callers can pass us by, so only it knows their sizes and can keep totals. */
+#define SHARED_OPTIONS "prof_accum:true"
+
+/* Tidying a thread's cache every 64 KiB, the default, is a tenth of the cost of malloc. */
+#define BUILTIN_OPTIONS "tcache_gc_incr_bytes:1048576"
+
 struct allocator_choice allocator_choice;
 
 /* Read by a shared jemalloc as it starts. Set through the hidden name: the other may be the
@@ -35,10 +41,9 @@ static const char *make_options(bool active, uint64_t sample_bytes, bool shared)
     int shift = 63 - __builtin_clzll(sample_bytes);
     shift += shift > 0 && (sample_bytes >> (shift - 1) & 1);
     const char *theirs = shared && shared_options ? shared_options : "";
-    if (snprintf(options, sizeof options,
-                 "prof:true,prof_active:%s,lg_prof_sample:%d,prof_accum:%s%s%s",
-                 active ? "true" : "false", shift, shared ? "true" : "false", theirs[0] ? "," : "",
-                 theirs) >= (int)sizeof options)
+    if (snprintf(options, sizeof options, "prof:true,prof_active:%s,lg_prof_sample:%d,%s%s%s",
+                 active ? "true" : "false", shift, shared ? SHARED_OPTIONS : BUILTIN_OPTIONS,
+                 theirs[0] ? "," : "", theirs) >= (int)sizeof options)
         return theirs;
     return options;
 }
@@ -108,7 +113,6 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
             choice->unavailable = reason;
             return;
         }
-        /* Its callers can pass us by, so only it knows their sizes: it keeps the running totals. */
         shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
         choice->name = name;

@@ -33,7 +33,8 @@ struct own_thread_info {
 // clang-format off
 #define HOST_FUNCTIONS(X)                                                                          \
     X(walk_stack) X(cfi_function_start) X(modules_update) X(modules_pin) X(modules_unpin)          \
-    X(ring_drain) X(sample_claim_perf_fd) X(threads_all) X(thread_release) X(thread_get_labels)    \
+    X(ring_drain) X(ring_release) X(sample_claim_perf_fd)                                          \
+    X(threads_all) X(thread_release) X(thread_get_labels)                                          \
     X(timers_set_period) X(timers_adopt) X(timers_thread_ends) X(timers_refused)                   \
     X(heap_get_status) X(heap_set_active) X(heap_set_paused) X(heap_dump) X(heap_get_stats)        \
     X(heap_print_stats) X(heap_release_own) X(builtin_ranges) X(totals_all) X(totals_overflowed)   \

@@ -46,3 +46,12 @@ void ring_drain(struct ring *ring, void (*visit)(const struct record *)) {
         atomic_store_explicit(&ring->tail, tail, memory_order_release);
     }
 }
+
+void ring_release(struct ring *ring) {
+    /* All of it is reserved meanwhile, against a late signal. */
+    uint64_t empty = ring->tail;
+    if (ring->data && atomic_compare_exchange_strong(&ring->head, &empty, empty + ring->size)) {
+        sys_call(SYS_madvise, ring->data, ring->size, MADV_DONTNEED);
+        ring->tail += ring->size;
+    }
+}

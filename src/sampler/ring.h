@@ -61,3 +61,6 @@ void ring_commit(struct record *record, size_t size);
 
 /* Hands every whole record to visit, oldest first. */
 void ring_drain(struct ring *ring, void (*visit)(const struct record *));
+
+/* The reader, while nothing is sampled: gives the pages back. */
+void ring_release(struct ring *ring);

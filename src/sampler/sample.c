@@ -20,10 +20,9 @@ int sample_prepare(void) {
     size_t size = MIB;
     for (long cpus = sysconf(_SC_NPROCESSORS_ONLN); cpus > 8 && size < 16 * MIB; cpus /= 2)
         size *= 2;
-    void *data =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (data == MAP_FAILED)
-        return -errno;
+    void *data = pages_map(size);
+    if (!data)
+        return -ENOMEM;
     rule_cache_prefault();
     sample_ring.size = size;
     sample_ring.data = data;

@@ -155,8 +155,36 @@ static int step_over_signal(struct walk *walk) {
     return STEP_NEXT;
 }
 
+/* Nearly every frame has a cached rule that needs only sp, and words of the known stack. This does
+ * for those what walk_pinned() does, with the registers in registers, and stops at any other. */
+static inline void walk_plain_frames(struct walk *walk) {
+    uintptr_t pc = walk->registers.pc, sp = walk->registers.sp, fp = walk->registers.fp;
+    const uintptr_t low = walk->low, span = walk->high - low - sizeof sp;
+    size_t count = walk->count;
+    for (uint64_t *frames = walk->frames; count < walk->capacity && pc > PROBE_SIZE; count++) {
+        union rule rule;
+        uint64_t frame = rule_cache_get(pc - 1, &rule);
+        uintptr_t cfa = sp + rule.cfa_offset, saved_pc = cfa + (int64_t)rule.return_slot * 8;
+        uintptr_t saved_fp = cfa + (int64_t)rule.fp_slot * 8;
+        if (frame == 0 || rule.kind != RULE_SP || rule.return_saved != SAVED_AT_CFA ||
+            rule.fp_saved > SAVED_AT_CFA || cfa <= sp || saved_pc - low > span ||
+            (rule.fp_saved == SAVED_AT_CFA && saved_fp - low > span))
+            break;
+        frames[count] = frame;
+        if (rule.fp_saved == SAVED_AT_CFA)
+            __builtin_memcpy(&fp, (const void *)saved_fp, sizeof fp);
+        __builtin_memcpy(&pc, (const void *)saved_pc, sizeof pc);
+        pc = return_address(pc);
+        sp = cfa;
+    }
+    walk->registers = (struct registers){.pc = pc, .sp = sp, .fp = fp};
+    walk->count = count;
+}
+
 static enum walk_end walk_pinned(struct walk *walk, bool stable) {
     for (;;) {
+        if (stable && walk->after_call && !walk->fp_unknown && !walk->copy && walk->high != 0)
+            walk_plain_frames(walk);
         uintptr_t pc = walk->registers.pc;
         if (walk->after_call && (pc == 0 || pc == context_start))
             return WALK_COMPLETE;

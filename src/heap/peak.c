@@ -6,6 +6,7 @@
 #define FIRST_THRESHOLD ((int64_t)(8 * MIB))
 #define STEP_MIN ((int64_t)(2 * MIB))
 #define URGENT_DELAY (10 * NS_PER_MS)
+#define REST_MAX (100 * NS_PER_MS)
 #define CASUAL_DELAY (200 * NS_PER_MS)
 
 enum request {
@@ -27,7 +28,7 @@ static THREAD_LOCAL struct {
 
 static struct lock lock;
 static struct heap_peak peak;
-static int64_t due = NEVER, not_before;
+static int64_t due = NEVER, not_before, rest;
 
 void peak_init(void (*wake)(void)) {
     wake_service = wake;
@@ -97,10 +98,13 @@ int64_t peak_check(void) {
         due = NEVER;
         requested = REQUEST_NONE;
         /* An allocation that was under way may be missing from a dump, so look once more. */
-        if (measure())
+        bool higher = measure();
+        if (higher)
             requested = MAX(requested, REQUEST_CASUAL);
+        /* The count never stops growing where one thread allocates and another only frees. */
+        rest = higher ? 0 : MIN(rest + URGENT_DELAY, REST_MAX);
         /* However large the heap, this takes at most a twentieth of a core. */
-        not_before = now + 20 * (now_ns() - now);
+        not_before = now + MAX(20 * (now_ns() - now), rest);
     }
     /* The delay also lets the allocation that woke us finish. */
     enum request urgency = requested;

@@ -68,13 +68,21 @@ def test_steady_growth_makes_few_dumps(launch, workdir):
     assert 5 < (workdir / "calls").read_text().count("profhttp-heap") < 45
 
 
-def test_an_idle_program_wakes_nobody(app):
-    def switches():
-        return [re.findall(r"ctxt_switches:\s*(\d+)", app.proc(f"task/{tid}/status").read_text())
-                for tid in app.own_threads()]
+def wakeups(app):
+    status = "".join(app.proc(f"task/{tid}/status").read_text() for tid in app.own_threads())
+    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)))
 
+
+def test_memory_that_another_thread_frees_wakes_us_seldom(app):
+    app.ask("live 50")
+    before = wakeups(app)
+    app.ask("relay 1")
+    assert wakeups(app) - before < 120
+
+
+def test_an_idle_program_wakes_nobody(app):
     app.ask("live 50")
     time.sleep(1)
-    before = switches()
+    before = wakeups(app)
     time.sleep(1)
-    assert before and switches() == before
+    assert wakeups(app) == before > 0

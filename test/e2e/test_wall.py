@@ -45,6 +45,11 @@ def test_running_and_blocked_time_get_their_true_shares(waits):
     assert profile.share(CUT) < 0.02
 
 
+def test_an_uninterruptible_wait(waits):
+    profile = waits("held").profile("/profile/wall?seconds=1")
+    assert profile.by_label("state")["uninterruptible"] > 0.9e9
+
+
 def test_threads_that_come_and_go(waits):
     profile = waits("brief").profile("/profile/wall?seconds=3&threads=merge")
     assert profile.total("lives_briefly") == pytest.approx(3e9, rel=0.2)

@@ -71,6 +71,26 @@ FRAME static void grow(void) {
         CHECK(escape(malloc(MIB / 8)));
 }
 
+static void *free_all(void *channel) {
+    for (void *block; read(*(int *)channel, &block, sizeof(block)) > 0;)
+        free(block);
+    return NULL;
+}
+
+/* For two seconds, one thread allocates and another frees. */
+static void relay(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pthread_t consumer = start_thread(free_all, ends);
+    for (double end = seconds_of(CLOCK_MONOTONIC) + 2; seconds_of(CLOCK_MONOTONIC) < end;) {
+        void *block = malloc(bytes);
+        CHECK(write(ends[1], &block, sizeof(block)) > 0);
+        usleep(1000);
+    }
+    close(ends[1]);
+    join_thread(consumer);
+}
+
 static void untouched(void) {
     CHECK(escape(malloc(bytes)));
 }
@@ -105,9 +125,10 @@ static void stacks(void) {
 
 int main(void) {
     static const struct behaviour table[] = {
-        {"live", live},     {"holes", holes},     {"freed", freed}, {"spike", spike},
-        {"block", block},   {"threads", threads}, {"grow", grow},   {"untouched", untouched},
-        {"mapped", mapped}, {"shared", shared},   {"file", file},   {"stacks", stacks}};
+        {"live", live},           {"relay", relay},   {"holes", holes},     {"freed", freed},
+        {"spike", spike},         {"block", block},   {"threads", threads}, {"grow", grow},
+        {"untouched", untouched}, {"mapped", mapped}, {"shared", shared},   {"file", file},
+        {"stacks", stacks}};
     sem_init(&touched, 0, 0);
     for (char name[16]; scanf("%15s %zu", name, &bytes) == 2; fflush(stdout)) {
         bytes *= MIB;

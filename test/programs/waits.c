@@ -181,16 +181,23 @@ static void timeouts(void) {
     await_end();
 }
 
+/* The kernel holds the caller of vfork as it holds one that waits for the disk. */
+static void held(void) {
+    say_ready();
+    if (vfork() == 0)   /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        _exit(pause()); /* NOLINT(clang-analyzer-unix.Vfork) */
+}
+
 static void undumpable(void) {
     CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
     shares();
 }
 
 int main(int argc, char **argv) {
-    static const struct behaviour table[] = {{"shares", shares},     {"pool", pool},
-                                             {"idle", idle},         {"spinning", spinning},
-                                             {"brief", brief},       {"deadlock", deadlock},
-                                             {"timeouts", timeouts}, {"undumpable", undumpable}};
+    static const struct behaviour table[] = {
+        {"shares", shares},     {"held", held},         {"pool", pool},
+        {"idle", idle},         {"spinning", spinning}, {"brief", brief},
+        {"deadlock", deadlock}, {"timeouts", timeouts}, {"undumpable", undumpable}};
     thread_count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     run_behaviour(table, COUNT(table), argv[1]);
     return 0;

@@ -23,6 +23,7 @@ unit_tests = {
   'maths': [heap_dep, libm],
   'params': [http_dep, failing_allocator],
   'prologue': [capture_dep],
+  'remarks': [profile_dep],
   'ring': [sampler_dep],
   'seccomp': [seccomp_judge, dependency('libseccomp')],
   'settings': [tree_dep],

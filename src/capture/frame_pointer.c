@@ -7,6 +7,7 @@
 #include "host/host.h"
 
 #define FRAME_SIZE_MAX (128 * KIB)
+#define CODE_SIZE_MAX (64 * KIB)
 #define TRIALS_MAX 8
 
 enum call {
@@ -85,35 +86,47 @@ static enum walk_end walk_from(struct walk *walk, uintptr_t fp) {
     return host->walk_stack(walk);
 }
 
-static bool completes_from(struct walk *walk, uintptr_t fp) {
+/* Overwrites the frames beyond the walk's own, but leaves it as it is. */
+static bool completes_from(const struct walk *walk, uintptr_t fp) {
     struct walk trial = *walk;
-    if (walk_from(&trial, fp) != WALK_COMPLETE)
-        return false;
-    *walk = trial;
-    return true;
+    return walk_from(&trial, fp) == WALK_COMPLETE;
+}
+
+/* The one place that could be the frame, or 0. guess is such a place already, or 0. */
+static uintptr_t search(const struct walk *walk, uintptr_t function, uintptr_t from,
+                        uintptr_t guess) {
+    int trials = 0;
+    for (uintptr_t fp = from; fp < MIN(from + FRAME_SIZE_MAX, walk->high); fp += 8) {
+        if (!is_called_from(walk, fp, function))
+            continue;
+        bool completes = completes_from(walk, fp);
+        if ((completes && guess != 0) || ++trials > TRIALS_MAX)
+            return 0;
+        guess = completes ? fp : guess;
+    }
+    return guess;
+}
+
+static uintptr_t find_frame(const struct walk *walk, uintptr_t function) {
+    uint8_t code[CODE_SIZE_MAX];
+    size_t size = MIN(walk->registers.pc - function, sizeof code);
+    memset(code, 0, PROLOGUE_SIZE);
+    proc_read_memory(function, code, PROLOGUE_SIZE);
+    uintptr_t expected = walk->registers.sp + prologue_frame_size(code);
+    if (proc_read_memory(function, code, size) != size || frame_size_varies(code, size))
+        return search(walk, function, expected, 0);
+
+    enum call there = call_before(return_address_at(walk, expected), function);
+    if (there == CALLS_IT || (there == CALLS_BY_POINTER && completes_from(walk, expected)))
+        return expected;
+    /* It was reached by a tail call, has pushed arguments, or has a prologue that we cannot read.
+     */
+    bool is_plausible = there == CALLS_ANOTHER && completes_from(walk, expected);
+    return search(walk, function, expected, is_plausible ? expected : 0);
 }
 
 enum walk_end frame_pointer_recover(struct walk *walk) {
     uintptr_t function = function_start(walk->registers.pc - walk->after_call);
-    if (HAS_LINK_REGISTER || function == 0)
-        return WALK_CUT;
-
-    uint8_t code[PROLOGUE_SIZE] = {0};
-    proc_read_memory(function, code, sizeof code);
-    uintptr_t expected = walk->registers.sp + prologue_frame_size(code);
-    enum call there = call_before(return_address_at(walk, expected), function);
-    if (there == CALLS_IT)
-        return walk_from(walk, expected);
-    if (there == CALLS_BY_POINTER && completes_from(walk, expected))
-        return WALK_COMPLETE;
-
-    /* It uses alloca, or has a prologue that we cannot read. */
-    int trials = 0;
-    for (uintptr_t fp = expected + 8; fp < MIN(expected + FRAME_SIZE_MAX, walk->high); fp += 8)
-        if (is_called_from(walk, fp, function) &&
-            (completes_from(walk, fp) || ++trials == TRIALS_MAX))
-            return trials == TRIALS_MAX ? WALK_CUT : WALK_COMPLETE;
-
-    /* It was reached by a tail call. */
-    return there == CALLS_ANOTHER && completes_from(walk, expected) ? WALK_COMPLETE : WALK_CUT;
+    uintptr_t fp = HAS_LINK_REGISTER || function == 0 ? 0 : find_frame(walk, function);
+    return fp != 0 ? walk_from(walk, fp) : WALK_CUT;
 }

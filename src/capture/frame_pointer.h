@@ -3,7 +3,8 @@
  *
  * Old return addresses lie all over a stack, so a place counts only if two of these hold: it is
  * where the function's prologue puts its return address; the call before that address leads to this
- * very function; the walk from there reaches the thread's entry point. */
+ * very function; the walk from there reaches the thread's entry point. Where two places
+ * qualify, neither counts. */
 #pragma once
 
 #include "unwind/walk.h"

@@ -80,3 +80,16 @@ size_t prologue_frame_size(const uint8_t code[PROLOGUE_SIZE]) {
     }
     return size;
 }
+
+bool frame_size_varies(const uint8_t *code, size_t size) {
+    for (const uint8_t *op = code; op + 3 <= code + size; op++) {
+        if (op[0] != 0x48 && op[0] != 0x4c)
+            continue;
+        /* sub or mov from a register, but for the frame pointer of an epilogue; and alignment. */
+        bool is_epilogue = memcmp(op, "\x48\x89\xec", 3) == 0;
+        if ((is_among(op[1], "\x29\x89") && (op[2] & 0xc7) == 0xc4 && !is_epilogue) ||
+            (is_among(op[1], "\x81\x83") && op[2] == 0xe4 && op[0] == 0x48))
+            return true;
+    }
+    return false;
+}

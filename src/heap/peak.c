@@ -51,7 +51,7 @@ void peak_note_sample(size_t size) {
         growth = MAX(growth, coming);
     mine.net = net;
     mine.checks = checks;
-    if ((headroom -= growth) <= 0)
+    if (atomic_fetch_sub(&headroom, growth) <= growth)
         request(REQUEST_URGENT);
     else if (size == 0)
         request(REQUEST_CASUAL);

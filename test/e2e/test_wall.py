@@ -98,6 +98,15 @@ def test_a_deadlock_shows_both_sides(waits, build, compiler):
     assert not {CUT, "polls"} & profile.names()
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("build", BUILDS)
+def test_frames_that_are_long_gone_never_appear(waits, build, compiler):
+    profile = waits("stale", flags=BUILDS[build], compiler=compiler).profile("/profile/threads")
+    callers = [sample.stack[sample.stack.index("makes_room") + 1] for sample in profile.samples
+               if "makes_room" in sample.stack]
+    assert len(callers) == 64 and set(callers) <= {"calls_by_pointer", "calls_it_again", CUT}
+
+
 def test_the_text_dump_groups_like_stacks(waits):
     app = waits("spinning", "5")
     text = app.get("/debug/pprof/goroutine?debug=1").ok().text

@@ -148,6 +148,46 @@ static void deadlock(void) {
     await_end();
 }
 
+/* Leaves frames behind that lead back to the caller, as a live one would. */
+FRAME static void came_before(int depth) {
+    if (depth > 0)
+        came_before(depth - 1);
+    escape(NULL);
+}
+
+FRAME static void makes_room(size_t size) {
+    escape(alloca(size));
+    if (size > 0)
+        pause();
+}
+
+FRAME static void called_it_before(void) {
+    char unused[128];
+    escape(unused);
+    makes_room(0);
+}
+
+FRAME static void *calls_it_again(void *size) {
+    called_it_before();
+    makes_room((size_t)size);
+    return NULL;
+}
+
+FRAME static void *calls_by_pointer(void *size) {
+    came_before(100);
+    ((void (*)(size_t))escape((void *)makes_room))((size_t)size);
+    return NULL;
+}
+
+static void stale(void) {
+    for (size_t size = 16; size <= 512; size += 16) {
+        start_thread(calls_by_pointer, (void *)size);
+        start_thread(calls_it_again, (void *)size);
+    }
+    sleeps(200);
+    await_end();
+}
+
 /* Each call must time out as asked. SA_RESTART restarts none of them, and a call that was started
  * again from the top would never get to its end. */
 static void *checks_timeouts(void *milliseconds) {
@@ -195,9 +235,9 @@ static void undumpable(void) {
 
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {
-        {"shares", shares},     {"held", held},         {"pool", pool},
-        {"idle", idle},         {"spinning", spinning}, {"brief", brief},
-        {"deadlock", deadlock}, {"timeouts", timeouts}, {"undumpable", undumpable}};
+        {"shares", shares},     {"stale", stale},          {"held", held},   {"pool", pool},
+        {"idle", idle},         {"spinning", spinning},    {"brief", brief}, {"deadlock", deadlock},
+        {"timeouts", timeouts}, {"undumpable", undumpable}};
     thread_count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     run_behaviour(table, COUNT(table), argv[1]);
     return 0;

@@ -31,6 +31,15 @@ TEST(a_large_frame_may_be_made_page_by_page) {
     assert_size(FRAME "\x48\x81\xec\x00\x10\x00\x00\x48\x83\x0c\x24\x00\x48\x83\xec\x10", 4112);
 }
 
+#define varies(bytes) frame_size_varies((const uint8_t *)(bytes), sizeof(bytes) - 1)
+
+TEST(alloca_and_alignment_are_noticed) {
+    assert_true(varies(FRAME "\x48\x29\xc4"));     /* sub %rax, %rsp */
+    assert_true(varies(FRAME "\x4c\x89\xf4"));     /* mov %r14, %rsp */
+    assert_true(varies(FRAME "\x48\x83\xe4\xe0")); /* and $-32, %rsp */
+    assert_false(varies(FRAME "\x48\x83\xec\x10" CALL "\x48\x89\xec"));
+}
+
 TEST(any_bytes_give_a_bounded_size) {
     uint8_t code[PROLOGUE_SIZE];
     for (uint64_t seed = 0; seed < 20000; seed++) {
@@ -45,6 +54,7 @@ int main(void) {
         cmocka_unit_test(pushes_and_the_subtraction_add_up),
         cmocka_unit_test(other_instructions_may_come_between),
         cmocka_unit_test(a_large_frame_may_be_made_page_by_page),
+        cmocka_unit_test(alloca_and_alignment_are_noticed),
         cmocka_unit_test(any_bytes_give_a_bounded_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -164,7 +164,9 @@ def test_the_deb_depends_on_what_it_loads_and_no_more(packages, deb):
 
 
 def test_the_tarball_needs_only_glibc(launch, tarball):
-    root = small_root(*libraries_of(BUILD / "libprofhttp.so"))
+    glibc = files_of("libc6")
+    root = small_root(*(path for path in libraries_of(BUILD / "libprofhttp-core.so")
+                        if Path(path).name in glibc))
     shutil.copytree(tarball, root / "opt" / "any-name")
     assert_profiles(launch_in(launch, root, "/opt/any-name/lib/libprofhttp.so"))
 

@@ -1,7 +1,7 @@
 """Time in the SIGPROF handler for each sample, beside gperftools, on cc1plus and python3.
 
-One stopwatch times both handlers, at 99 Hz, from the program's start: the caches are as cold as they
-get, and every first sight of an address is counted. The figure is the mean of a run.
+One stopwatch times both handlers, at 99 Hz, from the program's start: the caches are as cold as
+they get, and every first sight of an address is counted. The figure is the mean of a run.
 """
 
 import time

@@ -6,15 +6,11 @@ Private memory is anonymous memory: pages of files are shared, or can be dropped
 import re
 import time
 
-from measure import Targets
+from measure import Targets, kib
 from support.process import Launcher
 from support.programs import program
 
 SECONDS = 10
-
-
-def private_mib(app):
-    return int(re.search(r"RssAnon:\s*(\d+)", app.proc("status").read_text())[1]) / 1024
 
 
 def wakeups(app):
@@ -32,6 +28,7 @@ with Targets() as targets, Launcher() as launch:
         time.sleep(1)
         before = wakeups(app)
         time.sleep(SECONDS)
-        rate, added = (wakeups(app) - before) / SECONDS, private_mib(app) - private_mib(plain)
+        rate = (wakeups(app) - before) / SECONDS
+        added = (kib(app, "RssAnon") - kib(plain, "RssAnon")) / 1024
         targets.check(added < 3, f"{state}: {added:.2f} MiB of private memory (target: under 3)")
         targets.check(rate <= 1, f"{state}: {rate:.1f} wake-ups a second (target: at most 1)")

@@ -1,5 +1,6 @@
 """What the benchmarks share: taking turns, medians with their spread, and targets."""
 
+import re
 import statistics
 import struct
 import sys
@@ -60,6 +61,11 @@ def printed_number(app):
     assert app.wait(300) == 0, app.stderr()
     numbers = [line for line in app.stdout().splitlines() if line.replace(".", "").isdigit()]
     return float(numbers[-1])
+
+
+def kib(app, field):
+    """A size from the process's status in /proc."""
+    return int(re.search(rf"{field}:\s*(\d+)", app.proc("status").read_text())[1])
 
 
 class Stopwatch:

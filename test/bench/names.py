@@ -1,30 +1,25 @@
 """Times a capture from its end to the last byte, named, beside `go tool pprof` naming a like one.
 
-usage: names.py
-
 Both profiles are of one process, taken back to back. pprof's time is that of naming alone: what it
 needs to start, read and write is taken off. It reads neither symbol tables nor separate debug
 files, so it names little; llvm-symbolizer, which reads both, is timed on the same addresses too.
-Exits with 1 if a target is missed.
+A heap profile is timed beside jeprof on a dump of the same heap.
 """
 
 import shutil
 import statistics
-import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from support import pprof  # noqa: E402
-from support.naming import Binary, llvm_frames  # noqa: E402
-from support.process import Launcher  # noqa: E402
-from support.tools import go_pprof, run  # noqa: E402
+from measure import Targets, cc1plus_command, interleave
+from support import pprof
+from support.naming import Binary, llvm_frames
+from support.process import Launcher
+from support.tools import go_pprof, jeprof
 
 SECONDS = 3
 ROUNDS = 3
-CAPTURE = f"/profile/cpu?seconds={SECONDS}&hz=250"
+CAPTURE = f"/profile/cpu?seconds={SECONDS}&hz=250&guard=0"
 TARGET_MS = 500
 TARGET_FACTOR = 10
 
@@ -37,13 +32,7 @@ SCRIPT = """
 
 
 def start_cc1plus(launch):
-    source = launch.workdir / "heavy.cc"
-    source.write_text("#include <bits/stdc++.h>\n" + "".join(
-        f"enum E{i} {{}}; void f(std::map<E{i}, std::vector<E{i}>> &m) {{ m[{{}}].resize(9); }}\n"
-        for i in range(2000)))
-    run(["g++", "-E", "-o", launch.workdir / "heavy.ii", source])
-    compiler = run(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
-    return launch([compiler, "-quiet", "-O2", "-fpreprocessed", "heavy.ii", "-o", "/dev/null"])
+    return launch(cc1plus_command(launch.workdir))
 
 
 def start_node(launch):
@@ -74,34 +63,33 @@ def time_llvm(profile):
 
 
 def measure(start):
-    """For us and each peer: the milliseconds, and the share of the addresses named, if known."""
+    """Milliseconds for us, pprof and llvm-symbolizer; what share the first two named; and
+    milliseconds for a heap profile, by us and by jeprof."""
     with Launcher() as launch:
         app = start(launch)
         elapsed, response = timed(app.get, CAPTURE)
         unnamed, output = launch.workdir / "unnamed.pb.gz", launch.workdir / "output.pb.gz"
         unnamed.write_bytes(app.get(CAPTURE + "&symbolize=0").ok().body)
+        heap, _ = timed(lambda: app.get("/heap").ok())
+        dump = launch.workdir / "dump.heap"
+        dump.write_bytes(app.get("/heap?format=jemalloc").ok().body)
         app.kill()
         bare, _ = timed(go_pprof, "-proto", f"-output={output}", "-symbolize=none", unnamed)
         whole, _ = timed(go_pprof, "-proto", f"-output={output}", unnamed)
-        return {"profhttp": (elapsed - SECONDS * 1000, named_share(response.profile())),
-                "go tool pprof": (whole - bare, named_share(pprof.parse(output.read_bytes()))),
-                "llvm-symbolizer": (time_llvm(pprof.parse(unnamed.read_bytes())), None)}
+        llvm = time_llvm(pprof.parse(unnamed.read_bytes()))
+        return (elapsed - SECONDS * 1000, whole - bare, llvm,
+                named_share(response.profile()), named_share(pprof.parse(output.read_bytes())),
+                heap, timed(jeprof, "--text", app.argv[0], dump)[0])
 
 
-def main():
-    missed = False
-    for name, start in [("cc1plus", start_cc1plus), ("node", start_node)]:
-        rounds = [measure(start) for _ in range(ROUNDS)]
-        medians = {}
-        for tool in rounds[0]:
-            times, shares = zip(*(each[tool] for each in rounds))
-            medians[tool] = statistics.median(times)
-            named = "" if None in shares else f", {statistics.median(shares):.0%} named"
-            print(f"{name}, {tool}: {medians[tool]:.0f} ms "
-                  f"({min(times):.0f} to {max(times):.0f}){named}")
-        missed |= medians["profhttp"] > min(TARGET_MS, medians["go tool pprof"] / TARGET_FACTOR)
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+with Targets() as targets:
+    figures = interleave(ROUNDS, {"cc1plus": lambda: measure(start_cc1plus),
+                                  "node": lambda: measure(start_node)})
+    for name, (ours, go, llvm, our_share, go_share, heap, perl) in figures.items():
+        print(f"{name}, CPU, ms: profhttp {ours:.0f}, {float(our_share):.0%} named; go tool pprof "
+              f"{go:.0f}, {float(go_share):.0%} named; llvm-symbolizer {llvm:.0f}\n"
+              f"{name}, heap, ms: profhttp {heap:.0f}; jeprof {perl:.0f}")
+        targets.check(max(ours, heap) < TARGET_MS, f"under {TARGET_MS} ms")
+        for peer, ratio in [("go tool pprof", go / ours), ("jeprof", perl / heap)]:
+            targets.check(ratio >= TARGET_FACTOR,
+                          f"{ratio:.1f} times as fast as {peer} (target: {TARGET_FACTOR})")

@@ -1,8 +1,8 @@
 """All the CPU that a profiler adds at 99 Hz to redis under load, as a share of redis's own.
 
-Throughput varies by far more than this from run to run, so the parts are measured and added: time in
-the handler, the kernel's delivery of each signal, and the profiler's own threads. For perf it is its
-process alone, without the kernel's copying of stacks, so its figure is too low.
+Throughput varies by far more than this from run to run, so the parts are measured and added: time
+in the handler, the kernel's delivery of each signal, and the profiler's own threads. For perf it is
+its process alone, without the kernel's copying of stacks, so its figure is too low.
 """
 
 import os

@@ -30,7 +30,7 @@ static void time_handler(int signal, siginfo_t *info, void *context) {
 }
 
 static void open_totals(void) {
-    int fd = open(getenv("STOPWATCH_FILE"), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int fd = open(getenv("STOPWATCH_FILE") ?: "", O_RDWR | O_CREAT | O_CLOEXEC, 0644);
     if (fd < 0 || ftruncate(fd, 16) < 0)
         abort();
     totals = mmap(NULL, 16, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);

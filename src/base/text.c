@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <stdio.h>
+
 #define REPLACEMENT "\xef\xbf\xbd"
 
 size_t utf8_char_size(const char *text) {
@@ -77,9 +79,9 @@ void text_append_json(struct buffer *out, const char *text) {
     buffer_putc(out, '"');
 }
 
-void text_append_amount(struct buffer *out, double value, const char *unit) {
-    static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB", NULL};
-    static const char *const times[] = {" ns", " us", " ms", " s", NULL};
+struct amount text_amount(double value, const char *unit, const char *gap) {
+    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+    static const char *const times[] = {"ns", "us", "ms", "s", NULL};
     static const char *const counts[] = {"", NULL};
     const char *const *names = streq(unit, "bytes")         ? sizes
                                : streq(unit, "nanoseconds") ? times
@@ -88,5 +90,8 @@ void text_append_amount(struct buffer *out, double value, const char *unit) {
     size_t i = 0;
     for (; MAX(value, -value) >= step && names[i + 1]; i++)
         value /= step;
-    buffer_printf(out, "%.*f%s", i > 0 ? 2 : 0, value, names[i]);
+    struct amount amount;
+    snprintf(amount.text, sizeof amount.text, "%.*f%s%s", i > 0 ? 2 : 0, value,
+             names[i][0] ? gap : "", names[i]);
+    return amount;
 }

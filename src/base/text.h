@@ -19,5 +19,10 @@ void text_append_markup(struct buffer *out, const char *text);
 /* A JSON string with its quotes, which is also safe inside a script element or CDATA. */
 void text_append_json(struct buffer *out, const char *text);
 
-/* Such as "1.50 MiB", if the unit is pprof's "bytes" or "nanoseconds"; else the whole number. */
-void text_append_amount(struct buffer *out, double value, const char *unit);
+struct amount {
+    char text[48];
+};
+
+/* Such as "1.50 MiB", with the gap before the unit, if that is pprof's "bytes" or "nanoseconds";
+ * else the whole number. */
+struct amount text_amount(double value, const char *unit, const char *gap);

@@ -3,6 +3,7 @@
 #include "capture/record_run.h"
 #include "capture/record_signal.h"
 #include "host/host.h"
+#include "symbol/symbolize.h"
 
 static struct {
     struct lock lock; /* over the two recordings */
@@ -30,6 +31,7 @@ static int64_t work(void) {
 }
 
 static void *run(void *unused) {
+    symbolize_prepare_thread();
     for (uint32_t seen; seen = recorder.wake, !recorder.stopping;)
         futex_wait(&recorder.wake, seen, work());
     recorder.thread_runs = 0;

@@ -101,8 +101,8 @@ static void report(const struct capture *capture, struct places *places) {
     add_types(options, profile);
     profile->time_ns = capture->wall_clock_ns;
     profile->duration_ns = (capture->ended ? capture->ended_ns : now_ns()) - capture->started_ns;
-    profile_comment(profile, COMMENT_SECONDS ": %g",
-                    (double)((profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS)) / 10);
+    int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
+    profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
 
     struct tally tally = {0};
     bool timed = options->kind != CAPTURE_OBJECT;

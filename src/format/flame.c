@@ -12,6 +12,9 @@
 #define LEAST_SHARE 0.0001
 #define ALWAYS_SHOWN_SHARE 0.005
 
+/* Past this, which takes stacks thousands of frames deep, wide ones give way too. */
+#define BOXES_MAX 400000
+
 /* At depth 1 is the outermost frame. */
 static const char *name_at(const struct profile *flat, size_t sample, size_t depth) {
     size_t position = flat->samples[sample].frame_count - depth;
@@ -51,8 +54,9 @@ static void coarsen(struct flame *flame) {
 }
 
 static int add_box(struct flame *flame, const struct flame_box *box) {
-    if (flame->box_count >= WANTED_BOXES &&
-        flame->least_width < ALWAYS_SHOWN_SHARE / 2 * flame->boxes[0].width)
+    if (flame->box_count >= BOXES_MAX ||
+        (flame->box_count >= WANTED_BOXES &&
+         flame->least_width < ALWAYS_SHOWN_SHARE / 2 * flame->boxes[0].width))
         coarsen(flame);
     if (box->width < flame->least_width) {
         flame->is_incomplete = true;

@@ -49,7 +49,7 @@ static void append_box(struct buffer *out, const struct flame *flame, const stru
                   100 * box->start / whole, top + row * ROW_HEIGHT, 100 * share, ROW_HEIGHT);
     text_append_markup(out, box->name);
     buffer_puts(out, flame->is_difference && box->value > 0 ? " (+" : " (");
-    text_append_amount(out, box->value, unit);
+    buffer_puts(out, text_amount(box->value, unit, " ").text);
     buffer_printf(out, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/>",
                   100 * share, box_color(flame, box));
     buffer_puts(out, "<text x=\"4\" y=\"13\">");
@@ -82,10 +82,12 @@ static void append_title(struct buffer *out, const struct profile *profile,
     if (flame->boxes[0].width == 0)
         buffer_puts(out, "no samples");
     else
-        text_append_amount(out, flame->boxes[0].value, profile_text(flat, flat->types[0].unit));
+        buffer_puts(
+            out,
+            text_amount(flame->boxes[0].value, profile_text(flat, flat->types[0].unit), " ").text);
     if (profile->duration_ns > 0) {
         buffer_puts(out, " in ");
-        text_append_amount(out, (double)profile->duration_ns, "nanoseconds");
+        buffer_puts(out, text_amount((double)profile->duration_ns, "nanoseconds", " ").text);
     }
     if (flame->is_difference)
         buffer_puts(out, " (a difference: red is more, blue is less)");

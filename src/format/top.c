@@ -13,33 +13,11 @@ struct row {
     size_t last_sample; /* plus 1: a recursive function counts once in a stack */
 };
 
-struct amount {
-    char text[32];
-};
-
 static struct amount format_amount(const struct profile *flat, double value) {
-    static const struct {
-        const char *unit;
-        double step;
-        const char *names[5];
-    } scales[] = {
-        {"nanoseconds", 1000, {"ns", "us", "ms", "s"}},
-        {"bytes", 1024, {"B", "KiB", "MiB", "GiB", "TiB"}},
-    };
-    struct amount amount;
-    snprintf(amount.text, sizeof amount.text, "%.0f", value);
-    for (size_t i = 0; value != 0 && i < ELEMENTSOF(scales); i++) {
-        if (!type_has_unit(flat, 0, scales[i].unit))
-            continue;
-        size_t step = 0;
-        for (; fabs(value) >= scales[i].step && step + 1 < ELEMENTSOF(scales[i].names) &&
-               scales[i].names[step + 1];
-             step++)
-            value /= scales[i].step;
-        snprintf(amount.text, sizeof amount.text, "%.*f%s", step > 0 ? 2 : 0, value,
-                 scales[i].names[step]);
-    }
-    return amount;
+    const char *unit =
+        flat->type_count > 0 && value != 0 ? profile_text(flat, flat->types[0].unit) : "";
+    /* With no space before the unit, so that the columns split at spaces. */
+    return text_amount(value, unit, "");
 }
 
 static int compare_rows(const void *a, const void *b) {

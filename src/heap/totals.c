@@ -70,8 +70,8 @@ static struct stack_total *intern(const uint64_t *frames, size_t count, bool who
 }
 
 struct stack_total *totals_find(const uint64_t *frames, size_t count) {
-    struct stack_total *stack = intern(frames, count, true);
-    if (likely(stack))
+    struct stack_total *rest = &table->stacks[0], *stack = intern(frames, count, true);
+    if (stack)
         return stack;
     overflowed = true;
 
@@ -82,9 +82,9 @@ struct stack_total *totals_find(const uint64_t *frames, size_t count) {
     stack = intern(shortened, count + 1, false);
     if (stack)
         return stack;
-    table->stacks[0].frames = only_cut;
-    table->stacks[0].frame_count = 1;
-    return &table->stacks[0];
+    rest->frames = only_cut;
+    rest->frame_count = 1;
+    return rest;
 }
 
 size_t totals_all(const struct stack_total **totals) {

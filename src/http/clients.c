@@ -43,7 +43,7 @@ void clients_init(void) {
 }
 
 void clients_count(int change) {
-    if ((clients.busy_threads += change) == CLIENTS_MAX)
+    if (atomic_fetch_add(&clients.busy_threads, change) + change == CLIENTS_MAX)
         host->wake_service();
 }
 

@@ -56,7 +56,7 @@ static int read_body(struct mg_connection *connection, struct client *client, si
             return 0;
         buffer_commit(body, size);
         too_large = body->size > limit;
-        if ((bodies_size += size) > BODIES_SIZE_MAX && body->size > STEP)
+        if (atomic_fetch_add(&bodies_size, size) > BODIES_SIZE_MAX && body->size > STEP)
             return error_set(error, -EAGAIN, "too many uploads at once; wait for one to end");
     }
     return error_set(error, -EFBIG, "the body is too large: this route takes %zu %s at most",

@@ -7,6 +7,7 @@
 #include "http/wire.h"
 
 static void *answer(void *argument) {
+    symbolize_prepare_thread();
     {
         _cleanup_(closep) int stream = (int)(intptr_t)argument;
         _cleanup_(buffer_done) struct buffer strings = {0};

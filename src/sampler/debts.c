@@ -40,6 +40,8 @@ int64_t debts_settle(struct thread *thread, int64_t tick_ns) {
 }
 
 void debts_forget(void) {
-    for (size_t i = 0; i < ELEMENTSOF(debts); i++)
-        debts[i].start = debts[i].ns = 0;
+    for (size_t i = 0; i < ELEMENTSOF(debts); i++) {
+        debts[i].start = 0;
+        debts[i].ns = 0;
+    }
 }

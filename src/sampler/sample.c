@@ -138,7 +138,10 @@ static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
 }
 
 bool sample_claim_perf_fd(int fd) {
-    return (size_t)fd < ELEMENTSOF(perf_fds) && (perf_fds[fd] = true);
+    if ((size_t)fd >= ELEMENTSOF(perf_fds))
+        return false;
+    perf_fds[fd] = true;
+    return true;
 }
 
 bool sample_signal_is_ours(const siginfo_t *info) {

@@ -30,6 +30,7 @@ struct thread_area {
 
 struct thread {
     _Alignas(64) _Atomic pid_t tid; /* 0 while no thread runs in the slot */
+    bool hides_sigprof;             /* as its maker did: see preload/masks.h */
     bool is_adopted;                /* found in /proc: it did not start through pthread_create */
     bool has_labels;
     bool is_sampled_from_birth; /* by the timer that it has now */
@@ -49,11 +50,11 @@ struct thread {
 
     /* From pthread_create to the new thread. */
     void *(*start)(void *);
-    void *argument;
     size_t stack_size;
-    bool hides_sigprof;
-
-    struct thread *next_free;
+    union {
+        void *argument;
+        struct thread *next_free; /* while the slot is free */
+    };
 };
 
 /* The calling thread's slot, or NULL. Safe in a handler. */

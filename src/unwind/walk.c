@@ -128,7 +128,7 @@ static inline int step_by_rule(struct walk *walk, union rule rule) {
 /* Code with no unwind data, such as a JIT's, often keeps a chain of frame pointers. */
 static int step_by_frame_pointer(struct walk *walk) {
     struct registers *r = &walk->registers;
-    uintptr_t fp = r->fp, pc;
+    uintptr_t fp = r->fp, pc = 0;
     if (walk->fp_unknown)
         return WALK_NEEDS_FP;
     /* Go ends its chains with 0; in a leaf, 0 says only that the register has another use. */

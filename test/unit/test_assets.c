@@ -36,10 +36,10 @@ TEST(a_missing_field_or_asset_is_an_error) {
 
 TEST(amounts_take_their_units) {
     _cleanup_(buffer_done) struct buffer out = {0};
-    text_append_amount(&out, 1023, "bytes");
-    text_append_amount(&out, -1536, "bytes");
-    text_append_amount(&out, 4e12, "nanoseconds");
-    text_append_amount(&out, 12345, "count");
+    buffer_puts(&out, text_amount(1023, "bytes", " ").text);
+    buffer_puts(&out, text_amount(-1536, "bytes", " ").text);
+    buffer_puts(&out, text_amount(4e12, "nanoseconds", " ").text);
+    buffer_puts(&out, text_amount(12345, "count", " ").text);
     assert_string_equal(out.data, "1023 B-1.50 KiB4000.00 s12345");
 }
 

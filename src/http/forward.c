@@ -5,6 +5,7 @@
 #include "host/host.h"
 #include "http/routes.h"
 #include "http/wire.h"
+#include "symbol/symbolize.h"
 
 static void *answer(void *argument) {
     symbolize_prepare_thread();

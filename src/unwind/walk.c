@@ -56,6 +56,8 @@ static __attribute__((noinline)) bool read_unknown_word(struct walk *walk, uintp
 }
 
 static inline bool read_word(struct walk *walk, uintptr_t address, uintptr_t *value) {
+    if (address == 0)
+        return false;
     if (unlikely(address < walk->low || address >= walk->high || walk->high - address < 8))
         return read_unknown_word(walk, address, value);
     const void *source = walk->copy ? walk->copy + (address - walk->low) : (const void *)address;

@@ -69,6 +69,13 @@ static void find_executable(void) {
     memcpy(executable, path, sizeof path);
 }
 
+/* Not the next in line, which may be a sanitizer's: that ends the program for RTLD_DEEPBIND. */
+static void *libc_dlopen(const char *path, int flags) {
+    const struct link_map *libc = dynsym_definer(dynsym_program(), "gnu_get_libc_version");
+    __typeof__(dlopen) *function = (void *)(libc->l_addr + dynsym_find(libc, "dlopen")->st_value);
+    return function(path, flags);
+}
+
 static const struct core *open_core(struct error *error) {
     /* Beside the real file, which own_path may be a symlink to; or, installed, in a folder there.
      */
@@ -81,7 +88,7 @@ static const struct core *open_core(struct error *error) {
         snprintf(path, sizeof path, "%sprofhttp/" CORE_FILE, folder);
 
     /* DEEPBIND keeps its libraries and the program's apart, in both directions. */
-    void *handle = NEXT(dlopen)(path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+    void *handle = libc_dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
     core_entry_fn *entry = handle ? dlsym(handle, CORE_ENTRY) : NULL;
     if (!entry) {
         error_format(error, "cannot load the profiler's core: %s", dlerror());

@@ -19,7 +19,9 @@ static atomic_bool running;
 
 static void launch(bool new_tree) {
     const struct settings *settings = &process.settings;
-    if (!new_tree && process.tree.port == 0 && !settings->signal && !settings->output[0])
+    bool serves =
+        new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
+    if (!serves && !settings->signal && !settings->output[0])
         return;
     if (settings->signal || settings->log == LOG_DEBUG)
         log_thread_start();

@@ -74,3 +74,12 @@ def test_redis_is_profiled_through_its_jemalloc_and_keeps_its_statistics(launch)
 def test_a_programs_own_malloc_conf_is_left_as_it_is(launch, qualifier):
     app = launch([program("own_options.c", f"-DQUALIFIER={qualifier}", "-ljemalloc")], server=False)
     assert (app.wait(), app.stdout()) == (0, "3 arenas\n")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_program_under_address_sanitizer_runs_and_has_cpu_profiles(launch, compiler):
+    app = launch([program("burn.c", "-fsanitize=address", compiler=compiler), "light"])
+    app.wait_for_output("ready")
+    assert "allocator of its own" in app.status()["heap_unavailable"]
+    assert app.profile("/profile/cpu?seconds=1").total("burn_sixty")
+    assert app.running() and "Sanitizer" not in app.stderr()

@@ -6,6 +6,7 @@
 #include "base/dynsym.h"
 #include "heap/builtin.h"
 #include "heap/control.h"
+#include "heap/shared.h"
 
 /* A shared jemalloc's callers can pass us by, so only it knows their sizes and can keep totals. */
 #define SHARED_OPTIONS "prof_accum:true"
@@ -116,6 +117,7 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
         shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
         choice->name = name;
+        shared_note_sizes(&allocator);
     }
     choice->unavailable = heap_start();
 }

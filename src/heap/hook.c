@@ -3,6 +3,7 @@
 #include "heap/builtin.h"
 #include "heap/maths.h"
 #include "heap/peak.h"
+#include "heap/shared.h"
 #include "heap/totals.h"
 #include "sampler/sample.h"
 #include "unwind/modules.h"
@@ -69,7 +70,7 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
         /* It keeps every stack that it is given for ever, so it gets only those of the table. */
         *count = total->frame_count;
         memcpy(frames, total->frames, *count * sizeof *frames);
-        peak_note_sample(0);
+        peak_note_sample(shared_request_size(frames[0]));
         return;
     }
     if (hook_request_size < HOOK_LARGE_SIZE)

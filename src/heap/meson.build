@@ -9,6 +9,7 @@ heap_lib = static_library(
     'maths.c',
     'objects.c',
     'peak.c',
+    'shared.c',
     'totals.c',
   ),
   kwargs: on_program_threads,

@@ -1,5 +1,7 @@
 #include "sampler/ring.h"
 
+#define WORKING_SIZE (64 * KIB)
+
 static struct record *record_at(const struct ring *ring, uint64_t position) {
     return (struct record *)(ring->data + (position & (ring->size - 1)));
 }
@@ -45,6 +47,11 @@ void ring_drain(struct ring *ring, void (*visit)(const struct record *)) {
         tail += size;
         atomic_store_explicit(&ring->tail, tail, memory_order_release);
     }
+    /* Back to the start, so that at a low rate the handler meets no page for the first time. */
+    uint64_t start = (tail | (ring->size - 1)) + 1;
+    if ((tail & (ring->size - 1)) > WORKING_SIZE &&
+        atomic_compare_exchange_strong(&ring->head, &tail, start))
+        ring->tail = start;
 }
 
 void ring_release(struct ring *ring) {

@@ -5,6 +5,7 @@
 #include "capture/names.h"
 #include "capture/record_file.h"
 #include "http/gather.h"
+#include "http/wire.h"
 #include "profile/strip.h"
 
 struct shaping {
@@ -45,7 +46,7 @@ static int read_shaping(const struct params *params, const struct delivery *deli
 static int name_piece(struct request *request, struct error *error, struct profile *profile) {
     struct symbol_scope scope = {
         .perf_map_pid = getpid(), .cancelled = request_cancelled, .context = request};
-    return request->owner_objects
+    return wire_owner_is_foreign(request->client_fd)
                ? names_resolve_except(profile, scope, request->owner_objects, error)
                : symbolize(profile, &scope, error);
 }

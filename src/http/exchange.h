@@ -23,7 +23,7 @@ struct request {
     bool over_tree;  /* pid=all */
     int64_t late_ns; /* by how much this piece starts after the others */
     int64_t last_sign_ns;
-    const char *owner_objects; /* of a piece that must name all but these itself; else NULL */
+    const char *owner_objects; /* of a piece: what the owner can name without opening a path */
     size_t closed_mappings;    /* of pid=all: see symbol_scope */
 };
 

@@ -52,7 +52,7 @@ int forward_explain(int code, pid_t pid, struct error *error) {
 
 int forward_request(struct request *request, pid_t pid, struct response *response) {
     _cleanup_(wire_call_done) struct wire_call call = {.stream = -1};
-    int stream = host->tree_open(pid, 0);
+    int stream = host->tree_open(pid);
     int r = stream < 0 ? stream : wire_call_init(&call, pid, stream, request);
     while (r == 0 && (r = wire_call_step(&call, response)) == 0) {
         struct pollfd waits[] = {{call.stream, wire_call_events(&call)},

@@ -13,11 +13,6 @@
 #include "profile/combine.h"
 #include "profile/remarks.h"
 
-struct call {
-    struct wire_call wire;
-    bool is_foreign; /* the process is another user's */
-};
-
 struct gathering {
     struct request *request;
     struct response *refusal; /* the first, which is the answer if all refuse */
@@ -27,7 +22,7 @@ struct gathering {
     size_t pid_count;
     struct buffer own_objects;
 
-    struct call *calls;
+    struct wire_call *calls;
     struct pollfd *waits;
     size_t count, call_capacity, wait_capacity;
 
@@ -43,7 +38,7 @@ static void gathering_done(struct gathering *g) {
         host->tree_watch(g->joined_fd, false);
     closep(&g->joined_fd);
     for (size_t i = 0; i < g->count; i++)
-        wire_call_done(&g->calls[i].wire);
+        wire_call_done(&g->calls[i]);
     free(g->calls);
     free(g->waits);
     free(g->members);
@@ -60,24 +55,21 @@ static void warn_of_failure(struct gathering *g, int code, pid_t pid) {
     remarks_warn(&g->remarks, error.message);
 }
 
-static int call_process(struct gathering *g, pid_t pid, bool is_foreign, int stream) {
+static int call_process(struct gathering *g, pid_t pid, int stream) {
     if (stream < 0) {
         if (stream != -ESRCH)
             warn_of_failure(g, stream, pid);
         return 0;
     }
     if (ARRAY_RESERVE(g->calls, g->call_capacity, g->count + 1) < 0 ||
-        ARRAY_RESERVE(g->waits, g->wait_capacity, g->count + 3) < 0 ||
-        (is_foreign && g->own_objects.size == 0 && names_list_objects(&g->own_objects) < 0)) {
+        ARRAY_RESERVE(g->waits, g->wait_capacity, g->count + 3) < 0) {
         close(stream);
         return -ENOMEM;
     }
     struct request piece = *g->request;
     piece.late_ns = now_ns() - g->started_ns;
-    piece.owner_objects = is_foreign ? g->own_objects.data : NULL;
-    struct call *call = &g->calls[g->count++];
-    call->is_foreign = is_foreign;
-    return wire_call_init(&call->wire, pid, stream, &piece);
+    piece.owner_objects = g->own_objects.data;
+    return wire_call_init(&g->calls[g->count++], pid, stream, &piece);
 }
 
 static int call_newcomers(struct gathering *g) {
@@ -88,8 +80,7 @@ static int call_newcomers(struct gathering *g) {
     for (size_t i = 0, count = host->tree_list(g->members); r == 0 && i < count; i++) {
         const struct tree_member *member = &g->members[i];
         if (member->serial > asked_up_to)
-            r = call_process(g, member->pid, member->uid != geteuid(),
-                             host->tree_open(member->pid, member->serial));
+            r = call_process(g, member->pid, host->tree_open(member->pid));
         g->last_serial = MAX(g->last_serial, member->serial);
     }
     return r;
@@ -131,17 +122,17 @@ static int take_piece(struct gathering *g, pid_t pid, const struct response *pie
     return r == -ENOMEM ? r : 0;
 }
 
-static int step_call(struct gathering *g, struct call *call) {
+static int step_call(struct gathering *g, struct wire_call *call) {
     _cleanup_(response_done) struct response piece = {0};
-    int r = wire_call_step(&call->wire, &piece);
+    int r = wire_call_step(call, &piece);
     if (r == 0 || r == -ENOMEM)
         return r;
-    pid_t pid = call->wire.pid;
+    pid_t pid = call->pid;
     struct profile *sum = call->is_foreign ? g->foreign : g->merged;
     /* One that never showed life ended before its capture began, and had nothing to give. */
-    if (r < 0 && (r != -EPIPE || call->wire.in.size > 0))
+    if (r < 0 && (r != -EPIPE || call->in.size > 0))
         warn_of_failure(g, r, pid);
-    wire_call_done(&call->wire);
+    wire_call_done(call);
     *call = g->calls[--g->count];
     g->admits &= pid != getpid();
     if (r < 0)
@@ -159,7 +150,7 @@ static int wait_and_step(struct gathering *g) {
     size_t count = g->count;
     struct pollfd *waits = g->waits;
     for (size_t i = 0; i < count; i++)
-        waits[i] = (struct pollfd){g->calls[i].wire.stream, wire_call_events(&g->calls[i].wire)};
+        waits[i] = (struct pollfd){g->calls[i].stream, wire_call_events(&g->calls[i])};
     waits[count] = (struct pollfd){g->admits ? g->joined_fd : -1, POLLIN};
     waits[count + 1] = (struct pollfd){g->request->client_fd, POLLRDHUP};
     poll(waits, count + 2, 250);
@@ -169,11 +160,11 @@ static int wait_and_step(struct gathering *g) {
     bool someone_joined = waits[count].revents;
     int r = 0;
     for (size_t i = count; r == 0 && i-- > 0;)
-        if (waits[i].revents || now_ns() - g->calls[i].wire.heard_ns > WIRE_SILENCE_MAX)
+        if (waits[i].revents || now_ns() - g->calls[i].heard_ns > WIRE_SILENCE_MAX)
             r = step_call(g, &g->calls[i]);
     /* Our own piece ends early when this process is about to exit. */
     for (size_t i = 0; !g->admits && g->pid_count > 0 && i < g->count; i++)
-        wire_call_hurry(&g->calls[i].wire);
+        wire_call_hurry(&g->calls[i]);
     return r == 0 && someone_joined && g->admits ? call_newcomers(g) : r;
 }
 
@@ -183,7 +174,7 @@ static int call_self(struct gathering *g) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
         return -errno;
     forward_answer(ends[1]);
-    return call_process(g, getpid(), false, ends[0]);
+    return call_process(g, getpid(), ends[0]);
 }
 
 /* Other users' mappings come last, so that they can be told from the rest. */
@@ -209,7 +200,7 @@ int gather(struct request *request, struct response *response, struct profile **
     };
     if (!g.merged || !g.foreign || !g.members || g.joined_fd < 0)
         return -ENOMEM;
-    int r = host->tree_watch(g.joined_fd, true) ?: call_self(&g) ?: call_newcomers(&g);
+    int r = names_list_objects(&g.own_objects) ?: host->tree_watch(g.joined_fd, true) ?: call_self(&g) ?: call_newcomers(&g);
     while (r == 0 && g.count > 0)
         r = wait_and_step(&g);
     if (r < 0)

@@ -55,13 +55,18 @@ int wire_receive_request(int stream, struct buffer *storage, struct request *req
         *strings[i] = storage->data + MIN(at, storage->size);
         at += strlen(*strings[i]) + 1;
     }
-    if (!request->owner_objects[0])
-        request->owner_objects = NULL;
+
     request->client_fd = stream;
     request->forwarded = true;
     request->is_piece = header.is_piece;
     request->late_ns = header.late_ns;
     return 0;
+}
+
+bool wire_owner_is_foreign(int stream) {
+    struct ucred owner;
+    return getsockopt(stream, SOL_SOCKET, SO_PEERCRED, &owner, &(socklen_t){sizeof owner}) < 0 ||
+           owner.uid != getuid() || owner.uid != geteuid();
 }
 
 int wire_send_response(int stream, const struct response *response) {
@@ -75,6 +80,7 @@ int wire_send_response(int stream, const struct response *response) {
 
 int wire_call_init(struct wire_call *call, pid_t pid, int stream, const struct request *request) {
     *call = (struct wire_call){.pid = pid, .stream = stream, .heard_ns = now_ns()};
+    setsockopt(stream, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     const char *strings[] = {request->method, request->path, request->query,
                              request->accept, request->host, request->owner_objects ?: ""};
     struct request_header header = {0, request->body.size, request->late_ns, request->over_tree};
@@ -137,6 +143,25 @@ static int take_response(struct buffer *in, struct response *response) {
     return response->status >= 200 && response->status <= 599 ? 1 : -EBADMSG;
 }
 
+/* A member can change its user at any time, so the kernel says who sent each part. */
+static ssize_t receive_part(struct wire_call *call, struct iovec room) {
+    union {
+        char bytes[CMSG_SPACE(sizeof(struct ucred))];
+        struct cmsghdr header;
+    } control = {0};
+    struct msghdr message = {.msg_iov = &room,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(call->stream, &message, 0);
+    struct ucred sender;
+    memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);
+    if (size > 0)
+        call->is_foreign |= control.header.cmsg_type != SCM_CREDENTIALS ||
+                            (sender.uid != getuid() && sender.uid != geteuid());
+    return size;
+}
+
 int wire_call_step(struct wire_call *call, struct response *response) {
     ssize_t size = call->sent < call->out.size ? send(call->stream, call->out.data + call->sent,
                                                       call->out.size - call->sent, MSG_NOSIGNAL)
@@ -151,7 +176,7 @@ int wire_call_step(struct wire_call *call, struct response *response) {
             call->in.size <= FORMAT_OUTPUT_LIMIT ? buffer_reserve(&call->in, room_size) : NULL;
         if (!room)
             return -ENOMEM;
-        size = recv(call->stream, room, room_size, 0);
+        size = receive_part(call, (struct iovec){room, room_size});
         if (size < 0 && errno == EAGAIN)
             return now_ns() - call->heard_ns > WIRE_SILENCE_MAX ? -ETIMEDOUT : 0;
         if (size <= 0)

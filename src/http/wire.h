@@ -16,6 +16,7 @@
 
 /* The member's side. The request's strings point into storage. */
 int wire_receive_request(int stream, struct buffer *storage, struct request *request);
+bool wire_owner_is_foreign(int stream);
 int wire_send_response(int stream, const struct response *response);
 
 /* The owner's side, which never blocks. */
@@ -26,6 +27,7 @@ struct wire_call {
     size_t sent;
     int64_t heard_ns;
     bool hurried;
+    bool is_foreign; /* some of the answer came from another user */
 };
 
 /* Takes the stream. */

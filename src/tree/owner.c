@@ -98,7 +98,7 @@ static void accept_peer(void) {
     struct ucred who;
     if (link_peer(owner.tree, link, &who) < 0 || who.pid <= 0 || !leaves_enough_descriptors(link))
         return;
-    struct tree_member member = {who.pid, who.uid, ++owner.serial};
+    struct tree_member member = {who.pid, ++owner.serial};
     struct peer *peer = find_room();
     struct epoll_event event = {.events = EPOLLIN, .data.u32 = peer ? peer - peers : 0};
     if (peer && epoll_ctl(owner.epoll, EPOLL_CTL_ADD, link, &event) == 0)
@@ -157,11 +157,10 @@ size_t tree_list(struct tree_member *members) {
     return count;
 }
 
-int tree_open(pid_t pid, uint64_t serial) {
+int tree_open(pid_t pid) {
     HOLD(&owner.lock);
     for (const struct peer *peer = peers; peer < peers + owner.count; peer++) {
-        if (peer->stage != JOINED || peer->member.pid != pid ||
-            (serial != 0 && peer->member.serial != serial))
+        if (peer->stage != JOINED || peer->member.pid != pid)
             continue;
         int ends[2];
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)

@@ -16,15 +16,14 @@ void owner_reset(void);
 
 struct tree_member {
     pid_t pid;
-    uid_t uid;
     uint64_t serial; /* rises with each joining, as after an exec */
 };
 
 /* Fills up to TREE_MEMBERS_MAX, and returns their number. */
 size_t tree_list(struct tree_member *members);
 
-/* A stream for one request to the member, with serial 0 for any. -ESRCH if there is none. */
-int tree_open(pid_t pid, uint64_t serial);
+/* A stream for one request to the member. -ESRCH if there is none of that pid. */
+int tree_open(pid_t pid);
 
 /* Starts or stops adding 1 to the eventfd whenever a process joins. */
 int tree_watch(int eventfd, bool watch);

@@ -101,7 +101,7 @@ def test_a_worker_of_another_user_names_its_own_files(launch, workdir):
         "strace", "--seccomp-bpf", "-fqqYo", log, "-e", "trace=openat", "-e", "signal=none",
         "--decode-pids=comm"])
     owner = family.status()["pid"]
-    grow(family, "fork plugin")
+    grow(family, "fork plugin")  # it joins as root, and then changes its user
     profile = family.profile("/profile/cpu?seconds=1&pid=all")
     assert profile.share("plugin_works") > 0.8 and profile.share("play") > 0.8
     openers = {line.partition("<")[0] for line in log.read_text().splitlines()

@@ -7,8 +7,8 @@
  *   socket        the name of the tree's socket
  *   exit, crash   no answer
  *
- * Roles: idle, busy (a part of a core, and 32 MiB), nobody (busy, as user 65534), parent (idle,
- * with a busy child), plugin (busy in ./libplugin.so, as user 65534). */
+ * Roles: idle, busy (a part of a core, and 32 MiB), parent (idle, with a busy child),
+ * plugin (busy in ./libplugin.so, as user 65534). */
 #include "common.h"
 
 #include <dlfcn.h>
@@ -29,10 +29,11 @@ static void play(const char *role) {
     if (strcmp(role, "idle") == 0 || (strcmp(role, "parent") == 0 && fork() > 0))
         for (;;)
             pause();
-    if (strcmp(role, "nobody") == 0 || strcmp(role, "plugin") == 0)
+    if (strcmp(role, "plugin") == 0) {
+        usleep(300000);
         CHECK(geteuid() != 0 || setuid(65534) == 0);
-    if (strcmp(role, "plugin") == 0)
         CHECK((work = dlsym(dlopen("./libplugin.so", RTLD_NOW), "plugin_works")));
+    }
     prctl(PR_SET_NAME, "worker");
     child_hoards();
     for (;; usleep(20000))

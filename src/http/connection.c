@@ -175,8 +175,10 @@ int connection_answer(struct mg_connection *connection) {
 
 int connection_refuse(struct mg_connection *connection, int status, const char *message) {
     _cleanup_(response_done) struct response response = {0};
-    respond_error(&response, status,
-                  message && message[0] ? message : "the request is not valid HTTP");
+    error_format(&response.error,
+                 "%.200s: send plain HTTP/1.0 or 1.1, with at most 16 KiB of URL and headers",
+                 message && message[0] ? message : "the request cannot be read");
+    respond_error(&response, status, response.error.message);
     write_response(connection, NULL, &response, true);
     return 0;
 }

@@ -45,6 +45,7 @@ static int by_query(struct request *request, struct sampling sampling, const cha
     const struct params *params = &request->params;
     struct error *error = &response->error;
     return params_get_number(params, "seconds", 1, SECONDS_MAX, error, &sampling.seconds)
+               ?: params_get_switch(params, "force", error, &sampling.force)
                ?: sampling_read(params, error, &sampling)
                ?: deliver_capture(request, &sampling, format_name, response);
 }
@@ -52,7 +53,6 @@ static int by_query(struct request *request, struct sampling sampling, const cha
 int route_profile_cpu(struct request *request, struct response *response) {
     struct sampling sampling = {CAPTURE_CPU, 5, 99, .guarded = true};
     return params_get_switch(&request->params, "guard", &response->error, &sampling.guarded)
-               ?: params_get_switch(&request->params, "force", &response->error, &sampling.force)
                ?: by_query(request, sampling, NULL, response);
 }
 

@@ -57,6 +57,14 @@ def test_force_ends_the_running_capture_and_both_get_a_profile(busy_app):
     assert second.seconds > 0.99 and second.total("burn_sixty")
 
 
+@pytest.mark.parametrize("route", ["/profile/wall", "/pprof/profile"])
+def test_force_works_on_the_other_timed_routes(busy_app, route):
+    first = busy_app.begin_capture("/profile/cpu?seconds=600")
+    assert busy_app.profile(route + "?seconds=1&force=true&format=pprof").seconds > 0.99
+    assert not busy_app.captures()
+    assert first.response().profile().seconds < 5
+
+
 def test_force_leaves_unguarded_captures_alone(busy_app):
     scrape = busy_app.begin_capture("/debug/pprof/profile?seconds=2")
     busy_app.profile("/profile/cpu?seconds=1&force=true")

@@ -99,6 +99,17 @@ def test_nonsense_gets_no_profile_and_leaves_nothing_behind(heap_app):
     assert len(heap_app.stderr().splitlines()) == 1
 
 
+def test_a_request_that_cannot_be_read_is_told_what_to_send(heap_app):
+    def answer(request_line, header_bytes):
+        data = request_line + HEAD + b"X-Long: " + b"x" * header_bytes + b"\r\n\r\n"
+        with send(heap_app, data) as connection:
+            return read_to_end(connection)
+
+    assert answer(b"GET /mode ", 16_000).startswith(b"HTTP/1.1 200 ")
+    for refusal in answer(b"FETCH /mode ", 1), answer(b"GET /mode ", 16_384):
+        assert b"X-Go-Pprof: 1" in refusal and b"at most 16 KiB" in refusal
+
+
 def test_a_client_that_leaves_during_the_answer_raises_no_sigpipe(heap_app):
     for _ in range(50):
         heap_app.begin("GET", "/?action=dump_stats").disconnect()

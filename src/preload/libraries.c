@@ -54,18 +54,21 @@ static bool redirect(const struct link_map *libc, const char *name) {
  * blocks of strdup(), which are ours, to glibc's free(), and its own to ours. */
 static __attribute__((noinline)) void share_allocator(void) {
     static struct lock lock;
-    static bool done;
+    static atomic_bool done;
+    /* Once it is done nobody takes the lock, so that no fork child can find it held. */
+    if (done)
+        return;
     KEEP_ERRNO;
     HOLD(&lock);
     if (done)
         return;
-    done = true;
     const struct link_map *libc = dynsym_definer(dynsym_self()->l_next, "malloc");
 #define REDIRECT(type, function, ...) redirect(libc, #function) &&
     if (!(ALLOCATOR_SIGNATURES(REDIRECT) true))
         log_message(LOG_ERROR, "the program loads a library with RTLD_DEEPBIND, which may crash "
                                "under another allocator; PROFHTTP_HEAP=0 avoids this");
 #undef REDIRECT
+    done = true;
 }
 
 /* Ends in a tail call: the loader picks the search path by the address of dlopen's caller. */

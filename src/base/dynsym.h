@@ -10,7 +10,6 @@ Elf64_Sym *dynsym_find(const struct link_map *object, const char *name);
 /* The first object from this one on that defines the name, or NULL. */
 const struct link_map *dynsym_definer(const struct link_map *first, const char *name);
 
-/* The first object that the loader lists, which is the program; and the one that holds this code.
- */
+/* The program, which the loader lists first; and the object that holds this code. */
 const struct link_map *dynsym_program(void);
 const struct link_map *dynsym_self(void);

@@ -1,4 +1,4 @@
-/* Small helpers for every folder. Safe anywhere, signal handlers included. */
+/* Small macros and functions for every folder. Safe anywhere, signal handlers included. */
 #pragma once
 
 #include <stdbool.h>

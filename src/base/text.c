@@ -4,7 +4,8 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-size_t utf8_char_size(const char *text) {
+/* The size of the valid UTF-8 character that the text starts with, or 0. */
+static size_t utf8_char_size(const char *text) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
     if (bytes[0] < 0x80)

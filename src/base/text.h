@@ -4,9 +4,6 @@
 
 #include "base/buffer.h"
 
-/* The size of the valid UTF-8 character that the text starts with, or 0. */
-size_t utf8_char_size(const char *text);
-
 /* Valid UTF-8, and otherwise as it is. */
 void text_append_utf8(struct buffer *out, const char *text);
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "base/number.h"
 #include "capture/proc.h"
 #include "host/host.h"
 

@@ -1,4 +1,4 @@
-/* Threads that did not start through our pthread_create: libc's helpers, raw clones, and those of
+/* Threads that did not start through our pthread_create: libc's own, raw clones, and those of
  * constructors that ran before ours. The collector alone. */
 #pragma once
 

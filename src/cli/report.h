@@ -5,8 +5,7 @@
 
 #define EXIT_USAGE 2
 
-/* One line, "profhttp: ...". Control characters from files and servers do not reach the terminal.
- */
+/* One line, "profhttp: ...". Control characters in it do not reach the terminal. */
 _printf_(1, 2) void report(const char *format, ...);
 
 /* Reports "subject: sentence" and returns EXIT_FAILURE. The subject may be NULL. */

@@ -1,8 +1,7 @@
 #include "heap/maths.h"
 
 #include <math.h>
-
-#include "base/macro.h"
+#include <stdint.h>
 
 #define FRACTION_BITS 52
 #define EXPONENT_BIAS 1023

@@ -1,7 +1,6 @@
 #include "http/routes.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
 
 #include "base/number.h"
 #include "format/format.h"

@@ -1,6 +1,5 @@
 /* Lines for the program's stderr, for as long as descriptor 2 is the file that it was at start.
- * Any thread, outside handlers. Our threads cannot reach it, so their lines wait for log_flush().
- */
+ * Any thread, outside handlers. Ours cannot reach it, so their lines wait for log_flush(). */
 #pragma once
 
 #include "base/lock.h"

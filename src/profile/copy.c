@@ -74,7 +74,7 @@ uint32_t copy_mapping(struct copier *copier, uint32_t mapping) {
     return copier->mappings[mapping] = position;
 }
 
-uint32_t copy_function(struct copier *copier, uint32_t function) {
+static uint32_t copy_function(struct copier *copier, uint32_t function) {
     if (copier->functions[function] == PROFILE_NONE) {
         struct function copy = copier->source->functions[function];
         copy.name = copy_string(copier, copy.name);

@@ -26,7 +26,6 @@ void copier_done(struct copier *copier);
 /* Each takes a position in the source and returns one in the target. */
 uint32_t copy_string(struct copier *copier, uint32_t string);
 uint32_t copy_mapping(struct copier *copier, uint32_t mapping);
-uint32_t copy_function(struct copier *copier, uint32_t function);
 uint32_t copy_location(struct copier *copier, uint32_t location);
 
 /* The location with the first line_count of copier->lines, which name the source's functions, in

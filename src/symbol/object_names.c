@@ -17,13 +17,13 @@ static bool all_have_symbols(const struct sites *sites) {
 }
 
 /* For the sites without a symbol, the start of their function, or else their own address. */
-static void find_starts(const struct eh_frame *frame, struct sites *sites) {
+static void find_starts(const struct extents *extents, struct sites *sites) {
     uint64_t start = 0, size = 0;
     for (size_t i = 0; i < sites->count; i++) {
         struct site *site = &sites->items[i];
         if (site->symbol.name)
             continue;
-        if (site->address - start >= size && !eh_frame_find(frame, site->address, &start, &size))
+        if (site->address - start >= size && !extents_find(extents, site->address, &start, &size))
             size = 0;
         site->symbol.start = site->address - start < size ? start : site->address;
     }
@@ -49,11 +49,11 @@ static int find_symbols(const struct object *object, struct sites *sites) {
     if (r < 0 || all_have_symbols(sites))
         return r;
 
-    _cleanup_(eh_frame_done) struct eh_frame frame = {0};
-    r = eh_frame_init(object->code, &frame);
+    _cleanup_(extents_done) struct extents extents = {0};
+    r = extents_init(object->code, &extents);
     if (r == 0 && has_full)
-        r = symtab_match_unsized(&full, &frame, sites);
-    find_starts(&frame, sites);
+        r = symtab_match_unsized(&full, &extents, sites);
+    find_starts(&extents, sites);
     return r;
 }
 

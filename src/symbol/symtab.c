@@ -181,7 +181,7 @@ int symtab_match(const struct symtab *table, struct sites *sites) {
     return buffer_status(&sites->names);
 }
 
-static bool unsized_reaches(const struct symtab *table, const struct eh_frame *frame,
+static bool unsized_reaches(const struct symtab *table, const struct extents *extents,
                             const ElfW(Sym) * symbol, uint64_t address) {
     if (symbol->st_size > 0 || symbol->st_shndx >= table->file->section_count)
         return false;
@@ -189,7 +189,7 @@ static bool unsized_reaches(const struct symtab *table, const struct eh_frame *f
     if (!(section->sh_flags & SHF_EXECINSTR) || address - section->sh_addr >= section->sh_size)
         return false;
     uint64_t start, size;
-    bool described = eh_frame_find(frame, address, &start, &size);
+    bool described = extents_find(extents, address, &start, &size);
     if (described && start >= symbol->st_value)
         return start == symbol->st_value && address - start < size;
     /* A symbol without a type may be any marker, such as the start of a section. */
@@ -202,7 +202,7 @@ static int unsized_rank(const ElfW(Sym) * symbol) {
            !is_local(symbol);
 }
 
-int symtab_match_unsized(const struct symtab *table, const struct eh_frame *frame,
+int symtab_match_unsized(const struct symtab *table, const struct extents *extents,
                          struct sites *sites) {
     /* For each site, the last symbol between the site before it and itself. */
     _cleanup_(freep) ElfW(Sym) *nearest = calloc(sites->count, sizeof *nearest);
@@ -228,7 +228,7 @@ int symtab_match_unsized(const struct symtab *table, const struct eh_frame *fram
             last = &nearest[i];
             symbol = (struct symbol){.start = last->st_value};
         }
-        if (site->symbol.name || !last || !unsized_reaches(table, frame, last, site->address))
+        if (site->symbol.name || !last || !unsized_reaches(table, extents, last, site->address))
             continue;
         char name[SYMBOL_NAME_MAX];
         /* "$x" and the like only tell an Arm disassembler that code follows. */

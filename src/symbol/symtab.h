@@ -1,7 +1,7 @@
 /* Names from ELF symbol tables. Our threads. */
 #pragma once
 
-#include "symbol/eh_frame.h"
+#include "symbol/extents.h"
 #include "symbol/site.h"
 
 struct symtab {
@@ -26,5 +26,5 @@ int symtab_match(const struct symtab *table, struct sites *sites);
 
 /* Assembly often has functions without a size. In a full table such a one reaches to the next
  * symbol, unless the unwind tables say that it ends sooner. For sites that have no symbol. */
-int symtab_match_unsized(const struct symtab *table, const struct eh_frame *frame,
+int symtab_match_unsized(const struct symtab *table, const struct extents *extents,
                          struct sites *sites);

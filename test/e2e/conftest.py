@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests. The helpers behind them are in support/.
+"""Fixtures for the end-to-end tests. The code behind them is in support/.
 
     def test_example(launch):
         app = launch([program("burn.c"), "shares"], env={"PROFHTTP_HEAP": "0"})

@@ -1,4 +1,4 @@
-#include "symbol/eh_frame.h"
+#include "symbol/extents.h"
 
 #include <dwarf.h>
 #include <errno.h>
@@ -9,8 +9,8 @@ struct index_entry {
     int32_t start, description;
 };
 
-int eh_frame_init(const struct elf_file *file, struct eh_frame *frame) {
-    *frame = (struct eh_frame){.file = file};
+int extents_init(const struct elf_file *file, struct extents *extents) {
+    *extents = (struct extents){.file = file};
     const elf_segment *segment = file ? elf_segment_of_type(file, PT_GNU_EH_FRAME) : NULL;
     struct {
         uint8_t version, pointer_encoding, count_encoding, entry_encoding;
@@ -22,15 +22,15 @@ int eh_frame_init(const struct elf_file *file, struct eh_frame *frame) {
         header.count_encoding != DW_EH_PE_udata4 ||
         header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return 0;
-    frame->base = segment->p_vaddr;
+    extents->base = segment->p_vaddr;
     int r = elf_read_buffer(file, segment->p_offset + sizeof header,
                             (uint64_t)header.count * sizeof(struct index_entry), INDEX_MAX,
-                            &frame->index);
+                            &extents->index);
     return r == -ENOMEM ? r : 0;
 }
 
-void eh_frame_done(struct eh_frame *frame) {
-    buffer_done(&frame->index);
+void extents_done(struct extents *extents) {
+    buffer_done(&extents->index);
 }
 
 /* A description has the function's start and size after two words. The start is known from the
@@ -50,19 +50,19 @@ static bool read_size(const struct elf_file *file, uint64_t description, uint64_
     return field + wide[0] == start || wide[0] == start;
 }
 
-bool eh_frame_find(const struct eh_frame *frame, uint64_t address, uint64_t *start,
-                   uint64_t *size) {
-    const struct index_entry *entries = (const struct index_entry *)frame->index.data;
-    size_t low = 0, high = frame->index.size / sizeof *entries;
+bool extents_find(const struct extents *extents, uint64_t address, uint64_t *start,
+                  uint64_t *size) {
+    const struct index_entry *entries = (const struct index_entry *)extents->index.data;
+    size_t low = 0, high = extents->index.size / sizeof *entries;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (frame->base + entries[middle].start <= address)
+        if (extents->base + entries[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
     if (low == 0)
         return false;
-    *start = frame->base + entries[low - 1].start;
-    return read_size(frame->file, frame->base + entries[low - 1].description, *start, size);
+    *start = extents->base + entries[low - 1].start;
+    return read_size(extents->file, extents->base + entries[low - 1].description, *start, size);
 }

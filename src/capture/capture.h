@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "heap/control.h"
-#include "host/settings.h"
 #include "profile/profile.h"
+#include "settings/settings.h"
 
 #define CAPTURES_MAX 16
 

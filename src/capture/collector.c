@@ -1,5 +1,4 @@
-/* The collector: empties the ring into the running captures. Its thread lives while there are any.
- */
+/* The collector: empties the ring into the running captures. Its thread ends with the last. */
 #include "capture/internal.h"
 
 #include "capture/finish.h"

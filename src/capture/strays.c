@@ -21,8 +21,7 @@ void strays_release(void) {
             release(&threads[i]);
 }
 
-/* The kernel counts a process's threads in the links of this folder, which is cheaper than a list.
- */
+/* The kernel counts a process's threads in the links of this folder: cheaper than a list. */
 static bool all_are_known(size_t own_count) {
     struct thread *threads;
     size_t known = own_count;

@@ -20,8 +20,7 @@ int output_status(const struct buffer *out, struct error *error);
 /* Whether the type at this position has that unit. */
 bool type_has_unit(const struct profile *profile, size_t type, const char *unit);
 
-/* The nanoseconds that one sample stands for, if the type is a time and the profile says; else 1.
- */
+/* The nanoseconds of one sample, if the type is a time and the profile says; else 1. */
 int64_t sample_period_ns(const struct profile *profile, size_t type);
 
 /* Turns times into whole samples. What rounding leaves over goes to the next, so totals hold. */

@@ -10,9 +10,9 @@
 #include "heap/objects.h"
 #include "heap/peak.h"
 #include "heap/totals.h"
-#include "host/settings.h"
 #include "sampler/sample.h"
 #include "sampler/timers.h"
+#include "settings/settings.h"
 #include "tree/owner.h"
 #include "unwind/modules.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/settings.h"
+#include "settings/settings.h"
 
 /* Headers; NULL where there is none. */
 struct credentials {

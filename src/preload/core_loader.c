@@ -77,8 +77,7 @@ static void *libc_dlopen(const char *path, int flags) {
 }
 
 static const struct core *open_core(struct error *error) {
-    /* Beside the real file, which own_path may be a symlink to; or, installed, in a folder there.
-     */
+    /* Beside the real file (own_path may be a symlink); or, installed, in a folder there. */
     char folder[PATH_MAX], path[PATH_MAX];
     if (!realpath(own_path, folder))
         memcpy(folder, own_path, sizeof folder);

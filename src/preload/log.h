@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/lock.h"
-#include "host/settings.h"
+#include "settings/settings.h"
 
 void log_init(enum log_level level);
 void log_after_fork(void);

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "host/settings.h"
+#include "settings/settings.h"
 
 #define TREE_VARIABLE "PROFHTTP_TREE"
 #define TREE_VARIABLE_SIZE 160

@@ -7,6 +7,6 @@ tree_lib = static_library(
     'place.c',
     'siphash.c',
   ),
-  dependencies: [host_dep],
+  dependencies: [settings_dep],
 )
-tree_dep = declare_dependency(link_with: tree_lib, dependencies: [host_dep])
+tree_dep = declare_dependency(link_with: tree_lib, dependencies: [settings_dep])

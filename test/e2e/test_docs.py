@@ -23,7 +23,7 @@ def first_column(page):
 
 
 def test_the_settings_are_those_of_the_table():
-    in_code = set(re.findall(r'^    \{"([A-Z_]+)",', read("src/host/settings.c"), re.MULTILINE))
+    in_code = set(re.findall(r'^    \{"([A-Z_]+)",', read("src/settings/settings.c"), re.MULTILINE))
     assert "PROFHTTP_PORT" in in_code
     assert first_column("docs/settings.md") == in_code
 

@@ -24,7 +24,7 @@ extern struct process process;
  * whichever comes first. */
 void process_bootstrap(void);
 
-/* The same, but false in a child of vfork or of a raw clone, where our state is the parent's. */
+/* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
 static inline bool process_is_ours(void) {
     return process.active && sys_getpid() == process.pid;
 }

@@ -108,6 +108,20 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
     return record;
 }
 
+/* Beside a perf event, which sees user time alone: a tick that lands in the kernel takes all the
+ * time that no sample has stood for yet. */
+static int64_t kernel_weight(struct thread *thread) {
+    int64_t before = thread->system_ns;
+    int64_t user = own_thread_clock_ns(CPU_CLOCK_USER_TICKS);
+    thread->system_ns = own_thread_clock_ns(CPU_CLOCK_TICKS) - user;
+    if (thread->system_ns == before)
+        return 0;
+    int64_t unsampled = own_thread_clock_ns(CPU_CLOCK_EXACT) - thread->sampled_ns;
+    if (before < 0)
+        thread->unsampled_ns = unsampled;
+    return unsampled - thread->unsampled_ns;
+}
+
 /* The CPU time that a timer's signal stands for. */
 static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
                                                       const siginfo_t *info) {
@@ -125,16 +139,7 @@ static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
         sys_call(SYS_timer_settime, thread->timer, 0, &periodic, NULL);
         weight = debts_settle(thread, kernel_tick_ns);
     }
-    if (thread->perf_period == 0)
-        return weight;
-
-    /* The perf event sees user time alone; the timer adds the ticks that landed in the kernel. */
-    int64_t before = thread->system_ns;
-    thread->system_ns =
-        own_thread_clock_ns(CPU_CLOCK_TICKS) - own_thread_clock_ns(CPU_CLOCK_USER_TICKS);
-    if (before > thread->system_ns) /* a tick fell between the two readings */
-        thread->system_ns = before;
-    return before < 0 ? 0 : thread->system_ns - before;
+    return thread->perf_period == 0 ? weight : kernel_weight(thread);
 }
 
 bool sample_claim_perf_fd(int fd) {

@@ -46,7 +46,8 @@ struct thread {
     struct lock lock; /* over the timer and the perf event, against the thread's end */
     int timer;
     _Atomic int64_t perf_period; /* 0 unless a perf event samples its user time */
-    int64_t system_ns;           /* kernel time already sampled; -1 at first */
+    int64_t system_ns;           /* its kernel time at the last tick; -1 at first */
+    int64_t unsampled_ns;        /* its CPU time less sampled_ns, as the event began */
 
     /* From pthread_create to the new thread. */
     void *(*start)(void *);

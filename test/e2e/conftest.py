@@ -7,6 +7,8 @@
 $PROFHTTP_BUILD names the build folder (default: build/).
 """
 
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -14,6 +16,12 @@ pytest.register_assert_rewrite("support")
 from support.browser import Browser  # noqa: E402
 from support.process import Launcher  # noqa: E402 (imported after the line above, to be rewritten)
 from support.programs import program  # noqa: E402
+
+# A background job or nohup ignores these, and programs would inherit that. They do not inherit a
+# handler.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *unused: None)
 
 
 @pytest.fixture

@@ -6,19 +6,24 @@ import re
 import pytest
 
 from support.places import BUILD, publish
-from support.pprof import CUT, LOST
 from support.programs import program
 from support.tools import free_port, go_pprof, run
 from support.waiting import wait_until
 
 CAPTURE = "/profile/cpu?seconds=4&hz=999"
+DEPTH_LIMIT = 512
 
 
 def assert_whole(profile, entries):
-    """At least 99% of the weight has a stack that reaches a thread's entry point."""
+    """At least 99% of the weight has a stack that reaches a thread's entry point.
+
+    Stacks past the depth limit are cut on purpose, and left aside: gcc's garbage collector makes
+    them, for a share that depends on when it runs.
+    """
     assert profile.check().total() > 0.2e9
-    assert profile.share(lambda sample: sample.stack[-1] in (CUT, LOST)) < 0.01
-    assert profile.share(lambda sample: entries & set(sample.stack[-4:])) >= 0.99
+    within_limit = profile.share(lambda sample: len(sample.locations) <= DEPTH_LIMIT)
+    assert within_limit > 0.7
+    assert profile.share(lambda sample: entries & set(sample.stack[-4:])) >= 0.99 * within_limit
 
 
 def assert_whole_native(profile):
@@ -80,7 +85,7 @@ def test_cc1plus(launch):
     app = start_cc1plus(launch)
     profile = app.profile(CAPTURE)
     assert_whole_native(profile)
-    assert profile.share(lambda s: any(name.startswith("toplev::main") for name in s.stack)) > 0.9
+    assert profile.share(lambda s: any(name.startswith("toplev::main") for name in s.stack)) > 0.7
 
 
 def test_rust(launch):

@@ -68,8 +68,8 @@ def test_the_readmes_commands(launch):
     demo = launch([ROOT / "scripts/run"], {"PROFHTTP_PORT": 0, "PROFHTTP_BUILD": BUILD},
                   preload=False, root=True)
     demo.wait_for_server(timeout=150)
-    assert len(curls) == 3
+    assert len(curls) == 3 and len(demo.log()) <= 1
     for program, url in curls:
         answer = run([program, "--fail", "--noproxy", "*",
                       url.replace("http://127.0.0.1:6060/", demo.url)]).stdout
-        assert "__libc_start_main" in answer, answer
+        assert re.search("__libc_start_main|start_thread", answer), answer

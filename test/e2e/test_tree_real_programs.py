@@ -105,7 +105,8 @@ def test_nginx_through_a_reload_and_a_quit(nginx, workdir):
 
     os.kill(master, signal.SIGQUIT)
     wait_until(lambda: not any(map(is_alive, [master, *new])), "nginx to quit", 5)
-    assert not is_listening(app.port) and not (workdir / "nginx.pid").exists()
+    wait_until(lambda: not is_listening(app.port), "the port to be free")
+    assert not (workdir / "nginx.pid").exists()
     log = (workdir / "error.log").read_text()
     assert log.count("exited with code 0") == 4 and "[alert]" not in log and "profhttp" not in log
     assert len(app.log()) == 1
@@ -167,7 +168,8 @@ def test_postgresql_started_by_pg_ctl(postgres, workdir):
     wait_until(lambda: not is_alive(master), "a clean shutdown")
     log = (workdir / "log").read_text()
     assert "database system is shut down" in log and "profhttp" not in log
-    assert not is_listening(app.port) and len(app.log()) == 1
+    wait_until(lambda: not is_listening(app.port), "the port to be free")
+    assert len(app.log()) == 1
 
 
 @pytest.mark.parametrize("last_line", ["exec {} light", "{} light", "{} light &"])

@@ -75,6 +75,18 @@ static bool use_builtin(const char *conf) {
     return false;
 }
 
+/* One built without profiling complains on stderr of our options, and asking it would start it. But
+ * only a build with profiling has the header of a heap dump among its constants. */
+static bool was_built_to_profile(const struct link_map *object, const Elf64_Ehdr *elf) {
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
+    for (size_t i = elf->e_phnum; i-- > 0;)
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((const void *)(object->l_addr + segments[i].p_vaddr), segments[i].p_filesz,
+                   "heap_v2", strlen("heap_v2")))
+            return true;
+    return false;
+}
+
 static void use_shared(const struct link_map *provider) {
     struct jemalloc *jemalloc = &allocator_choice.jemalloc;
     const Elf64_Sym *control = dynsym_find(provider, "mallctl");
@@ -114,7 +126,8 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
             choice->unavailable = reason;
             return;
         }
-        shared_options = make_options(active, sample_bytes, true);
+        if (was_built_to_profile(provider, (const Elf64_Ehdr *)choice->jemalloc.code_start))
+            shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
         choice->name = name;
         shared_note_sizes(&allocator);

@@ -83,3 +83,10 @@ def test_a_program_under_address_sanitizer_runs_and_has_cpu_profiles(launch, com
     assert "allocator of its own" in app.status()["heap_unavailable"]
     assert app.profile("/profile/cpu?seconds=1").total("burn_sixty")
     assert app.running() and "Sanitizer" not in app.stderr()
+
+
+def test_a_shared_jemalloc_without_profiling_is_given_no_options(launch):
+    stand_in = shared_object("plain_jemalloc.c", SOURCES / "own_allocator.c", "-fno-builtin")
+    app = launch([program("burn.c", "-Wl,--no-as-needed", stand_in), "idle"])
+    assert "--enable-prof" in app.get("/heap").error(400)
+    assert "Invalid conf" not in app.stderr()

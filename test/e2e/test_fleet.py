@@ -121,7 +121,7 @@ def test_systemd_understands_the_drop_in(tmp_path):
 
 
 def test_the_examples_name_only_settings_that_exist():
-    known = (ROOT / "src" / "host" / "settings.c").read_text()
+    known = (ROOT / "src" / "settings" / "settings.c").read_text()
     names = {name for example in EXAMPLES.iterdir()
              for name in re.findall(r"PROFHTTP_\w+", example.read_text())}
     assert names and all(f'"{name}"' in known for name in names)

@@ -77,14 +77,19 @@ static bool use_builtin(const char *conf) {
 
 /* One built without profiling complains on stderr of our options, and asking it would start it. But
  * only a build with profiling has the header of a heap dump among its constants. */
-static bool was_built_to_profile(const struct link_map *object, const Elf64_Ehdr *elf) {
+static bool was_built_to_profile(const struct link_map *object) {
+    struct dl_find_object found;
+    if (!object || _dl_find_object(object->l_ld, &found) != 0)
+        return false;
+    const Elf64_Ehdr *elf = found.dlfo_map_start;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
     for (size_t i = elf->e_phnum; i-- > 0;)
         if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & (PF_R | PF_W)) == PF_R &&
             memmem((const void *)(object->l_addr + segments[i].p_vaddr), segments[i].p_filesz,
                    "heap_v2", strlen("heap_v2")))
             return true;
-    return false;
+    /* It may be a wrapper in front of the real one. */
+    return was_built_to_profile(dynsym_definer(object->l_next, "mallctl"));
 }
 
 static void use_shared(const struct link_map *provider) {
@@ -126,7 +131,7 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
             choice->unavailable = reason;
             return;
         }
-        if (was_built_to_profile(provider, (const Elf64_Ehdr *)choice->jemalloc.code_start))
+        if (was_built_to_profile(provider))
             shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
         choice->name = name;

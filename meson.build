@@ -47,17 +47,9 @@ on_program_threads = {'override_options': ['optimization=2'], 'c_args': ['-fno-p
 subdir('proto')
 subdir('assets')
 subdir('src/base')
-subdir('src/profile')
-subdir('src/format')
-subdir('src/symbol')
-subdir('src/unwind')
-subdir('src/sampler')
-subdir('src/heap')
 subdir('src/settings')
-subdir('src/tree')
+subdir('src/lib')
 subdir('src/preload')
-subdir('src/capture')
-subdir('src/http')
 subdir('src/core')
 subdir('src/demo')
 subdir('src/cli')
@@ -67,7 +59,7 @@ subdir('src/cli')
 link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
 preload = shared_library(
   'profhttp',
-  link_whole: preload_lib,
+  link_whole: [preload_lib, interpose_lib],
   # The archive by its path: given the target, meson would add its folder to the loader's search.
   link_args: link_options + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
   + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],

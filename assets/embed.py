@@ -97,7 +97,7 @@ def main(output: str, depfile: str) -> None:
     )
     svg = policy(contents["graph.js"], contents["graph.css"], "img-src 'self'")
     Path(output).write_text(
-        f'#include "format/assets.h"\n\n'
+        f'#include "lib/format/assets.h"\n\n'
         f"const struct asset asset_table[] = {{\n{rows}{{0}},\n}};\n"
         f'const char html_policy[] = "{html}";\n'
         f'const char svg_policy[] = "{svg}";\n'

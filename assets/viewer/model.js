@@ -7,7 +7,7 @@
  * @typedef {{name: string, module: string, kind: 'code' | 'mark' | 'label'}} Entry
  */
 
-/** What the marks of src/profile/profile.h mean. */
+/** What the marks of src/lib/profile/profile.h mean. */
 export const MARKS = new Map([
   ['[cut]', 'The callers of these stacks are not known.'],
   ['[lost]', 'No stack was recorded for these samples.'],

@@ -3,7 +3,7 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/report.h"
-#include "profile/combine.h"
+#include "lib/profile/combine.h"
 
 /* The sum of the inputs; with none, standard input. */
 static int load(const struct options *options, char *const *inputs, size_t count,

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "cli/fetch.h"
 #include "cli/report.h"
-#include "profile/combine.h"
-#include "symbol/symbolize.h"
+#include "lib/profile/combine.h"
+#include "lib/symbol/symbolize.h"
 
 static int read_bytes(const char *input, const struct options *options, struct error *error,
                       struct buffer *out) {

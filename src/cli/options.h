@@ -1,8 +1,8 @@
 /* The command line: one table of options, which also yields each command's help. */
 #pragma once
 
-#include "format/format.h"
-#include "profile/strip.h"
+#include "lib/format/format.h"
+#include "lib/profile/strip.h"
 
 struct options {
     const char *output;          /* NULL for none, "-" for standard output */

@@ -2,7 +2,7 @@
  * "-" is standard output. */
 #pragma once
 
-#include "format/format.h"
+#include "lib/format/format.h"
 
 /* Fails now for what would fail after a long capture. */
 int output_check(const char *path, const struct format *format);

@@ -9,10 +9,10 @@
 
 #include "base/file.h"
 #include "cli/report.h"
-#include "format/format.h"
-#include "profile/combine.h"
-#include "profile/remarks.h"
-#include "symbol/symbolize.h"
+#include "lib/format/format.h"
+#include "lib/profile/combine.h"
+#include "lib/profile/remarks.h"
+#include "lib/symbol/symbolize.h"
 
 int spool_init(struct spool *spool) {
     const char *base = getenv("TMPDIR");

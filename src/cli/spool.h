@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "profile/profile.h"
+#include "lib/profile/profile.h"
 
 /* Workers may run as other users, so anybody may write into the inner folder. Its name is a secret
  * of the tree: nobody else may list either folder. */

@@ -1,12 +1,12 @@
 /* The core's entry point: what the preload's service thread calls. */
-#include "capture/capture.h"
-#include "capture/names.h"
-#include "capture/recorder.h"
-#include "host/host.h"
-#include "http/clients.h"
-#include "http/forward.h"
-#include "http/routes.h"
-#include "http/server.h"
+#include "abi/host.h"
+#include "core/collect/capture.h"
+#include "core/record/recorder.h"
+#include "core/render/names.h"
+#include "core/routes/routes.h"
+#include "core/rpc/forward.h"
+#include "core/server/clients.h"
+#include "core/server/server.h"
 
 /* How long the program waits for captures to be answered: at its end, and when it only needs our
  * threads gone for a moment. */

@@ -1,8 +1,19 @@
+subdir('procfs')
+subdir('rewalk')
+subdir('collect')
+subdir('sources')
+subdir('render')
+subdir('record')
+subdir('request')
+subdir('rpc')
+subdir('routes')
+subdir('server')
+
 core_lib = static_library(
   'core',
   files(
     'core.c',
     'rebind.c',
   ),
-  dependencies: [http_dep],
+  dependencies: [server_dep],
 )

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
-#include "host/host.h"
+#include "abi/host.h"
 
 /* A library's constructor runs before the entry point has been called. The program's own handle
  * searches the global scope, as the program's calls do. */

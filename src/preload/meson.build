@@ -1,27 +1,15 @@
+subdir('unwind')
+subdir('sampler')
+subdir('heap')
+subdir('tree')
+subdir('runtime')
+subdir('interpose')
+
 preload_lib = static_library(
   'preload',
   files(
-    'altstack.c',
-    'api.c',
-    'children.c',
-    'core_loader.c',
-    'environment.c',
-    'gate.c',
-    'libraries.c',
-    'log.c',
-    'malloc.c',
-    'masks.c',
-    'next.c',
-    'own_threads.c',
-    'privileges.c',
-    'process.c',
-    'program_threads.c',
-    'seccomp.c',
-    'service.c',
-    'service_loop.c',
-    'signals.c',
     'start.c',
   ),
   kwargs: on_program_threads,
-  dependencies: [heap_dep, tree_dep],
+  dependencies: [interpose_dep],
 )

@@ -4,15 +4,15 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "preload/api.h"
-#include "preload/core_loader.h"
-#include "preload/environment.h"
-#include "preload/log.h"
-#include "preload/next.h"
-#include "preload/process.h"
-#include "preload/program_threads.h"
-#include "preload/service.h"
-#include "preload/signals.h"
+#include "preload/interpose/api.h"
+#include "preload/interpose/program_threads.h"
+#include "preload/interpose/signals.h"
+#include "preload/runtime/core_loader.h"
+#include "preload/runtime/environment.h"
+#include "preload/runtime/log.h"
+#include "preload/runtime/next.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/service.h"
 
 static void complain(const char *name, size_t size, const char *takes, bool governs_access) {
     /* Never the value, which may be a secret. */

@@ -29,7 +29,7 @@ def test_the_settings_are_those_of_the_table():
 
 
 def test_the_routes_are_those_of_the_table():
-    in_code = dict(re.findall(r'^    \{"(/[^"]*)", ([^,]+),', read("src/http/routes.c"),
+    in_code = dict(re.findall(r'^    \{"(/[^"]*)", ([^,]+),', read("src/core/routes/routes.c"),
                               re.MULTILINE))
     documented = [code.split() for code in first_column("docs/routes.md") if " /" in code]
     assert "/profile/cpu" in in_code

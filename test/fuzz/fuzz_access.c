@@ -2,8 +2,8 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
+#include "core/server/access.h"
 #include "fuzz.h"
-#include "http/access.h"
 
 #define PROXY "proxy.example"
 

@@ -1,7 +1,7 @@
 /* The input is a query. What is read from it must survive being written and read again. */
 #include "base/buffer.h"
+#include "core/request/params.h"
 #include "fuzz.h"
-#include "http/params.h"
 
 static void encode(struct buffer *out, const char *text, char end) {
     for (; *text; text++)

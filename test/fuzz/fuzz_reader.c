@@ -1,7 +1,7 @@
 /* Feeds one reader (READER), or format_read(), and takes what it accepts through every writer. */
-#include "format/reader.h"
 #include "fuzz.h"
-#include "profile/combine.h"
+#include "lib/format/reader.h"
+#include "lib/profile/combine.h"
 
 static int read_input(const uint8_t *data, size_t size, struct error *error, struct profile **out) {
 #ifdef READER

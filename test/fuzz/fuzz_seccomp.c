@@ -5,7 +5,7 @@
 
 #include "base/macro.h"
 #include "fuzz.h"
-#include "preload/seccomp.h"
+#include "preload/interpose/seccomp.h"
 
 #ifdef __x86_64__
 #define ARCH AUDIT_ARCH_X86_64

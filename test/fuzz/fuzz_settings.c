@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "fuzz.h"
-#include "tree/identity.h"
+#include "preload/tree/identity.h"
 
 #define ENTRIES_MAX 32
 

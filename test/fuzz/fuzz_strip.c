@@ -1,6 +1,6 @@
 /* Each line of the input is a rule: a byte for its kind, then the pattern. */
 #include "fuzz.h"
-#include "profile/strip.h"
+#include "lib/profile/strip.h"
 
 #define WEIGHT 7
 

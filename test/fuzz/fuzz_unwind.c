@@ -1,6 +1,6 @@
 /* The input is an object that starts with .eh_frame_hdr. A read outside it is the finding. */
 #include "fuzz.h"
-#include "unwind/cfi.h"
+#include "preload/unwind/cfi.h"
 
 #define TABLE_OFFSET 12
 #define ROW_SIZE 8

@@ -1,9 +1,9 @@
 # scripts/fuzz builds and runs these. To add a target, add a row; seeds go in seeds/NAME/.
 # A target with seeds of its own is also a unit test, by mutate.c, unless it is slow.
 fuzz_targets = {
-  'access': {'source': ['fuzz_access.c', '../../src/http/access.c'], 'links': [base_dep]},
-  'params': {'source': ['fuzz_params.c', '../../src/http/params.c'], 'links': [base_dep]},
-  'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/seccomp.c'], 'links': [base_dep]},
+  'access': {'source': ['fuzz_access.c', '../../src/core/server/access.c'], 'links': [base_dep]},
+  'params': {'source': ['fuzz_params.c', '../../src/core/request/params.c'], 'links': [base_dep]},
+  'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/interpose/seccomp.c'], 'links': [base_dep]},
   'settings': {'source': 'fuzz_settings.c', 'links': [tree_dep]},
   'strip': {'source': 'fuzz_strip.c', 'links': [profile_dep], 'slow': true},
   'unwind': {'source': 'fuzz_unwind.c', 'links': [unwind_dep]},

@@ -9,8 +9,8 @@
 #include <sys/time.h>
 
 #include "base/sys.h"
-#include "unwind/modules.h"
-#include "unwind/walk.h"
+#include "preload/unwind/modules.h"
+#include "preload/unwind/walk.h"
 
 #define SAMPLES 500
 

@@ -5,12 +5,12 @@ failing_allocator = declare_dependency(
 )
 test_profiles = declare_dependency(sources: files('profiles.c'), dependencies: [format_dep, libm])
 # Without the rest of the preload, which would take the test over.
-seccomp_judge = declare_dependency(sources: files('../../src/preload/seccomp.c'), dependencies: base_dep)
+seccomp_judge = declare_dependency(sources: files('../../src/preload/interpose/seccomp.c'), dependencies: base_dep)
 sysv_exports = declare_dependency(link_args: ['-rdynamic', '-Wl,--hash-style=sysv'])
 
 # test_NAME.c, and what it links.
 unit_tests = {
-  'access': [http_dep],
+  'access': [server_dep],
   'assets': [format_dep],
   'base': [base_dep],
   'cfi': [unwind_dep, libdw],
@@ -21,18 +21,18 @@ unit_tests = {
   'format_read': [test_profiles],
   'format_write': [test_profiles],
   'maths': [heap_dep, libm],
-  'params': [http_dep, failing_allocator],
-  'prologue': [capture_dep],
+  'params': [request_dep, failing_allocator],
+  'prologue': [rewalk_dep],
   'remarks': [profile_dep],
   'ring': [sampler_dep],
   'seccomp': [seccomp_judge, dependency('libseccomp')],
   'settings': [tree_dep],
-  'stacks': [capture_dep, failing_allocator],
+  'stacks': [collect_dep, failing_allocator],
   'strip': [test_profiles],
   'symbol': [symbol_dep, failing_allocator],
   'totals': [heap_dep],
   'walk': [unwind_dep],
-  'wire': [http_dep],
+  'wire': [rpc_dep],
 }
 
 foreach name, dependencies : unit_tests

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "format/heap_dump.h"
+#include "lib/format/heap_dump.h"
 
 #define SAMPLE_BYTES 524288
 

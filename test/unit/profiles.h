@@ -1,7 +1,7 @@
 /* Profiles for the unit tests: built from short text, at random, and described as text. */
 #pragma once
 
-#include "format/format.h"
+#include "lib/format/format.h"
 #include "unit.h"
 
 #define OWNED _cleanup_(profile_freep) struct profile *

@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "http/access.h"
+#include "core/server/access.h"
 
 static struct settings with_token = {.token = "se:cret"};
 static struct settings without = {.allowed_hosts = "proxy.example, ported.example:8443"};

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "format/assets.h"
-#include "format/flame.h"
-#include "format/writer.h"
+#include "lib/format/assets.h"
+#include "lib/format/flame.h"
+#include "lib/format/writer.h"
 
 static void add_stack(struct profile *profile, const char *leaf, const char *root, int64_t value) {
     uint32_t frames[] = {profile_named_location(profile, leaf),

@@ -7,8 +7,8 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include "unwind/arch.h"
-#include "unwind/cfi.h"
+#include "preload/unwind/arch.h"
+#include "preload/unwind/cfi.h"
 
 /* Ours and libdw's for one address. */
 struct pair {

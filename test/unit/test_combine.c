@@ -1,4 +1,4 @@
-#include "profile/combine.h"
+#include "lib/profile/combine.h"
 #include "profiles.h"
 
 /* One run of a program: main calls work and an unnamed function. */

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "symbol/demangle.h"
+#include "lib/symbol/demangle.h"
 
 static void assert_demangles(const char *symbol, const char *expected) {
     _cleanup_(buffer_done) struct buffer name = {0};

@@ -1,9 +1,9 @@
 /* What must hold for every profile, every damaged file, and every failed allocation. */
 #include "failing_allocator.h"
-#include "format/gzip.h"
-#include "format/heap_dump.h"
-#include "profile/combine.h"
-#include "profile/strip.h"
+#include "lib/format/gzip.h"
+#include "lib/format/heap_dump.h"
+#include "lib/profile/combine.h"
+#include "lib/profile/strip.h"
 #include "profiles.h"
 
 #define SEEDS 100

@@ -1,5 +1,5 @@
-#include "format/gzip.h"
-#include "format/heap_dump.h"
+#include "lib/format/gzip.h"
+#include "lib/format/heap_dump.h"
 #include "profiles.h"
 
 #define LITERAL(bytes) bytes, sizeof(bytes) - 1

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "format/heap_dump.h"
+#include "lib/format/heap_dump.h"
 #include "profiles.h"
 
 static struct profile *small_profile(void) {

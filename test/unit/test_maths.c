@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "heap/maths.h"
+#include "preload/heap/maths.h"
 
 TEST(they_agree_with_libm) {
     srand48(1);

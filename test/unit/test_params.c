@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "core/request/params.h"
 #include "failing_allocator.h"
-#include "http/params.h"
 
 #define PARAMS _cleanup_(params_done) struct params
 

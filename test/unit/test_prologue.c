@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/hash.h"
-#include "capture/prologue.h"
+#include "core/rewalk/prologue.h"
 
 #define FRAME "\x55\x48\x89\xe5" /* push %rbp; mov %rsp, %rbp */
 #define CALL "\xe8\x00\x00\x00\x00"

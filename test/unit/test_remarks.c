@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
-#include "profile/remarks.h"
+#include "lib/profile/remarks.h"
 
 static void take(struct remarks *remarks, pid_t pid, int64_t samples, const char *first,
                  const char *second) {

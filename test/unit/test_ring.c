@@ -1,6 +1,6 @@
 #include "parallel.h"
 
-#include "sampler/ring.h"
+#include "preload/sampler/ring.h"
 
 #define RING_SIZE 4096
 #define RECORDS_PER_WRITER 20000

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/macro.h"
-#include "preload/seccomp.h"
+#include "preload/interpose/seccomp.h"
 
 /* The verdict on a filter of one rule, which may have a condition on an argument. */
 static const char *judge(uint32_t otherwise, uint32_t action, int call,

@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "tree/identity.h"
-#include "tree/siphash.h"
+#include "preload/tree/identity.h"
+#include "preload/tree/siphash.h"
 
 static char complaint[256]; /* the last: "NAME: what it takes" */
 

@@ -1,7 +1,7 @@
 /* A capture's table of stacks. */
 #include "unit.h"
 
-#include "capture/stacks.h"
+#include "core/collect/stacks.h"
 #include "failing_allocator.h"
 
 #define TABLE _cleanup_(stacks_done) struct stacks

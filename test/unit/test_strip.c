@@ -1,4 +1,4 @@
-#include "profile/strip.h"
+#include "lib/profile/strip.h"
 #include "profiles.h"
 
 /* main > serve > (handle, with parse inlined) > libc's malloc > an unnamed frame of libc. */

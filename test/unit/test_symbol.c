@@ -12,8 +12,8 @@
 
 #include "base/file.h"
 #include "failing_allocator.h"
-#include "symbol/elf_file.h"
-#include "symbol/symbolize.h"
+#include "lib/symbol/elf_file.h"
+#include "lib/symbol/symbolize.h"
 
 #define PAGE 4096
 

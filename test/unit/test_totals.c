@@ -1,7 +1,7 @@
 /* The heap's table of stacks. It never shrinks, so each test goes on from the one before. */
 #include "parallel.h"
 
-#include "heap/totals.h"
+#include "preload/heap/totals.h"
 
 #define DEPTH 128
 #define SHARED_STACKS 2000

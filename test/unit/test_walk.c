@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/sys.h"
-#include "unwind/cache.h"
-#include "unwind/walk.h"
+#include "preload/unwind/cache.h"
+#include "preload/unwind/walk.h"
 
 #define BASE ((uintptr_t)0x100000)
 #define PAGE ((size_t)4096)

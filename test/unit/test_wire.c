@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "http/wire.h"
+#include "core/rpc/wire.h"
 
 #define CALL _cleanup_(wire_call_done) struct wire_call
 #define RESPONSE _cleanup_(response_done) struct response

@@ -1,0 +1,8 @@
+procfs_lib = static_library(
+  'procfs',
+  files(
+    'proc.c',
+  ),
+  dependencies: [symbol_dep, format_dep],
+)
+procfs_dep = declare_dependency(link_with: procfs_lib, dependencies: [symbol_dep, format_dep])

@@ -1,0 +1,24 @@
+/* A capture made from the settings, and its way into a file. Our threads. */
+#pragma once
+
+#include "core/collect/capture.h"
+#include "lib/format/format.h"
+
+int record_start(bool guarded, int64_t duration_ns, struct error *error, struct capture **out);
+
+/* Named, in the format. warning may be NULL. */
+int record_render(struct capture *capture, const struct format *format, const char *warning,
+                  struct error *error, struct buffer *out);
+
+/* Unnamed pprof with this process's labels, for somebody else to merge and name. */
+int record_render_piece(struct capture *capture, struct error *error, struct buffer *out);
+
+/* Adds the profile of the process to a merged one, labelled with its pid and name. */
+int record_merge_process(struct profile *merged, const struct profile *profile, pid_t pid,
+                         const char *name, struct error *error);
+
+/* This process's name. */
+void record_process_name(char name[64]);
+
+/* Drops operator new from the leaf end of a named profile of allocations. */
+int record_strip_allocator(struct profile **profile, struct error *error);

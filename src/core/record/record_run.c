@@ -1,0 +1,116 @@
+#include "core/record/record_run.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "abi/host.h"
+#include "base/file.h"
+#include "core/record/record_file.h"
+
+#define PIECE_INTERVAL (200 * NS_PER_MS)
+#define WORTH_A_WARNING (100 * NS_PER_MS)
+
+static bool writes_pieces(void) {
+    return endswith(host->settings->output, "/");
+}
+
+static bool is_for_each_process(void) {
+    return writes_pieces() || strstr(host->settings->output, "%p");
+}
+
+static int64_t children_cpu_ns(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
+/* A file holds one program in one process. False if that leaves little out. */
+static bool find_gap(const struct run_recording *recording, struct error *gap) {
+    int64_t children_ns = is_for_each_process() ? 0 : children_cpu_ns();
+    int64_t missing_ns = MAX(children_ns, recording->earlier_cpu_ns);
+    error_format(
+        gap, "%.1f s of CPU time used %s is not in this profile; profhttp run -o records it all",
+        (double)missing_ns / NS_PER_S,
+        missing_ns == children_ns ? "by children" : "before an exec");
+    return missing_ns >= MAX(WORTH_A_WARNING, clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 10);
+}
+
+static void complain(struct run_recording *recording, const char *what, const char *why) {
+    struct error line;
+    error_format(&line, "profhttp: cannot %s PROFHTTP_OUTPUT: %s", what, why);
+    if (!recording->has_complained)
+        host->log_line(LOG_ERROR, line.message);
+    recording->has_complained = true;
+}
+
+void run_recording_start(struct run_recording *recording) {
+    const char *output = host->settings->output;
+    /* Without %p, every process of the tree would write the same file. */
+    if (!output[0] || !(is_for_each_process() || host->tree->founder_pid == (uint64_t)getpid()))
+        return;
+    recording->earlier_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    struct error error = {0};
+    int r = record_start(false, NEVER, &error, &recording->capture);
+    if (r < 0)
+        complain(recording, "record for", error_message(&error, r));
+    random_bytes(&recording->unique, 6);
+    recording->due = now_ns() + PIECE_INTERVAL;
+}
+
+static void append_path(const struct run_recording *recording, struct buffer *path) {
+    for (const char *c = host->settings->output; *c; c++) {
+        if (startswith(c, "%p"))
+            buffer_printf(path, "%d", getpid()), c++;
+        else
+            buffer_putc(path, *c);
+    }
+    if (writes_pieces())
+        buffer_printf(path, "%d.%012" PRIx64 ".pb.gz", getpid(), recording->unique);
+}
+
+static void write_file(struct run_recording *recording, const char *warning) {
+    _cleanup_(buffer_done) struct buffer path = {0}, bytes = {0};
+    struct error error = {0};
+    append_path(recording, &path);
+    int r = buffer_status(&path);
+    if (r == 0 && writes_pieces())
+        r = record_render_piece(recording->capture, &error, &bytes);
+    else if (r == 0)
+        r = record_render(recording->capture, format_by_path(path.data), warning, &error, &bytes);
+    r = r ?: file_write_atomic(path.data, 0644, bytes.data, bytes.size);
+    if (r < 0) {
+        error_format(&error, "%s: %s", buffer_text(&path), error_message(&error, r));
+        complain(recording, "write", error.message);
+    }
+}
+
+int64_t run_recording_tend(struct run_recording *recording) {
+    if (!recording->capture || !writes_pieces())
+        return NEVER;
+    int64_t now = now_ns();
+    if (now >= recording->due) {
+        int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        write_file(recording, NULL);
+        /* At most a hundredth of a core, however large it grows. */
+        cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+        recording->due = now + MAX(PIECE_INTERVAL, 100 * cpu);
+    }
+    return recording->due;
+}
+
+void run_recording_finish(struct run_recording *recording, bool exiting) {
+    if (!recording->capture)
+        return;
+    if (exiting)
+        capture_end(recording->capture);
+    struct error gap, line;
+    bool has_gap = !writes_pieces() && find_gap(recording, &gap);
+    write_file(recording, has_gap ? gap.message : NULL);
+    if (exiting && has_gap) {
+        error_format(&line, "profhttp: PROFHTTP_OUTPUT: %s", gap.message);
+        host->log_line(LOG_INFO, line.message);
+    }
+    if (exiting)
+        capture_free(TAKE_PTR(recording->capture));
+}

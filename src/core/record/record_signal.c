@@ -1,0 +1,110 @@
+#include "core/record/record_signal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "abi/host.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "core/record/record_file.h"
+
+static void log_event(const char *event, const char *message, const char *filename) {
+    const struct settings *settings = host->settings;
+    _cleanup_(buffer_done) struct buffer line = {0};
+    buffer_printf(&line, "{\"event\":\"%s\",\"message\":", event);
+    text_append_json(&line, message);
+    buffer_printf(&line,
+                  ",\"pid\":%d,\"profile_mode\":\"%s\",\"profile_interval\":%" PRIu64
+                  ",\"profile_timeout_s\":%" PRIu64,
+                  getpid(), capture_kind_name(settings->mode), settings->interval,
+                  settings->timeout_s);
+    if (filename) {
+        buffer_puts(&line, ",\"profile_filename\":");
+        text_append_json(&line, filename);
+    }
+    buffer_putc(&line, '}');
+    if (buffer_status(&line) == 0)
+        host->log_line(streq(event, "failed") ? LOG_ERROR : LOG_INFO, line.data);
+}
+
+static void drop_oldest(struct signal_recording *recording) {
+    buffer_done(&recording->unwritten[0]);
+    memmove(recording->unwritten, recording->unwritten + 1,
+            --recording->unwritten_count * sizeof *recording->unwritten);
+}
+
+static void write_files(struct signal_recording *recording) {
+    while (recording->unwritten_count > 0) {
+        const struct buffer *bytes = &recording->unwritten[0];
+        const char *folder = host->settings->file_prefix;
+        char path[PATH_MAX + 64];
+        uint64_t random = 0;
+        random_bytes(&random, 6);
+        snprintf(path, sizeof path, "%s%sprofhttp.%d.%012" PRIx64 ".profile", folder,
+                 endswith(folder, "/") ? "" : "/", getpid(), random);
+
+        int r = file_write_atomic(path, 0600, bytes->data, bytes->size);
+        if (r < 0) {
+            struct error error;
+            error_format(&error,
+                         "profhttp: cannot write the profile: %s; it is kept for the next signal "
+                         "(PROFHTTP_FILE_PREFIX names the folder)",
+                         errno_text(r));
+            log_event("failed", error.message, path);
+            return;
+        }
+        log_event("stopping", "profhttp: the capture is stopped and written", path);
+        drop_oldest(recording);
+    }
+}
+
+static void stop(struct signal_recording *recording) {
+    _cleanup_(capture_freep) struct capture *capture = TAKE_PTR(recording->capture);
+    _cleanup_(buffer_done) struct buffer bytes = {0};
+    struct error error = {0};
+    const struct format *format;
+    capture_end(capture);
+    int r = format_by_name(host->settings->raw ? "pprof" : "top", &error, &format)
+                ?: record_render(capture, format, NULL, &error, &bytes);
+    if (r < 0) {
+        log_event("failed", error_message(&error, r), NULL);
+        return;
+    }
+    if (recording->unwritten_count == UNWRITTEN_MAX) {
+        log_event("failed", "profhttp: dropping the oldest profile that could not be written",
+                  NULL);
+        drop_oldest(recording);
+    }
+    recording->unwritten[recording->unwritten_count++] = bytes;
+    bytes = (struct buffer){0};
+}
+
+void signal_recording_finish(struct signal_recording *recording) {
+    if (recording->capture)
+        stop(recording);
+    write_files(recording);
+}
+
+void signal_recording_toggle(struct signal_recording *recording) {
+    bool was_running = recording->capture != NULL;
+    signal_recording_finish(recording);
+    if (was_running)
+        return;
+
+    struct error error = {0};
+    int64_t duration = (int64_t)host->settings->timeout_s * NS_PER_S;
+    int r = record_start(true, duration, &error, &recording->capture);
+    recording->deadline = now_ns() + duration;
+    if (r < 0)
+        log_event("failed", error_message(&error, r), NULL);
+    else
+        log_event("starting", "profhttp: a capture is running; send the signal again to stop it",
+                  NULL);
+}
+
+int64_t signal_recording_tend(struct signal_recording *recording) {
+    if (recording->capture &&
+        (now_ns() >= recording->deadline || capture_has_ended(recording->capture)))
+        signal_recording_finish(recording);
+    return recording->capture ? MIN(recording->deadline, now_ns() + NS_PER_S / 2) : NEVER;
+}

@@ -1,0 +1,77 @@
+#include "core/record/recorder.h"
+
+#include "abi/host.h"
+#include "core/record/record_run.h"
+#include "core/record/record_signal.h"
+#include "lib/symbol/symbolize.h"
+
+static struct {
+    struct lock lock; /* over the two recordings */
+    struct signal_recording by_signal;
+    struct run_recording whole_run;
+    bool has_started;
+
+    futex_t wake, thread_runs;
+    atomic_uint toggles;
+    atomic_bool stopping;
+} recorder;
+
+void recorder_init(void) {
+    memset(&recorder, 0, sizeof recorder);
+}
+
+static int64_t work(void) {
+    HOLD(&recorder.lock);
+    for (; recorder.toggles > 0; recorder.toggles--)
+        signal_recording_toggle(&recorder.by_signal);
+    int64_t signal_due = signal_recording_tend(&recorder.by_signal);
+    int64_t run_due = run_recording_tend(&recorder.whole_run);
+    host->heap_release_own();
+    return MIN(signal_due, run_due);
+}
+
+static void *run(void *unused) {
+    symbolize_prepare_thread();
+    for (uint32_t seen; seen = recorder.wake, !recorder.stopping;)
+        futex_wait(&recorder.wake, seen, work());
+    recorder.thread_runs = 0;
+    futex_wake(&recorder.thread_runs);
+    return unused;
+}
+
+static void wake(void) {
+    if (!recorder.thread_runs) {
+        recorder.thread_runs = 1;
+        recorder.stopping = false;
+        if (host->spawn("profhttp-record", run, NULL) < 0) {
+            recorder.thread_runs = 0;
+            work();
+        }
+    }
+    futex_post(&recorder.wake);
+}
+
+void recorder_start(void) {
+    if (!recorder.has_started)
+        run_recording_start(&recorder.whole_run);
+    recorder.has_started = true;
+    if (recorder.whole_run.capture || recorder.by_signal.capture || recorder.toggles > 0)
+        wake();
+}
+
+void recorder_stop(void) {
+    recorder.stopping = true;
+    futex_post(&recorder.wake);
+    futex_await(&recorder.thread_runs, 0, NEVER);
+}
+
+void recorder_toggle(void) {
+    recorder.toggles++;
+    wake();
+}
+
+void recorder_flush(bool exiting) {
+    HOLD(&recorder.lock);
+    signal_recording_finish(&recorder.by_signal);
+    run_recording_finish(&recorder.whole_run, exiting);
+}

@@ -1,0 +1,67 @@
+#include "core/render/names.h"
+
+#include "base/lock.h"
+#include "core/collect/builder.h"
+
+/* Each may hold a great deal of debug data for a moment. */
+#define AT_ONCE_MAX 2
+
+static futex_t running;
+static atomic_bool ever_resolved;
+
+void names_init(void) {
+    running = 0;
+    ever_resolved = false;
+}
+
+static int wait_for_turn(const struct symbol_scope *scope) {
+    for (uint32_t count = running;; count = running) {
+        if (count < AT_ONCE_MAX && atomic_compare_exchange_strong(&running, &count, count + 1))
+            return 0;
+        if (scope->cancelled && scope->cancelled(scope->context))
+            return -ECANCELED;
+        if (count >= AT_ONCE_MAX)
+            futex_wait(&running, count, now_ns() + 100 * NS_PER_MS);
+    }
+}
+
+int names_list_objects(struct buffer *out) {
+    _cleanup_(places_done) struct places places;
+    int r = places_init(&places);
+    buffer_putc(out, ' ');
+    for (size_t i = 0; r == 0 && i < places.module_count; i++)
+        if (places.modules[i].header != 0)
+            buffer_printf(out, "%s ", places.modules[i].build_id);
+    return r ?: buffer_status(out);
+}
+
+int names_resolve(struct profile *profile, struct symbol_scope scope, struct error *error) {
+    return names_resolve_except(profile, scope, "", error);
+}
+
+int names_resolve_except(struct profile *profile, struct symbol_scope scope, const char *objects,
+                         struct error *error) {
+    _cleanup_(places_done) struct places places;
+    int r = places_init(&places) ?: wait_for_turn(&scope);
+    if (r < 0)
+        return r;
+
+    /* An address with no mapping means the object that is there now. */
+    for (size_t i = 0; i < places.module_count; i++) {
+        const struct symbol_module *module = &places.modules[i];
+        if ((module->header != 0 || !scope.own_addresses) &&
+            !(module->build_id[0] && strstr(objects, module->build_id)))
+            places.modules[scope.module_count++] = *module;
+    }
+    scope.modules = places.modules;
+    ever_resolved = true;
+    r = symbolize(profile, &scope, error);
+
+    running--;
+    futex_wake(&running);
+    return r;
+}
+
+bool names_ever_resolved(void) {
+    return ever_resolved;
+}

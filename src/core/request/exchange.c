@@ -1,0 +1,143 @@
+#include "core/request/exchange.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "base/lock.h"
+#include "base/text.h"
+#include "core/rpc/wire.h"
+
+static struct {
+    futex_t count;
+    int hurry_fd;
+    atomic_bool cancelled;
+} requests;
+
+static const char no_memory[] = "out of memory\n";
+const struct response response_no_memory = {500, TYPE_TEXT,
+                                            .body = {(char *)no_memory, sizeof no_memory - 1}};
+
+void request_done(struct request *request) {
+    buffer_done(&request->body);
+    params_done(&request->params);
+}
+
+void response_done(struct response *response) {
+    buffer_done(&response->body);
+}
+
+int respond(struct response *response, const char *content_type) {
+    response->status = 200;
+    snprintf(response->content_type, sizeof response->content_type, "%s", content_type);
+    return buffer_status(&response->body);
+}
+
+void respond_error(struct response *response, int status, const char *message) {
+    buffer_done(&response->body);
+    text_append_plain(&response->body, message);
+    buffer_putc(&response->body, '\n');
+    respond(response, TYPE_TEXT);
+    response->status = status;
+    response->filename[0] = response->policy[0] = '\0';
+}
+
+static int status_of(int code) {
+    switch (-code) {
+    case EINVAL:
+    case EPERM:
+    case ENOTSUP:
+        return 400;
+    case EACCES:
+        return 403;
+    case ENOENT:
+    case ESRCH:
+        return 404;
+    case EBUSY:
+        return 409;
+    case EFBIG:
+        return 413;
+    case EAGAIN:
+    case ECANCELED:
+        return 503;
+    case ETIMEDOUT:
+        return 504;
+    default:
+        return 500;
+    }
+}
+
+void respond_errno(struct response *response, int code) {
+    if (code == -ECANCELED)
+        error_format(&response->error, "the request was cancelled; try again");
+    /* Without a sentence, it is an error of the system's and not the client's. */
+    bool explained = response->error.message[0] && code != -ENOMEM;
+    respond_error(response, explained ? status_of(code) : 500,
+                  explained ? response->error.message : errno_text(code));
+}
+
+static void show_life(struct request *request) {
+    if (request->forwarded && now_ns() - request->last_sign_ns >= WIRE_SIGN_INTERVAL) {
+        request->last_sign_ns = now_ns();
+        send(request->client_fd, (char[]){WIRE_ALIVE}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    }
+}
+
+#define GONE (POLLRDHUP | POLLHUP | POLLERR | POLLNVAL)
+
+bool request_cancelled(void *context) {
+    struct request *request = context;
+    struct pollfd client = {request->client_fd, POLLRDHUP};
+    show_life(request);
+    return requests.cancelled || (poll(&client, 1, 0) > 0 && (client.revents & GONE));
+}
+
+int request_wait(struct request *request, int64_t deadline, int fd) {
+    /* From the owner, a byte means: hurry. */
+    struct pollfd waits[] = {{request->client_fd, POLLRDHUP | (request->forwarded ? POLLIN : 0)},
+                             {requests.hurry_fd, POLLIN},
+                             {fd, POLLIN}};
+    for (int ready = 0; ready <= 0 && now_ns() < deadline;) {
+        show_life(request);
+        int64_t until = request->forwarded ? now_ns() + WIRE_SIGN_INTERVAL : NEVER;
+        ready = poll(waits, ELEMENTSOF(waits), ms_until(MIN(deadline, until)));
+        if (ready < 0 && errno != EINTR)
+            return -errno;
+    }
+    return request_cancelled(request) ? -ECANCELED : 0;
+}
+
+void requests_init(void) {
+    requests.count = 0;
+}
+
+void requests_start(void) {
+    requests.cancelled = false;
+    requests.hurry_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+}
+
+void request_begins(void) {
+    requests.count++;
+}
+
+void request_ends(void) {
+    if (--requests.count == 0)
+        futex_wake(&requests.count);
+}
+
+void requests_hurry(int64_t deadline) {
+    eventfd_t ignored;
+    eventfd_write(requests.hurry_fd, 1);
+    futex_await(&requests.count, 0, deadline);
+    eventfd_read(requests.hurry_fd, &ignored);
+}
+
+int requests_hurry_fd(void) {
+    return requests.hurry_fd;
+}
+
+void requests_cancel(void) {
+    requests.cancelled = true;
+    eventfd_write(requests.hurry_fd, 1);
+}

@@ -1,0 +1,81 @@
+#include "core/request/params.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+
+void params_done(struct params *params) {
+    while (params->count > 0)
+        free(params->items[--params->count].name);
+}
+
+/* Returns the end of what it wrote, after its NUL, or NULL. */
+static char *decode(const char *text, const char *end, char *out) {
+    while (text < end) {
+        uint64_t byte = (uint8_t)*text++;
+        const char *digits_end = text + 2;
+        if (byte == '+')
+            byte = ' ';
+        else if (byte == '%' && (end - text < 2 || scan_u64(&text, digits_end, 16, &byte) < 0 ||
+                                 text != digits_end))
+            return NULL;
+        if (byte == 0)
+            return NULL;
+        *out++ = (char)byte;
+    }
+    *out = '\0';
+    return out + 1;
+}
+
+static int add(struct params *params, const char *text, const char *end, struct error *error) {
+    if (params->count == PARAMS_MAX)
+        return error_set(error, -EINVAL, "too many parameters: at most %d are read", PARAMS_MAX);
+    _cleanup_(freep) char *name = malloc(end - text + 2);
+    if (!name)
+        return -ENOMEM;
+    const char *equals = memchr(text, '=', end - text);
+    char *value = decode(text, equals ?: end, name);
+    if (!value || !decode(equals ? equals + 1 : end, end, value))
+        return error_set(error, -EINVAL,
+                         "parameter %zu has a NUL or a bad %% escape; write %% itself as %%25",
+                         params->count + 1);
+    params->items[params->count++] = (struct param){TAKE_PTR(name), value};
+    return 0;
+}
+
+int params_parse(struct params *params, const char *text, size_t size, struct error *error) {
+    for (size_t at = 0; at < size;) {
+        const char *stop = memchr(text + at, '&', size - at) ?: text + size;
+        int r = stop > text + at ? add(params, text + at, stop, error) : 0;
+        if (r < 0)
+            return r;
+        at = stop - text + 1;
+    }
+    return 0;
+}
+
+const char *params_get(const struct params *params, const char *name) {
+    for (size_t i = 0; i < params->count; i++)
+        if (streq(params->items[i].name, name))
+            return params->items[i].value;
+    return NULL;
+}
+
+int params_get_number(const struct params *params, const char *name, uint64_t min, uint64_t max,
+                      struct error *error, uint64_t *value) {
+    const char *text = params_get(params, name);
+    if (text && parse_u64(text, min, max, value) < 0)
+        return error_set(error, -EINVAL,
+                         "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%.64s\"",
+                         name, min, max, text);
+    return 0;
+}
+
+int params_get_switch(const struct params *params, const char *name, struct error *error,
+                      bool *value) {
+    const char *text = params_get(params, name);
+    if (text && parse_switch(text, value) < 0)
+        return error_set(error, -EINVAL, "%s takes 1 or 0 (or true, false), not \"%.64s\"", name,
+                         text);
+    return 0;
+}

@@ -1,0 +1,80 @@
+#include "core/rewalk/blocked.h"
+
+#include "abi/host.h"
+#include "core/procfs/proc.h"
+#include "core/rewalk/finish.h"
+#include "core/rewalk/frame_pointer.h"
+
+static enum walk_end get_past_complex(struct walk *walk) {
+    struct snapshot snapshot = {
+        .registers = {[DWARF_PC] = walk->registers.pc,
+                      [DWARF_SP] = walk->registers.sp,
+                      [DWARF_FP] = walk->registers.fp},
+        .known = UINT64_C(1) << DWARF_PC | UINT64_C(1) << DWARF_SP |
+                 (uint64_t)!walk->fp_unknown << DWARF_FP,
+        .stack_start = walk->low,
+        .stack_size = walk->high - walk->low,
+        .first_frame = walk->count - 1,
+        .after_call = walk->after_call,
+    };
+    return finish_walk(&snapshot, walk->copy, walk);
+}
+
+enum stack_end blocked_walk(const struct thread *thread, uintptr_t sp, uintptr_t pc, uint8_t *copy,
+                            uint64_t *frames, size_t *frame_count) {
+    bool on_stack = sp >= thread->stack_low && sp < thread->stack_high;
+    size_t size =
+        on_stack ? MIN(thread->stack_high - sp, BLOCKED_STACK_MAX) : BLOCKED_STACK_MAX / 4;
+    size = proc_read_memory(sp, copy, size);
+
+    /* The thread may wake at any moment and unload the code, so every address is a guess. */
+    struct walk walk = {.registers = {.pc = pc, .sp = sp},
+                        .fp_unknown = true,
+                        .guessed = true,
+                        .low = sp,
+                        .high = sp + size,
+                        .copy = copy,
+                        .frames = frames,
+                        .capacity = STACK_FRAMES_MAX};
+    enum walk_end end = host->walk_stack(&walk);
+    if (end == WALK_NEEDS_FP)
+        end = frame_pointer_recover(&walk);
+    if (end == WALK_COMPLEX)
+        end = get_past_complex(&walk);
+    *frame_count = walk.count;
+    return end == WALK_COMPLETE ? STACK_WHOLE : STACK_CUT;
+}
+
+const char *blocked_call_name(long number) {
+#define CALL(name)                                                                                 \
+    { SYS_##name, #name }
+    // clang-format off
+    static const struct {
+        int number;
+        char name[20];
+    } calls[] = {
+        CALL(futex), CALL(read), CALL(write), CALL(readv), CALL(writev), CALL(pread64),
+        CALL(pwrite64), CALL(preadv), CALL(pwritev), CALL(openat), CALL(close), CALL(ioctl),
+        CALL(fcntl), CALL(flock), CALL(fsync), CALL(fdatasync), CALL(sync), CALL(syncfs),
+        CALL(msync), CALL(sync_file_range), CALL(fallocate), CALL(ftruncate), CALL(newfstatat),
+        CALL(statx), CALL(getdents64), CALL(unlinkat), CALL(renameat), CALL(sendfile),
+        CALL(splice), CALL(copy_file_range), CALL(ppoll), CALL(pselect6), CALL(epoll_pwait),
+        CALL(epoll_pwait2), CALL(accept), CALL(accept4), CALL(connect), CALL(recvfrom),
+        CALL(recvmsg), CALL(recvmmsg), CALL(sendto), CALL(sendmsg), CALL(sendmmsg),
+        CALL(nanosleep), CALL(clock_nanosleep), CALL(restart_syscall), CALL(wait4), CALL(waitid),
+        CALL(rt_sigtimedwait), CALL(rt_sigsuspend), CALL(semop), CALL(semtimedop), CALL(msgrcv),
+        CALL(msgsnd), CALL(mq_timedreceive), CALL(mq_timedsend), CALL(io_getevents),
+        CALL(io_uring_enter), CALL(mmap), CALL(munmap), CALL(mprotect), CALL(madvise),
+        CALL(clone), CALL(clone3), CALL(execve), CALL(getrandom), CALL(sched_yield),
+#ifdef __x86_64__
+        CALL(poll), CALL(select), CALL(epoll_wait), CALL(pause), CALL(open), CALL(vfork),
+        CALL(unlink), CALL(rename),
+#endif
+    };
+    // clang-format on
+#undef CALL
+    for (size_t i = 0; i < ELEMENTSOF(calls); i++)
+        if (calls[i].number == number)
+            return calls[i].name;
+    return NULL;
+}

@@ -1,0 +1,60 @@
+#include "core/routes/busiest.h"
+
+#include "abi/host.h"
+#include "core/procfs/proc.h"
+
+#define NAMED_MAX 5
+
+int busiest_init(struct busiest *busiest) {
+    _cleanup_(freep) struct tree_member *members = malloc(TREE_MEMBERS_MAX * sizeof *members);
+    size_t count = members ? host->tree_list(members) : 0;
+    *busiest = (struct busiest){calloc(count + 1, sizeof *busiest->processes), count};
+    if (!members || !busiest->processes)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        busiest->processes[i] = (struct busy_process){members[i].pid, proc_cpu_ns(members[i].pid)};
+    return 0;
+}
+
+void busiest_done(struct busiest *busiest) {
+    free(busiest->processes);
+}
+
+static int by_cpu(const void *a, const void *b) {
+    int64_t left = ((const struct busy_process *)a)->cpu_ns;
+    int64_t right = ((const struct busy_process *)b)->cpu_ns;
+    return (left < right) - (left > right);
+}
+
+void busiest_advise(struct busiest *before, struct profile *profile) {
+    _cleanup_(busiest_done) struct busiest now;
+    if (busiest_init(&now) < 0)
+        return;
+    for (size_t i = 0; i < now.count; i++)
+        for (size_t k = 0; k < before->count; k++)
+            if (before->processes[k].pid == now.processes[i].pid)
+                now.processes[i].cpu_ns -= before->processes[k].cpu_ns;
+    qsort(now.processes, now.count, sizeof *now.processes, by_cpu);
+
+    int64_t own_ns = 0;
+    for (size_t i = 0; i < profile->sample_count; i++)
+        own_ns += sample_values(profile, i)[1];
+    if (own_ns > 0 && own_ns * 20 > now.processes[0].cpu_ns)
+        return;
+
+    _cleanup_(buffer_done) struct buffer list = {0};
+    for (size_t i = 0; i < MIN(now.count, NAMED_MAX); i++) {
+        struct proc_stat stat;
+        proc_read_stat(now.processes[i].pid, 0, &stat);
+        buffer_printf(&list, "%spid=%d (%s, %.2f s)", i > 0 ? ", " : "", now.processes[i].pid,
+                      stat.name, (double)MAX(now.processes[i].cpu_ns, 0) / NS_PER_S);
+    }
+    if (now.count > 0)
+        profile_comment(profile,
+                        "Warning: this process used %s CPU time; the busiest of its tree were %s; "
+                        "add one of those to the URL, or pid=all",
+                        own_ns > 0 ? "little" : "no", buffer_text(&list));
+    else
+        profile_comment(profile, "Warning: this process used no CPU time; /profile/wall shows what "
+                                 "it waits for");
+}

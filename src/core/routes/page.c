@@ -1,0 +1,92 @@
+/* The control page, the index of Go's routes, and the embedded assets. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "abi/host.h"
+#include "core/collect/capture.h"
+#include "core/record/record_file.h"
+#include "core/routes/routes.h"
+#include "lib/format/assets.h"
+#include "lib/format/writer.h"
+
+#define PAGE_POLICY                                                                                \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+struct words {
+    char text[48];
+};
+
+static struct words describe_span(int64_t ns) {
+    struct words words;
+    int64_t seconds = MAX(ns, 0) / NS_PER_S;
+    if (seconds < 120)
+        snprintf(words.text, sizeof words.text, "%" PRId64 " s", seconds);
+    else
+        snprintf(words.text, sizeof words.text, "%" PRId64 " h %" PRId64 " min", seconds / 3600,
+                 seconds / 60 % 60);
+    return words;
+}
+
+static const char *flag(bool is_set) {
+    return is_set ? "yes" : NULL;
+}
+
+/* root leads from the page's address to the control page's, whatever prefix a proxy adds. */
+static int fill_page(const char *template, const char *root, const struct request *request,
+                     struct response *response) {
+    struct captures_status captures;
+    const struct heap_status *heap = &captures.heap;
+    char name[64], pid[16], query[24];
+    captures_get_status(&captures);
+    record_process_name(name);
+    snprintf(pid, sizeof pid, "%d", getpid());
+    snprintf(query, sizeof query, "?pid=%s", pid);
+
+    /* Unless a process was asked for, links follow the port from owner to owner. */
+    bool is_chosen = params_get(&request->params, "pid") && !request->over_tree;
+    struct words uptime = describe_span(now_ns() - *host->start_ns);
+    struct words heap_age = describe_span(clock_ns(CLOCK_REALTIME) - heap->active_since_ns);
+    const struct template_field fields[] = {
+        {"root", root},
+        {"version", PROFHTTP_VERSION},
+        {"name", name},
+        {"executable", host->executable},
+        {"pid", pid},
+        {"chosen_pid", is_chosen ? pid : NULL},
+        {"query", is_chosen ? query : NULL},
+        {"over_tree", flag(request->over_tree)},
+        {"uptime", uptime.text},
+        {"cpu_off", flag(!host->settings->cpu_enabled)},
+        {"heap_unavailable", heap->unavailable},
+        {"heap_active", flag(heap->active)},
+        {"heap_paused", flag(heap->suspended)},
+        {"heap_age", heap_age.text},
+        {0},
+    };
+    snprintf(response->policy, sizeof response->policy, "%s", PAGE_POLICY);
+    return template_fill(template, fields, &response->body) ?: respond(response, TYPE_HTML);
+}
+
+int route_page(struct request *request, struct response *response) {
+    return fill_page("control.html", "./", request, response);
+}
+
+int route_go_index(struct request *request, struct response *response) {
+    const char *root = endswith(request->path, "/") ? "../../" : "../";
+    return fill_page("go_index.html", root, request, response);
+}
+
+int route_static(struct request *request, struct response *response) {
+    const char *name = request->path + strlen("/static/");
+    if (streq(name, "viewer.html")) {
+        snprintf(response->policy, sizeof response->policy, "%s", html_policy);
+        return html_write(NULL, &response->error, &response->body) ?: respond(response, TYPE_HTML);
+    }
+    const struct asset *asset = asset_find(name);
+    if (!asset || !asset->is_public)
+        return error_set(&response->error, -ENOENT,
+                         "there is no asset \"%.200s\"; the viewer is /static/viewer.html", name);
+    buffer_puts(&response->body, asset->text);
+    return respond(response, asset->content_type);
+}

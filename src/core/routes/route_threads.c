@@ -1,0 +1,128 @@
+/* Every thread's stack now, also as text. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "core/collect/capture.h"
+#include "core/routes/deliver.h"
+#include "core/routes/routes.h"
+#include "core/routes/sampling.h"
+
+static int collect(struct request *request, const void *unused, struct error *error,
+                   struct profile **out) {
+    (void)unused;
+    struct sampling sampling = {0};
+    return sampling_read(&request->params, error, &sampling)
+               ?: capture_threads(sampling.merge_threads, error, out);
+}
+
+static void append_labels(const struct profile *profile, size_t sample, struct buffer *out) {
+    const struct label *labels = sample_labels(profile, sample);
+    buffer_puts(out, "# labels: {");
+    for (size_t i = 0; i < profile->samples[sample].label_count; i++) {
+        buffer_puts(out, i > 0 ? ", " : "");
+        text_append_json(out, profile_text(profile, labels[i].key));
+        buffer_putc(out, ':');
+        if (labels[i].text)
+            text_append_json(out, profile_text(profile, labels[i].text));
+        else
+            buffer_printf(out, "\"%" PRId64 "\"", labels[i].number);
+    }
+    buffer_puts(out, "}\n");
+}
+
+static void append_frames(const struct profile *profile, size_t sample, struct buffer *out) {
+    for (size_t i = 0; i < profile->samples[sample].frame_count; i++) {
+        uint32_t at = sample_frames(profile, sample)[i];
+        const struct location *location = &profile->locations[at];
+        if (location->line_count == 0)
+            buffer_printf(out, "#\t0x%" PRIx64 "\n", location->address);
+        for (size_t k = 0; k < location->line_count; k++) {
+            const struct line *line = &location_lines(profile, at)[k];
+            uint32_t file = profile->functions[line->function].filename;
+            buffer_printf(out, "#\t0x%" PRIx64 "\t", location->address);
+            text_append_plain(out, profile_text(profile, function_name(profile, line->function)));
+            if (file) {
+                buffer_putc(out, '\t');
+                text_append_plain(out, profile_text(profile, file));
+                buffer_printf(out, ":%" PRId64, line->line);
+            }
+            buffer_putc(out, '\n');
+        }
+    }
+}
+
+static int compare_stacks(const void *a, const void *b, void *context) {
+    const struct profile *profile = context;
+    size_t left = *(const size_t *)a, right = *(const size_t *)b;
+    uint32_t count = profile->samples[left].frame_count,
+             other = profile->samples[right].frame_count;
+    if (count != other)
+        return count > other ? -1 : 1;
+    return memcmp(sample_frames(profile, left), sample_frames(profile, right),
+                  count * sizeof(uint32_t));
+}
+
+static void append_group(const struct profile *profile, const size_t *samples, size_t count,
+                         struct buffer *out) {
+    int64_t threads = 0;
+    for (size_t i = 0; i < count; i++)
+        threads += sample_values(profile, samples[i])[0];
+    buffer_printf(out, "%" PRId64 " @", threads);
+    for (size_t i = 0; i < profile->samples[samples[0]].frame_count; i++)
+        buffer_printf(out, " 0x%" PRIx64,
+                      profile->locations[sample_frames(profile, samples[0])[i]].address);
+    buffer_putc(out, '\n');
+    for (size_t i = 0; i < count; i++)
+        append_labels(profile, samples[i], out);
+    append_frames(profile, samples[0], out);
+    buffer_putc(out, '\n');
+}
+
+/* In the manner of Go's goroutine dump. The deepest stacks, which say the most, come first. */
+static int write_text(const struct profile *profile, bool grouped, struct buffer *out) {
+    size_t count = profile->sample_count;
+    _cleanup_(freep) size_t *order = calloc(count + 1, sizeof *order);
+    if (!order)
+        return -ENOMEM;
+    int64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        order[i] = i;
+        total += sample_values(profile, i)[0];
+    }
+    if (grouped)
+        qsort_r(order, count, sizeof *order, compare_stacks, (void *)profile);
+
+    buffer_printf(out, "threads profile: total %" PRId64 "\n", total);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; grouped && end < count; end++)
+            if (compare_stacks(&order[first], &order[end], (void *)profile) != 0)
+                break;
+        append_group(profile, order + first, end - first, out);
+    }
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        buffer_puts(out, "# ");
+        text_append_plain(out, profile_text(profile, profile->comments[i]));
+        buffer_putc(out, '\n');
+    }
+    return buffer_status(out);
+}
+
+static int write_grouped(const struct profile *profile, struct error *error, struct buffer *out) {
+    (void)error;
+    return write_text(profile, true, out);
+}
+
+static int write_each(const struct profile *profile, struct error *error, struct buffer *out) {
+    (void)error;
+    return write_text(profile, false, out);
+}
+
+int route_profile_threads(struct request *request, struct response *response) {
+    static const struct format texts[] = {{"text", ".txt", TYPE_TEXT, NULL, true, write_grouped},
+                                          {"text", ".txt", TYPE_TEXT, NULL, true, write_each}};
+    uint64_t debug = streq(params_get(&request->params, "format") ?: "", "text");
+    int r = params_get_number(&request->params, "debug", 0, 2, &response->error, &debug);
+    struct delivery delivery = {collect, NULL, "threads",
+                                .format = debug ? &texts[debug - 1] : NULL};
+    return r ?: deliver(request, &delivery, response);
+}

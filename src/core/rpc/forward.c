@@ -1,0 +1,68 @@
+#include "core/rpc/forward.h"
+
+#include <poll.h>
+
+#include "abi/host.h"
+#include "core/routes/routes.h"
+#include "core/rpc/wire.h"
+#include "lib/symbol/symbolize.h"
+
+static void *answer(void *argument) {
+    symbolize_prepare_thread();
+    {
+        _cleanup_(closep) int stream = (int)(intptr_t)argument;
+        _cleanup_(buffer_done) struct buffer strings = {0};
+        _cleanup_(request_done) struct request request = {0};
+        _cleanup_(response_done) struct response response = {0};
+        int r = wire_receive_request(stream, &strings, &request);
+        /* Silence would pass for a process that has ended, which a merged profile does not miss. */
+        if (r == -ENOMEM)
+            wire_send_response(stream, &response_no_memory);
+        /* A process that was stopped finds requests that were given up long ago. */
+        if (r == 0 && !request_cancelled(&request)) {
+            routes_answer(&request, &response);
+            wire_send_response(stream, &response);
+        }
+    }
+    request_ends();
+    host->heap_release_own();
+    return NULL;
+}
+
+void forward_answer(int stream) {
+    request_begins();
+    if (host->spawn("profhttp-answer", answer, (void *)(intptr_t)stream) < 0) {
+        wire_send_response(stream, &response_no_memory);
+        close(stream);
+        request_ends();
+    }
+}
+
+int forward_explain(int code, pid_t pid, struct error *error) {
+    if (code == -ESRCH)
+        return error_set(error, code,
+                         "process %d is not in this tree; /processes lists those that are", pid);
+    if (code == -ETIMEDOUT || code == -EAGAIN)
+        return error_set(error, -ETIMEDOUT, "process %d timed out: it is stopped or hung", pid);
+    if (code == -EPIPE)
+        return error_set(error, -EAGAIN,
+                         "process %d ended, or restarted its profiler, before it answered", pid);
+    return error_set(error, -EIO, "cannot ask process %d: %s", pid, errno_text(code));
+}
+
+int forward_request(struct request *request, pid_t pid, struct response *response) {
+    _cleanup_(wire_call_done) struct wire_call call = {.stream = -1};
+    int stream = host->tree_open(pid);
+    int r = stream < 0 ? stream : wire_call_init(&call, pid, stream, request);
+    while (r == 0 && (r = wire_call_step(&call, response)) == 0) {
+        struct pollfd waits[] = {{call.stream, wire_call_events(&call)},
+                                 {request->client_fd, POLLRDHUP},
+                                 {call.hurried ? -1 : requests_hurry_fd(), POLLIN}};
+        poll(waits, ELEMENTSOF(waits), 250);
+        if (request_cancelled(request))
+            return -ECANCELED;
+        if (waits[2].revents)
+            wire_call_hurry(&call);
+    }
+    return r < 0 ? forward_explain(r, pid, &response->error) : 0;
+}

@@ -1,0 +1,152 @@
+#include "core/server/clients.h"
+
+#include <arpa/inet.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "abi/host.h"
+
+/* How long a client may keep a thread waiting when there is no other. */
+#define PATIENCE_FOR_REQUEST (40 * NS_PER_MS)
+#define PATIENCE_FOR_MORE (200 * NS_PER_MS)
+
+/* For a body or an answer that trickles. */
+#define TRANSFER_TIME_MAX (120 * NS_PER_S)
+
+/* Descriptors are handed out lowest first, so a search ends at a long run of free ones. */
+#define DESCRIPTOR_GAP_MAX TREE_MEMBERS_MAX
+
+struct client {
+    int fd; /* 0 for a free place */
+    _Atomic int64_t patience_ends, transfer_ends;
+};
+
+struct silent_sockets {
+    ino_t inodes[2 * CLIENTS_MAX];
+    size_t count;
+};
+
+static struct {
+    struct lock lock;
+    struct client all[CLIENTS_MAX];
+    atomic_int busy_threads;
+    struct silent_sockets silent; /* at the last look */
+    int64_t next_look;
+} clients;
+
+#define FOREACH_CLIENT(client)                                                                     \
+    for (struct client *client = clients.all; client < clients.all + CLIENTS_MAX; client++)
+
+void clients_init(void) {
+    memset(&clients, 0, sizeof clients);
+}
+
+void clients_count(int change) {
+    if (atomic_fetch_add(&clients.busy_threads, change) + change == CLIENTS_MAX)
+        host->wake_service();
+}
+
+static bool get_peer(int fd, struct sockaddr_in *peer) {
+    *peer = (struct sockaddr_in){0};
+    return getpeername(fd, (struct sockaddr *)peer, &(socklen_t){sizeof *peer}) == 0 &&
+           peer->sin_family == AF_INET;
+}
+
+/* The first TCP connection after the descriptor, or -1. */
+static int next_connection(int fd, struct sockaddr_in *peer) {
+    for (int gap = 0; gap < DESCRIPTOR_GAP_MAX; gap = errno == EBADF ? gap + 1 : 0) {
+        errno = 0;
+        if (get_peer(++fd, peer))
+            return fd;
+    }
+    return -1;
+}
+
+struct client *client_begins(const char *address, int port) {
+    struct sockaddr_in peer;
+    struct in_addr wanted;
+    inet_pton(AF_INET, address, &wanted);
+    int fd = STDERR_FILENO;
+    do
+        fd = next_connection(fd, &peer);
+    while (fd >= 0 && (peer.sin_port != htons(port) || peer.sin_addr.s_addr != wanted.s_addr));
+
+    HOLD(&clients.lock);
+    FOREACH_CLIENT(client) {
+        if (fd >= 0 && client->fd == 0) {
+            *client = (struct client){fd, NEVER, NEVER};
+            return client;
+        }
+    }
+    return NULL;
+}
+
+void client_ends(struct client *client) {
+    HOLD(&clients.lock);
+    client->fd = 0;
+}
+
+int client_fd(const struct client *client) {
+    return client->fd;
+}
+
+void client_progressed(struct client *client) {
+    int64_t now = now_ns();
+    client->patience_ends = now + PATIENCE_FOR_MORE;
+    if (client->transfer_ends == NEVER)
+        client->transfer_ends = now + TRANSFER_TIME_MAX;
+    else if (now > client->transfer_ends)
+        shutdown(client->fd, SHUT_RDWR);
+}
+
+void client_waits(struct client *client) {
+    client->patience_ends = client->transfer_ends = NEVER;
+}
+
+/* For a connection with no whole request yet: drops it if it had nothing to read last time too. */
+static void drop_if_silent(int fd, struct silent_sockets *silent) {
+    /* Through a copy, since civetweb may close the descriptor and use the number again. */
+    _cleanup_(closep) int copy = dup(fd);
+    int sock = copy >= 0 ? copy : fd, unread = 0;
+    struct sockaddr_in peer;
+    struct stat file;
+    if (!get_peer(sock, &peer) || fstat(sock, &file) < 0 || ioctl(sock, FIONREAD, &unread) < 0 ||
+        unread > 0)
+        return;
+    for (size_t i = 0; i < clients.silent.count; i++)
+        if (clients.silent.inodes[i] == file.st_ino)
+            shutdown(sock, SHUT_RDWR);
+    if (silent->count < ELEMENTSOF(silent->inodes))
+        silent->inodes[silent->count++] = file.st_ino;
+}
+
+int64_t clients_tend(void) {
+    int64_t now = now_ns();
+    if (clients.busy_threads < CLIENTS_MAX)
+        return NEVER;
+    if (now < clients.next_look)
+        return clients.next_look;
+
+    HOLD(&clients.lock);
+    struct silent_sockets silent = {0};
+    struct sockaddr_in peer;
+    for (int fd = STDERR_FILENO; (fd = next_connection(fd, &peer)) >= 0;) {
+        const struct client *known = NULL;
+        FOREACH_CLIENT(client) {
+            known = client->fd == fd ? client : known;
+        }
+        if (!known)
+            drop_if_silent(fd, &silent);
+        else if (known->patience_ends <= now)
+            shutdown(fd, SHUT_RDWR);
+    }
+    clients.silent = silent;
+    return clients.next_look = now_ns() + PATIENCE_FOR_REQUEST;
+}
+
+void clients_drop_all(void) {
+    struct sockaddr_in peer;
+    for (int fd = STDERR_FILENO; (fd = next_connection(fd, &peer)) >= 0;)
+        shutdown(fd, SHUT_RDWR);
+}

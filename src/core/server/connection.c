@@ -1,0 +1,184 @@
+#include "core/server/connection.h"
+
+#include <stdio.h>
+
+#include "abi/host.h"
+#include "core/routes/routes.h"
+#include "core/server/access.h"
+#include "core/server/clients.h"
+
+#define STEP (64 * KIB)
+#define BODIES_SIZE_MAX (96 * MIB)
+#define DISCARD_SIZE_MAX (256 * MIB)
+
+static _Atomic size_t bodies_size; /* of all requests together */
+
+void connections_init(void) {
+    bodies_size = 0;
+}
+
+int connection_begins(const struct mg_connection *connection, void **data) {
+    (void)connection, (void)data;
+    clients_count(1);
+    return 0;
+}
+
+void connection_ends(const struct mg_connection *connection) {
+    (void)connection;
+    clients_count(-1);
+}
+
+static bool expects_continue(struct mg_connection *connection) {
+    return mg_get_header(connection, "Expect") != NULL;
+}
+
+static bool has_body(struct mg_connection *connection) {
+    return mg_get_request_info(connection)->content_length > 0 ||
+           mg_get_header(connection, "Transfer-Encoding");
+}
+
+static int read_body(struct mg_connection *connection, struct client *client, size_t limit,
+                     struct error *error, struct buffer *body) {
+    long long announced = mg_get_request_info(connection)->content_length;
+    bool too_large = announced > (long long)limit;
+    if (!too_large && expects_continue(connection))
+        mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
+    while (!too_large) {
+        client_progressed(client);
+        char *room = buffer_reserve(body, STEP);
+        int size = room ? mg_read(connection, room, STEP) : 0;
+        if (!room)
+            return -ENOMEM;
+        if (size < 0 || (size == 0 && (long long)body->size < announced))
+            return error_set(error, -EINVAL, "the body ended after %zu bytes, before its end",
+                             body->size);
+        if (size == 0)
+            return 0;
+        buffer_commit(body, size);
+        too_large = body->size > limit;
+        if (atomic_fetch_add(&bodies_size, size) > BODIES_SIZE_MAX && body->size > STEP)
+            return error_set(error, -EAGAIN, "too many uploads at once; wait for one to end");
+    }
+    return error_set(error, -EFBIG, "the body is too large: this route takes %zu %s at most",
+                     limit >= MIB ? limit / MIB : limit / KIB, limit >= MIB ? "MiB" : "KiB");
+}
+
+/* Closing with bytes unread resets the connection, and the client may never see our answer. */
+static void discard_body(struct mg_connection *connection, struct client *client) {
+    char scrap[16 * KIB];
+    for (size_t total = 0; total < DISCARD_SIZE_MAX; total += sizeof scrap) {
+        client_progressed(client);
+        if (mg_read(connection, scrap, sizeof scrap) <= 0)
+            return;
+    }
+}
+
+static void write_response(struct mg_connection *connection, struct client *client,
+                           const struct response *response, bool with_body) {
+    if (buffer_status(&response->body) < 0)
+        response = &response_no_memory;
+    char disposition[128] = "", allow[64] = "";
+    if (response->filename[0])
+        snprintf(disposition, sizeof disposition,
+                 "Content-Disposition: attachment; filename=\"%s\"\r\n", response->filename);
+    if (response->allow[0])
+        snprintf(allow, sizeof allow, "Allow: %s\r\n", response->allow);
+
+    const char *body = response->body.data;
+    size_t size = response->body.size;
+    int status = response->status;
+
+    char head[2 * KIB];
+    int head_size = snprintf(
+        head, sizeof head,
+        "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s%s%s%s"
+        "Content-Security-Policy: %s\r\nX-Content-Type-Options: nosniff\r\n"
+        "X-Frame-Options: DENY\r\nReferrer-Policy: same-origin\r\nCache-Control: no-store\r\n"
+        "Connection: close\r\n\r\n",
+        status, mg_get_response_code_text(NULL, status), response->content_type, size, disposition,
+        allow, status >= 400 ? "X-Go-Pprof: 1\r\n" : "",
+        status == 401 ? "WWW-Authenticate: Basic realm=\"profhttp\"\r\n" : "",
+        response->policy[0] ? response->policy : "default-src 'none'; frame-ancestors 'none'");
+    bool sent = mg_write(connection, head, head_size) == head_size;
+    for (size_t at = 0; sent && with_body && at < size; at += STEP) {
+        size_t part = MIN(STEP, size - at);
+        if (client)
+            client_progressed(client);
+        sent = mg_write(connection, body + at, part) == (int)part;
+    }
+}
+
+/* Returns whether the client may still be sending a body. */
+static bool prepare_response(struct mg_connection *connection, struct client *client,
+                             struct request *request, struct response *response) {
+    struct credentials credentials = {
+        mg_get_header(connection, "Authorization"), mg_get_header(connection, "Host"),
+        mg_get_header(connection, "Origin"), mg_get_header(connection, "Sec-Fetch-Site"),
+        mg_get_header(connection, "Sec-Fetch-Mode")};
+    int status =
+        access_check(host->settings, &credentials, routes_is_entrance(request), &response->error);
+    int r = status == 0 && has_body(connection)
+                ? read_body(connection, client, routes_body_limit(request->path), &response->error,
+                            &request->body)
+                : 0;
+    if (status != 0) {
+        respond_error(response, status, response->error.message);
+    } else if (r < 0) {
+        respond_errno(response, r);
+    } else {
+        client_waits(client);
+        routes_answer(request, response);
+        return false;
+    }
+    return has_body(connection) && r != -EINVAL &&
+           (request->body.size > 0 || !expects_continue(connection));
+}
+
+static int answer(struct mg_connection *connection, struct client *client) {
+    const struct mg_request_info *info = mg_get_request_info(connection);
+    _cleanup_(response_done) struct response response = {0};
+    _cleanup_(request_done) struct request request = {
+        .method = info->request_method,
+        .path = info->local_uri,
+        .query = info->query_string ?: "",
+        .accept = mg_get_header(connection, "Accept") ?: "",
+        .host = mg_get_header(connection, "Host") ?: "",
+        .client_fd = client_fd(client),
+    };
+    bool unread = prepare_response(connection, client, &request, &response);
+    bodies_size -= request.body.size;
+    write_response(connection, client, &response, !streq(request.method, "HEAD"));
+    if (unread)
+        discard_body(connection, client);
+
+    if (host->settings->log == LOG_DEBUG) {
+        char line[256];
+        snprintf(line, sizeof line, "profhttp: %.8s request answered with %d", request.method,
+                 response.status);
+        host->log_line(LOG_DEBUG, line);
+    }
+    return response.status;
+}
+
+int connection_answer(struct mg_connection *connection) {
+    const struct mg_request_info *info = mg_get_request_info(connection);
+    struct client *client = client_begins(info->remote_addr, info->remote_port);
+    if (!client)
+        return 503;
+    request_begins();
+    int status = answer(connection, client);
+    client_ends(client);
+    request_ends();
+    host->heap_release_own();
+    return status;
+}
+
+int connection_refuse(struct mg_connection *connection, int status, const char *message) {
+    _cleanup_(response_done) struct response response = {0};
+    error_format(&response.error,
+                 "%.200s: send plain HTTP/1.0 or 1.1, with at most 16 KiB of URL and headers",
+                 message && message[0] ? message : "the request cannot be read");
+    respond_error(&response, status, response.error.message);
+    write_response(connection, NULL, &response, true);
+    return 0;
+}

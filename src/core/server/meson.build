@@ -1,0 +1,11 @@
+server_lib = static_library(
+  'server',
+  files(
+    'access.c',
+    'clients.c',
+    'connection.c',
+    'server.c',
+  ),
+  dependencies: [routes_dep, civetweb],
+)
+server_dep = declare_dependency(link_with: server_lib, dependencies: [routes_dep, civetweb])

@@ -1,0 +1,196 @@
+#include "core/sources/memory.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "abi/host.h"
+#include "base/file.h"
+#include "core/procfs/proc.h"
+
+#define SMAPS_SIZE_MAX (128 * MIB)
+
+/* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
+ * mincore(), for which systemd's usual filter kills. */
+static size_t resident_in(int pagemap, uintptr_t start, uintptr_t end) {
+    size_t page = getpagesize(), pages = 0;
+    uint64_t entries[4 * KIB];
+    for (uintptr_t at = start / page, limit = (end + page - 1) / page; at < limit;) {
+        size_t wanted = MIN(limit - at, ELEMENTSOF(entries)) * sizeof *entries;
+        ssize_t size = pread(pagemap, entries, wanted, (off_t)(at * sizeof *entries));
+        if (size <= 0)
+            break;
+        for (size_t i = 0; i < size / sizeof *entries; i++, at++)
+            pages += entries[i] >> 63;
+    }
+    return pages * page;
+}
+
+/* Moves up to that many bytes from one part to another. */
+static void move(size_t *from, size_t *to, size_t bytes) {
+    bytes = MIN(bytes, *from);
+    *from -= bytes;
+    *to += bytes;
+}
+
+/* What smaps says beside the parts. */
+struct survey {
+    size_t shared;     /* anonymous memory that is no heap and no stack */
+    size_t unreserved; /* of the rest, what was mapped with MAP_NORESERVE, as jemalloc does */
+};
+
+/* The kernel backs these with files that are on no disk. */
+static bool is_shared_anonymous(const char *path) {
+    return startswith(path, "/dev/zero") || startswith(path, "/SYSV") ||
+           startswith(path, "/memfd:") || startswith(path, "[anon_shmem:");
+}
+
+static size_t *part_of(const struct proc_range *range, const struct own_thread_info *own,
+                       size_t own_count, struct survey *survey, struct memory *memory) {
+    const char *path = range->path;
+    if (streq(path, "[stack]"))
+        return &memory->stacks;
+    if (is_shared_anonymous(path))
+        return &survey->shared;
+    if (path[0] == '/')
+        return startswith(basename(path), "libprofhttp") ? &memory->profiler : &memory->files;
+    for (size_t i = 0; i < own_count; i++)
+        if (own[i].stack >= range->start && own[i].stack < range->end &&
+            range->end - range->start < 2 * MIB)
+            return &memory->profiler;
+    return &memory->anonymous;
+}
+
+static int read_smaps(struct survey *survey, struct memory *memory) {
+    _cleanup_(buffer_done) struct buffer text = {0};
+    struct own_thread_info own[OWN_THREADS_MAX];
+    size_t own_count = host->own_threads(own), *part = &memory->unexplained, bytes = 0;
+    int r = file_read("/proc/thread-self/smaps", SMAPS_SIZE_MAX, &text);
+    for (char *rest = text.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
+        struct proc_range range;
+        const char *value = startswith(line, "Rss:");
+        if (value) {
+            bytes = strtoull(value, NULL, 10) * KIB;
+            *part += bytes;
+            memory->resident += bytes;
+        } else if (startswith(line, "VmFlags:")) {
+            survey->unreserved += part == &memory->anonymous && strstr(line, " nr ") ? bytes : 0;
+        } else if (proc_parse_range(line, &range)) {
+            part = part_of(&range, own, own_count, survey, memory);
+        }
+    }
+    return r;
+}
+
+static void find_stacks(int pagemap, struct memory *memory) {
+    struct thread *threads;
+    for (size_t i = 0, count = host->threads_all(&threads); i < count; i++) {
+        const struct thread *thread = &threads[i];
+        uintptr_t area = (uintptr_t)thread->area;
+        if (area)
+            move(&memory->anonymous, &memory->profiler,
+                 resident_in(pagemap, area, area + sizeof *thread->area));
+        /* The first slot is the main thread's, whose stack the kernel names. */
+        if (thread->tid != 0 && i > 0)
+            move(&memory->anonymous, &memory->stacks,
+                 resident_in(pagemap, thread->stack_low, thread->stack_high));
+    }
+    uintptr_t ring = (uintptr_t)host->ring->data;
+    move(&memory->anonymous, &memory->profiler,
+         resident_in(pagemap, ring, ring + host->ring->size));
+}
+
+/* Metadata includes the leaves of a sparse tree, 2 MiB for each GiB of addresses in use. */
+static size_t least_resident_metadata(const struct heap_stats *stats) {
+    size_t sparse = 5 * MIB + (stats->resident + stats->retained) / (1024 * MIB) * (2 * MIB);
+    return MAX(stats->metadata - MIN(stats->metadata, sparse), stats->metadata / 8);
+}
+
+/* Splits what jemalloc has resident by its statistics, which count pages touched or not. */
+static void split_heap(const struct heap_stats *stats, size_t resident, struct memory *memory) {
+    size_t heap = 0;
+    move(&memory->anonymous, &heap, resident);
+    size_t live = stats->allocated - stats->own_allocated;
+    size_t active = MAX(stats->active - stats->own_active, live);
+    size_t dirty = stats->dirty - stats->own_dirty;
+
+    move(&heap, &memory->profiler, stats->own_allocated + stats->own_dirty);
+    size_t left = heap > active + dirty ? heap - active - dirty : 0;
+    move(&heap, &memory->metadata, MIN(stats->metadata, MAX(left, least_resident_metadata(stats))));
+    double touched = MIN((double)heap / (double)MAX(active + dirty, 1), 1);
+    move(&heap, &memory->live, (size_t)((double)live * touched));
+    move(&heap, &memory->fragmentation, (size_t)((double)(active - live) * touched));
+    move(&heap, &memory->dirty, (size_t)((double)dirty * touched));
+    memory->unexplained += heap;
+    if (touched < 0.9 && active > 16 * MIB)
+        memory->note = "Part of the heap was never written to, or is swapped out. Only what is "
+                       "resident is counted, split in proportion.";
+}
+
+static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
+    struct heap_stats stats;
+    struct heap_status status;
+    host->heap_get_status(&status);
+    if (host->heap_get_stats(&stats) < 0) {
+        move(&memory->anonymous, &memory->unexplained, SIZE_MAX);
+        memory->note = "Without jemalloc, the heap cannot be told from other anonymous memory. "
+                       "Both are shown as unexplained.";
+        return;
+    }
+    const struct address_range *ranges;
+    /* Without its ranges there are only upper bounds. With overcommit off, it does reserve. */
+    size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
+    size_t resident = status.is_builtin && pagemap >= 0 ? 0 : bound;
+    for (size_t i = 0, count = host->builtin_ranges(&ranges); i < count; i++)
+        resident += resident_in(pagemap, ranges[i].start, ranges[i].end);
+    split_heap(&stats, resident, memory);
+}
+
+/* The lowest limit from the cgroup up to its root. */
+static size_t lowest_limit(const char *root, char *group, const char *file) {
+    size_t lowest = 0;
+    for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
+        _cleanup_(buffer_done) struct buffer text = {0};
+        char path[PATH_MAX];
+        *slash = '\0';
+        snprintf(path, sizeof path, "%s%s/%s", root, group, file);
+        size_t limit =
+            file_read(path, KIB, &text) == 0 ? strtoull(buffer_text(&text), NULL, 10) : 0;
+        /* Version 1 spells "none" as a huge number. */
+        if (limit != 0 && limit < (size_t)1 << 60 && (lowest == 0 || limit < lowest))
+            lowest = limit;
+    }
+    return lowest;
+}
+
+static size_t cgroup_limit(void) {
+    _cleanup_(buffer_done) struct buffer text = {0};
+    size_t limit = 0;
+    if (file_read("/proc/thread-self/cgroup", MIB, &text) < 0)
+        return 0;
+    for (char *rest = text.data, *line; limit == 0 && (line = strsep(&rest, "\n"));) {
+        char *memory = strstr(line, ":memory:");
+        if (startswith(line, "0::"))
+            limit = lowest_limit("/sys/fs/cgroup", line + 3, "memory.max");
+        else if (memory)
+            limit = lowest_limit("/sys/fs/cgroup/memory", memory + 8, "memory.limit_in_bytes");
+    }
+    return limit;
+}
+
+int memory_measure(struct error *error, struct memory *memory) {
+    *memory = (struct memory){0};
+    struct survey survey = {0};
+    int r = read_smaps(&survey, memory);
+    if (r < 0)
+        return error_set(error, r == -ENOMEM ? r : -ENOTSUP, "cannot read smaps in /proc: %s",
+                         errno_text(r));
+    _cleanup_(closep) int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap < 0)
+        memory->note = "The process may not read its own pagemap, as after setuid. The heap is as "
+                       "jemalloc counts it, and the stacks of threads are under anonymous.";
+    find_stacks(pagemap, memory);
+    find_heap(pagemap, &survey, memory);
+    memory->anonymous += survey.shared;
+    memory->cgroup_limit = cgroup_limit();
+    return 0;
+}

@@ -1,0 +1,91 @@
+/* Tells a profile's format by its content, and hands it to that format's reader. */
+#include "lib/format/gzip.h"
+#include "lib/format/reader.h"
+
+/* A pprof message opens with small tags and lengths, and holds a NUL for its empty string. */
+static bool is_binary(struct span input) {
+    for (size_t i = 0; i < MIN(span_size(input), 16); i++)
+        if ((uint8_t)input.start[i] < ' ' && !strchr("\t\n\r", input.start[i]))
+            return true;
+    return memchr(input.start, '\0', span_size(input));
+}
+
+static int refuse_known_strangers(const struct reader *reader) {
+    static const char *const strangers[][2] = {
+        {"\xff\xfe", "is UTF-16 text. Save it as UTF-8"},
+        {"\xfe\xff", "is UTF-16 text. Save it as UTF-8"},
+        {"\177ELF", "is a program or library, not a profile"},
+        {"PERFILE2", "is perf's own data. Turn it into folded stacks first"},
+        {"PK\3\4", "is a zip archive. Unpack it first"},
+        {"\x1f\x8b", "is gzipped twice. Run gunzip on it once"},
+        {"<?xml", "is a picture or page. Use the pprof file that it was made from"},
+        {"<svg", "is a picture or page. Use the pprof file that it was made from"},
+        {"<!doctype", "is a web page, not a profile"},
+        {"<!DOCTYPE", "is a web page, not a profile"},
+    };
+    for (size_t i = 0; i < ELEMENTSOF(strangers); i++) {
+        struct span input = reader->input;
+        if (span_take(&input, strangers[i][0]))
+            return error_set(reader->error, -EINVAL, "The input %s.", strangers[i][1]);
+    }
+    return 0;
+}
+
+static int read_any(struct reader *reader) {
+    int r = refuse_known_strangers(reader);
+    if (r < 0)
+        return r;
+    if (is_legacy(reader->input))
+        return legacy_read(reader);
+    if (is_binary(reader->input))
+        return pprof_read(reader);
+
+    struct reader ahead = *reader;
+    struct span line;
+    if (!reader_line(&ahead, &line))
+        return error_set(reader->error, -EINVAL, "The profile is empty.");
+    if (span_take(&line, "mz_fg_version:"))
+        return mzfg_read(reader);
+    if (span_take(&line, "heap_v2/") || span_take(&line, "heap profile:"))
+        return heap_read(reader);
+    return folded_read(reader);
+}
+
+int format_read(const void *data, size_t size, struct error *error, struct profile **out) {
+    return format_read_large(data, size, 1, error, out);
+}
+
+int format_read_large(const void *data, size_t size, unsigned factor, struct error *error,
+                      struct profile **out) {
+    if (size > factor * FORMAT_INPUT_LIMIT)
+        return error_set(error, -EFBIG, "The profile is larger than the limit of %zu MiB.",
+                         factor * FORMAT_INPUT_LIMIT / MIB);
+    _cleanup_(buffer_done) struct buffer inflated = {0};
+    if (is_gzip(data, size)) {
+        int r = gzip_inflate(data, size, factor * FORMAT_INFLATED_LIMIT, error, &inflated);
+        if (r < 0)
+            return r;
+        data = inflated.data;
+        size = inflated.size;
+    }
+
+    _cleanup_(profile_freep) struct profile *profile = profile_new();
+    if (!profile)
+        return -ENOMEM;
+    const char *bytes = size > 0 ? data : "";
+    struct reader reader = {
+        .profile = profile,
+        .error = error,
+        .input = {bytes, bytes + size},
+        .origin = bytes,
+        .allowance = factor * READER_ALLOWANCE,
+    };
+    int r = read_any(&reader);
+    free(reader.frames);
+    if (profile_status(profile) < 0)
+        return -ENOMEM;
+    if (r < 0)
+        return r;
+    *out = TAKE_PTR(profile);
+    return 0;
+}

@@ -1,0 +1,46 @@
+#include "lib/format/format.h"
+
+#include "base/number.h"
+#include "lib/format/assets.h"
+#include "lib/format/writer.h"
+
+#define BINARY "application/octet-stream"
+#define TEXT "text/plain; charset=utf-8"
+
+/* The first is the default. */
+static const struct format formats[] = {
+    {"pprof", ".pb.gz", BINARY, NULL, true, pprof_write},
+    {"svg", ".svg", "image/svg+xml", svg_policy, true, svg_write},
+    {"html", ".html", "text/html; charset=utf-8", html_policy, true, html_write},
+    {"folded", ".folded", TEXT, NULL, true, folded_write},
+    {"mzfg", ".mzfg", TEXT, NULL, true, mzfg_write},
+    {"top", ".txt", TEXT, NULL, true, top_write},
+    {"legacy", ".legacy", BINARY, NULL, false, legacy_write},
+    {"jemalloc", ".heap", BINARY, NULL, false, jemalloc_write},
+};
+
+int format_by_name(const char *name, struct error *error, const struct format **out) {
+    for (size_t i = 0; i < ELEMENTSOF(formats); i++)
+        if (streq(name, formats[i].name)) {
+            *out = &formats[i];
+            return 0;
+        }
+    _cleanup_(buffer_done) struct buffer names = {0};
+    for (size_t i = 0; i < ELEMENTSOF(formats); i++)
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "", formats[i].name);
+    return error_set(error, -EINVAL, "There is no format \"%.40s\". Use one of: %s.", name,
+                     buffer_text(&names));
+}
+
+const struct format *format_by_path(const char *path) {
+    static const char *const synonyms[][2] = {
+        {".htm", ".html"}, {".collapsed", ".folded"}, {".top", ".txt"}};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < ELEMENTSOF(synonyms); i++)
+        if (streq_nocase(ending, synonyms[i][0]))
+            ending = synonyms[i][1];
+    for (size_t i = 0; ending && i < ELEMENTSOF(formats); i++)
+        if (streq_nocase(ending, formats[i].extension))
+            return &formats[i];
+    return &formats[0];
+}

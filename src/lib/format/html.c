@@ -1,0 +1,42 @@
+/* The viewer as one page that needs nothing else. It holds the profile as pprof, so no name is
+ * ever markup and saving loses nothing, and a table for those who run no scripts. */
+#include "lib/format/assets.h"
+#include "lib/format/writer.h"
+
+#define TABLE_ROWS 100
+
+static void append_base64(struct buffer *out, const uint8_t *bytes, size_t size) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t i = 0; i < size; i += 3) {
+        size_t count = MIN(size - i, 3);
+        uint32_t bits = 0;
+        for (size_t j = 0; j < count; j++)
+            bits |= (uint32_t)bytes[i + j] << (16 - 8 * j);
+
+        char group[4] = {'=', '=', '=', '='};
+        for (size_t j = 0; j <= count; j++)
+            group[j] = digits[bits >> (18 - 6 * j) & 0x3f];
+        buffer_append(out, group, sizeof group);
+    }
+}
+
+int html_write(const struct profile *profile, struct error *error, struct buffer *out) {
+    _cleanup_(buffer_done) struct buffer pprof = {0};
+    _cleanup_(buffer_done) struct buffer encoded = {0};
+    _cleanup_(buffer_done) struct buffer table = {0};
+    if (profile) {
+        int r = pprof_write(profile, error, &pprof);
+        if (r == 0)
+            r = top_write_rows(profile, TABLE_ROWS, error, &table);
+        if (r < 0)
+            return r;
+        append_base64(&encoded, (const uint8_t *)pprof.data, pprof.size);
+        if (buffer_status(&encoded) < 0)
+            return -ENOMEM;
+    }
+
+    const struct template_field fields[] = {
+        {"policy", html_policy}, {"profile", encoded.data}, {"table", table.data}, {0}};
+    int r = template_fill("viewer.html", fields, out);
+    return r < 0 ? r : output_status(out, error);
+}

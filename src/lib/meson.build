@@ -1,0 +1,3 @@
+subdir('profile')
+subdir('format')
+subdir('symbol')

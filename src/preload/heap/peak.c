@@ -1,0 +1,137 @@
+#include "preload/heap/peak.h"
+
+#include "base/lock.h"
+#include "preload/heap/control.h"
+
+#define FIRST_THRESHOLD ((int64_t)(8 * MIB))
+#define STEP_MIN ((int64_t)(2 * MIB))
+#define URGENT_DELAY (10 * NS_PER_MS)
+#define REST_MAX (100 * NS_PER_MS)
+#define CASUAL_DELAY (200 * NS_PER_MS)
+
+enum request {
+    REQUEST_NONE,
+    REQUEST_CASUAL,
+    REQUEST_URGENT
+};
+
+static void (*wake_service)(void);
+static _Atomic int64_t headroom = FIRST_THRESHOLD; /* growth left before a check is due */
+static _Atomic uint32_t checks;
+static _Atomic enum request requested;
+
+static THREAD_LOCAL struct {
+    const uint64_t *allocated, *freed;
+    int64_t net;
+    uint32_t checks;
+} mine;
+
+static struct lock lock;
+static struct heap_peak peak;
+static int64_t due = NEVER, not_before, rest;
+
+void peak_init(void (*wake)(void)) {
+    wake_service = wake;
+}
+
+static void request(enum request urgency) {
+    if (requested < urgency && wake_service) {
+        requested = urgency;
+        wake_service();
+    }
+}
+
+void peak_note_sample(size_t size) {
+    if (!mine.allocated && !heap_thread_counters(&mine.allocated, &mine.freed))
+        return;
+    int64_t coming = (int64_t)MIN(size, (size_t)1 << 48);
+    int64_t net = (int64_t)(*mine.allocated - *mine.freed) + coming, growth = net - mine.net;
+    /* What this thread freed before the last check is already counted. */
+    if (mine.checks != checks)
+        growth = MAX(growth, coming);
+    mine.net = net;
+    mine.checks = checks;
+    if (atomic_fetch_sub(&headroom, growth) <= growth)
+        request(REQUEST_URGENT);
+    else if (size == 0)
+        request(REQUEST_CASUAL);
+}
+
+static int64_t threshold(void) {
+    HOLD(&lock);
+    int64_t bytes = (int64_t)peak.bytes;
+    return MAX(bytes + MAX(bytes / 10, STEP_MIN), FIRST_THRESHOLD);
+}
+
+static void keep(struct heap_peak found) {
+    HOLD(&lock);
+    struct buffer old = peak.dump;
+    peak = found;
+    buffer_done(&old);
+}
+
+/* Returns whether the total had grown past the threshold. */
+static bool measure(void) {
+    struct heap_stats stats;
+    struct heap_status status;
+    heap_exclude_thread();
+    heap_get_status(&status);
+    checks++;
+    headroom = 0;
+    if (!status.active || heap_get_stats(&stats) < 0)
+        return false;
+
+    struct heap_peak found = {.bytes = stats.allocated - stats.own_allocated,
+                              .time_ns = clock_ns(CLOCK_REALTIME)};
+    bool higher = (int64_t)found.bytes >= threshold();
+    if (higher && heap_dump(&found.dump) == 0)
+        keep(found);
+    else
+        buffer_done(&found.dump);
+    headroom += MAX(threshold() - (int64_t)found.bytes, STEP_MIN);
+    return higher;
+}
+
+int64_t peak_check(void) {
+    int64_t now = now_ns();
+    if (now >= due) {
+        due = NEVER;
+        requested = REQUEST_NONE;
+        /* An allocation that was under way may be missing from a dump, so look once more. */
+        bool higher = measure();
+        if (higher)
+            requested = MAX(requested, REQUEST_CASUAL);
+        /* The count never stops growing where one thread allocates and another only frees. */
+        rest = higher ? 0 : MIN(rest + URGENT_DELAY, REST_MAX);
+        /* However large the heap, this takes at most a twentieth of a core. */
+        not_before = now + MAX(20 * (now_ns() - now), rest);
+    }
+    /* The delay also lets the allocation that woke us finish. */
+    enum request urgency = requested;
+    if (urgency != REQUEST_NONE) {
+        int64_t delay = urgency == REQUEST_URGENT ? URGENT_DELAY : CASUAL_DELAY;
+        due = MIN(due, MAX(now + delay, MIN(not_before, now + CASUAL_DELAY)));
+    }
+    return due;
+}
+
+int peak_get(struct heap_peak *copy) {
+    HOLD(&lock);
+    *copy = (struct heap_peak){.bytes = peak.bytes, .time_ns = peak.time_ns};
+    buffer_append(&copy->dump, peak.dump.data, peak.dump.size);
+    return buffer_status(&copy->dump);
+}
+
+void peak_reset(void) {
+    keep((struct heap_peak){0});
+    headroom = 0;
+}
+
+void peak_after_fork(void) {
+    /* The parent's peak is not the child's. Its dump is left, as it may be half replaced. */
+    lock = (struct lock){0};
+    peak = (struct heap_peak){0};
+    requested = REQUEST_NONE;
+    due = NEVER;
+    headroom = FIRST_THRESHOLD;
+}

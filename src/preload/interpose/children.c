@@ -1,0 +1,204 @@
+#include "preload/interpose/children.h"
+
+#include <stdarg.h>
+#include <sys/stat.h>
+
+#include "base/dynsym.h"
+#include "preload/heap/fork.h"
+#include "preload/interpose/masks.h"
+#include "preload/interpose/program_threads.h"
+#include "preload/interpose/signals.h"
+#include "preload/runtime/core_loader.h"
+#include "preload/runtime/gate.h"
+#include "preload/runtime/log.h"
+#include "preload/runtime/next.h"
+#include "preload/runtime/own_threads.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/service.h"
+#include "preload/sampler/sample.h"
+
+/* A child has none of our threads, timers or descriptors, only their memory. */
+static void reset_in_child(void) {
+    if (!process.active)
+        return;
+    KEEP_ERRNO;
+    process.pid = sys_getpid();
+    process.start_ns = now_ns();
+    gate_after_fork();
+    log_after_fork();
+    own_threads_after_fork();
+    service_after_fork();
+    modules_after_fork();
+    timers_after_fork();
+    objects_set_interval(0);
+    sample_after_fork();
+    core_after_fork(program_threads_are_many());
+    program_threads_after_fork();
+    heap_after_fork(process.settings.children);
+}
+
+/* By the kernel's count, in the links of this folder, as libc starts threads behind our back. */
+static bool has_no_other_thread(void) {
+    KEEP_ERRNO;
+    struct own_thread_info own[OWN_THREADS_MAX];
+    struct stat folder;
+    if (!process.active || program_threads_are_many())
+        return false;
+    size_t own_count = own_threads_list(own);
+    return stat("/proc/self/task", &folder) == 0 && folder.st_nlink == 2 + 1 + own_count;
+}
+
+void children_init(void) {
+    heap_fork_init(has_no_other_thread);
+    pthread_atfork(NULL, NULL, reset_in_child);
+}
+
+/* What pthread_atfork() calls. Other libraries' handlers allocate and start threads, so they must
+ * run outside jemalloc's and ours, which therefore register first. An allocator that registers as
+ * it starts is in no state to be asked anything. */
+_export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                               void *object) {
+    struct dl_find_object found;
+    if (_dl_find_object(prepare ?: child, &found) != 0 ||
+        !dynsym_find(found.dlfo_link_map, "malloc"))
+        process_bootstrap();
+    return NEXT(__register_atfork)(prepare, parent, child, object);
+}
+
+/* These two are not fork handlers, because those of an allocator that registered later would hold
+ * its locks meanwhile. */
+static bool before_fork(void) {
+    return process.active && gate_close();
+}
+
+static void after_fork(bool was_active, bool quiet, bool in_child) {
+    if (was_active && !in_child)
+        gate_open();
+    /* If the gate did not close, the child may have a lock that nobody will release. */
+    else if (was_active && quiet && process.settings.children && process_is_ours())
+        service_start(false);
+}
+
+_export_ pid_t fork(void) {
+    bool active = process.active, quiet = before_fork();
+    pid_t pid = NEXT(fork)();
+    after_fork(active, quiet, pid == 0);
+    return pid;
+}
+
+_export_ int forkpty(int *master, char *name, const struct termios *terminal,
+                     const struct winsize *window) {
+    bool active = process.active, quiet = before_fork();
+    pid_t pid = NEXT(forkpty)(master, name, terminal, window);
+    after_fork(active, quiet, pid == 0);
+    return pid;
+}
+
+_export_ int daemon(int keep_folder, int keep_descriptors) {
+    service_flush(true);
+    pid_t parent = process.pid;
+    bool active = process.active, quiet = before_fork();
+    int r = NEXT(daemon)(keep_folder, keep_descriptors);
+    after_fork(active, quiet, process.pid != parent);
+    return r;
+}
+
+_export_ void _exit(int status) {
+    service_flush(true);
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+_export_ void _Exit(int status) {
+    _exit(status);
+}
+
+__attribute__((destructor)) static void on_exit_call(void) {
+    KEEP_ERRNO;
+    service_flush(true);
+}
+
+/* The new program gets the signal mask and actions that the old one believed it had. */
+static bool before_exec(void) {
+    service_flush(false);
+    signals_before_exec();
+    return masks_reveal();
+}
+
+static int after_exec(bool revealed, int r) {
+    masks_conceal(revealed);
+    signals_after_exec();
+    return r;
+}
+
+_export_ int execve(const char *path, char *const argv[], char *const envp[]) {
+    bool revealed = before_exec();
+    return after_exec(revealed, NEXT(execve)(path, argv, envp));
+}
+
+_export_ int execvpe(const char *file, char *const argv[], char *const envp[]) {
+    bool revealed = before_exec();
+    return after_exec(revealed, NEXT(execvpe)(file, argv, envp));
+}
+
+_export_ int execveat(int folder, const char *path, char *const argv[], char *const envp[],
+                      int flags) {
+    bool revealed = before_exec();
+    return after_exec(revealed, NEXT(execveat)(folder, path, argv, envp, flags));
+}
+
+_export_ int fexecve(int fd, char *const argv[], char *const envp[]) {
+    bool revealed = before_exec();
+    return after_exec(revealed, NEXT(fexecve)(fd, argv, envp));
+}
+
+_export_ int execv(const char *path, char *const argv[]) {
+    return execve(path, argv, environ);
+}
+
+_export_ int execvp(const char *file, char *const argv[]) {
+    return execvpe(file, argv, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                     bool has_environment) {
+    size_t count = 1;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    /* On the stack, as after vfork it must be. The caller's list was there too. */
+    char **argv = __builtin_alloca(count * sizeof *argv);
+    argv[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        argv[i] = va_arg(rest, char *);
+    return exec(path, argv, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(name, exec, has_environment)                                                     \
+    _export_ int name(const char *path, const char *first, ...) {                                  \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int r = exec_list(exec, path, first, rest, has_environment);                               \
+        va_end(rest);                                                                              \
+        return r;                                                                                  \
+    }
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execle, execve, true)
+EXEC_LIST(execlp, execvpe, false)
+
+#define SPAWN(name)                                                                                \
+    _export_ int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \
+                      const posix_spawnattr_t *attributes, char *const argv[],                     \
+                      char *const envp[]) {                                                        \
+        bool revealed = masks_reveal();                                                            \
+        int r = NEXT(name)(pid, path, actions, attributes, argv, envp);                            \
+        masks_conceal(revealed);                                                                   \
+        return r;                                                                                  \
+    }
+
+SPAWN(posix_spawn)
+SPAWN(posix_spawnp)

@@ -1,0 +1,236 @@
+/* Calls that change what the process may do.
+ *
+ * Capabilities, seccomp, Landlock and some namespaces belong to a thread. If ours kept theirs, they
+ * would have more privilege than the program, and glibc's setuid() aborts when threads disagree.
+ * So our threads end before such a call, and start again as copies of the caller. */
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+#include "preload/interpose/program_threads.h"
+#include "preload/interpose/seccomp.h"
+#include "preload/interpose/signals.h"
+#include "preload/runtime/core_loader.h"
+#include "preload/runtime/environment.h"
+#include "preload/runtime/log.h"
+#include "preload/runtime/next.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/service.h"
+
+#define CALL_SIZE 6
+
+/* One of several threads has changed its own privileges, and ours are copies of that one. */
+static atomic_bool threads_may_differ;
+
+static long call(long number, const long *a) {
+    return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static long call_alone(long number, const long *arguments) {
+    bool paused = service_pause();
+    threads_may_differ |= paused && program_threads_are_many();
+    long r = call(number, arguments);
+    /* The kernel forgets a thread's id a moment before it stops counting the thread. */
+    bool counts_threads = number == SYS_unshare || number == SYS_setns;
+    for (int tries = 0; paused && counts_threads && r < 0 && errno == EINVAL && tries < 3;
+         tries++) {
+        sleep_ns(NS_PER_MS);
+        r = call(number, arguments);
+    }
+    if (paused)
+        service_resume(true);
+    return r;
+}
+
+static const char *fatal_call_of(const struct sock_fprog *filter) {
+    return filter ? seccomp_fatal_call(filter->filter, filter->len) : "any";
+}
+
+/* filter is NULL for strict mode. */
+static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
+    const char *fatal = process_is_ours() ? fatal_call_of(filter) : NULL;
+    if (!fatal)
+        return call_alone(number, arguments);
+
+    /* Once it is in place we may make no system call at all, so everything ends first, for good. */
+    int saved_errno = errno;
+    service_flush(true);
+    bool paused = service_pause();
+    timers_set_period(0);
+    objects_set_interval(0);
+    heap_set_paused(true);
+    log_message(LOG_ERROR,
+                "no profiling in process %d from here on: its seccomp filter may kill it for a "
+                "system call that the profiler needs (%s); PROFHTTP_ENABLE=0 avoids this",
+                process.pid, fatal);
+    if (paused)
+        service_resume(false);
+    process.active = false;
+    process.tree.sandboxed = true;
+    environment_update_tree();
+    errno = saved_errno;
+    return call(number, arguments);
+}
+
+static bool filter_is_readable(const struct sock_fprog *filter) {
+    return memory_is_readable((uintptr_t)filter) &&
+           memory_is_readable((uintptr_t)&filter->filter) && filter->len > 0 &&
+           memory_is_readable((uintptr_t)filter->filter) &&
+           memory_is_readable((uintptr_t)(filter->filter + filter->len - 1));
+}
+
+/* Libraries probe the kernel with calls that must fail; those change nothing. */
+static long call_seccomp(long number, const long *arguments, bool strict, bool filters,
+                         long filter) {
+    if (strict)
+        return install_filter(number, arguments, NULL);
+    if (filters && filter_is_readable((const struct sock_fprog *)filter))
+        return install_filter(number, arguments, (const struct sock_fprog *)filter);
+    return call(number, arguments);
+}
+
+static long call_prctl(const long *a) {
+    switch ((int)a[0]) {
+    case PR_SET_SECCOMP:
+        return call_seccomp(SYS_prctl, a, a[1] == SECCOMP_MODE_STRICT, a[1] == SECCOMP_MODE_FILTER,
+                            a[2]);
+    case PR_CAP_AMBIENT:
+        return a[1] == PR_CAP_AMBIENT_IS_SET ? call(SYS_prctl, a) : call_alone(SYS_prctl, a);
+    case PR_SET_KEEPCAPS:
+    case PR_SET_SECUREBITS:
+    case PR_SET_NO_NEW_PRIVS:
+    case PR_CAPBSET_DROP:
+        return call_alone(SYS_prctl, a);
+    case PR_SET_NAME: {
+        long r = call(SYS_prctl, a);
+        thread_names_version++;
+        return r;
+    }
+    default:
+        return call(SYS_prctl, a);
+    }
+}
+
+/* In a new network namespace nobody could reach our threads, and after a new pid namespace none
+ * can start. Neither needs the process to be alone, so for those they stay where they are. */
+static bool needs_pause(int flags) {
+    return flags & (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWTIME | CLONE_THREAD | CLONE_SIGHAND |
+                    CLONE_VM | CLONE_FS);
+}
+
+/* Out of line, so that syscall() passes all others on with one jump. */
+static __attribute__((noinline)) long intercept(long number, long a0, long a1, long a2, long a3,
+                                                long a4) {
+    const long a[CALL_SIZE] = {a0, a1, a2, a3, a4};
+    if (!process.active)
+        return call(number, a);
+    switch (number) {
+    case SYS_prctl:
+        return call_prctl(a);
+    case SYS_seccomp:
+        return call_seccomp(number, a, (int)a0 == SECCOMP_SET_MODE_STRICT && (int)a1 == 0 && !a2,
+                            (int)a0 == SECCOMP_SET_MODE_FILTER, a2);
+    case SYS_unshare:
+        return needs_pause((int)a0) ? call_alone(number, a) : call(number, a);
+    case SYS_setns:
+        return (int)a1 == 0 || needs_pause((int)a1) ? call_alone(number, a) : call(number, a);
+    case SYS_rt_sigaction:
+        return signals_is_claimed((int)a0) && a3 == KERNEL_SIGSET_SIZE
+                   ? signals_raw_action((int)a0, (const void *)a1, (void *)a2)
+                   : call(number, a);
+    case SYS_exit:
+        program_thread_ends();
+        return call(number, a);
+    default:
+        return call_alone(number, a);
+    }
+}
+
+static void read_arguments(va_list list, long *arguments, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = va_arg(list, long);
+}
+
+_export_ long syscall(long number, ...) {
+    long a[CALL_SIZE];
+    va_list list;
+    va_start(list, number);
+    read_arguments(list, a, CALL_SIZE);
+    va_end(list);
+
+    switch (number) {
+    case SYS_prctl:
+    case SYS_seccomp:
+    case SYS_unshare:
+    case SYS_setns:
+    case SYS_rt_sigaction:
+    case SYS_exit:
+    case SYS_capset:
+    case SYS_landlock_restrict_self:
+    /* Unlike glibc's functions, these change the calling thread alone. */
+    case SYS_setuid:
+    case SYS_setreuid:
+    case SYS_setresuid:
+    case SYS_setgid:
+    case SYS_setregid:
+    case SYS_setresgid:
+    case SYS_setgroups:
+        return intercept(number, a[0], a[1], a[2], a[3], a[4]);
+    default:
+        return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    }
+}
+
+_export_ int prctl(int option, ...) {
+    long a[4];
+    va_list list;
+    va_start(list, option);
+    read_arguments(list, a, ELEMENTSOF(a));
+    va_end(list);
+    return (int)intercept(SYS_prctl, option, a[0], a[1], a[2], a[3]);
+}
+
+_export_ int capset(void *header, const void *data) {
+    return (int)intercept(SYS_capset, (long)header, (long)data, 0, 0, 0);
+}
+
+_export_ int unshare(int flags) {
+    return (int)intercept(SYS_unshare, flags, 0, 0, 0, 0);
+}
+
+_export_ int setns(int fd, int type) {
+    return (int)intercept(SYS_setns, fd, type, 0, 0, 0);
+}
+
+_export_ int chroot(const char *path) {
+    if (process_is_ours() && service_is_running())
+        core_load_ahead();
+    return NEXT(chroot)(path);
+}
+
+/* glibc carries the next calls to every thread, so ours can stay if they are like the caller. */
+static bool before_identity_change(uid_t user) {
+    if (process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0 && process_is_ours() &&
+        service_is_running())
+        core_load_ahead();
+    return threads_may_differ && service_pause();
+}
+
+#define CHANGE_IDENTITY(name, parameters, arguments, user)                                         \
+    _export_ int name parameters {                                                                 \
+        bool paused = before_identity_change(user);                                                \
+        int r = NEXT(name) arguments;                                                              \
+        if (paused)                                                                                \
+            service_resume(true);                                                                  \
+        return r;                                                                                  \
+    }
+
+CHANGE_IDENTITY(setuid, (uid_t user), (user), user)
+CHANGE_IDENTITY(seteuid, (uid_t user), (user), user)
+CHANGE_IDENTITY(setreuid, (uid_t real, uid_t user), (real, user), user)
+CHANGE_IDENTITY(setresuid, (uid_t real, uid_t user, uid_t saved), (real, user, saved), user)
+CHANGE_IDENTITY(setgid, (gid_t group), (group), 0)
+CHANGE_IDENTITY(setegid, (gid_t group), (group), 0)
+CHANGE_IDENTITY(setregid, (gid_t real, gid_t group), (real, group), 0)
+CHANGE_IDENTITY(setresgid, (gid_t real, gid_t group, gid_t saved), (real, group, saved), 0)
+CHANGE_IDENTITY(setgroups, (size_t count, const gid_t *groups), (count, groups), 0)
+CHANGE_IDENTITY(initgroups, (const char *name, gid_t group), (name, group), 0)

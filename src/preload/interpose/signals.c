@@ -1,0 +1,214 @@
+#include "preload/interpose/signals.h"
+
+#include "preload/interpose/masks.h"
+#include "preload/runtime/next.h"
+#include "preload/runtime/own_threads.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/sigset.h"
+#include "preload/sampler/sample.h"
+
+/* A handler reads the newest version while sigaction(), itself allowed in handlers, writes another.
+ */
+#define VERSIONS 8
+
+struct claim {
+    int signal;
+    struct sigaction versions[VERSIONS];
+    atomic_uint written, newest;
+};
+
+static struct claim profiling, toggling;
+static void (*on_toggle)(void);
+
+static struct claim *claim_of(int signal) {
+    if (signal == 0)
+        return NULL;
+    return signal == profiling.signal ? &profiling : signal == toggling.signal ? &toggling : NULL;
+}
+
+static const struct sigaction *programs_action(const struct claim *claim) {
+    return &claim->versions[claim->newest % VERSIONS];
+}
+
+static void remember(struct claim *claim, const struct sigaction *action) {
+    unsigned version = ++claim->written;
+    claim->versions[version % VERSIONS] = *action;
+    claim->newest = version;
+}
+
+static bool is_handler(const struct sigaction *action) {
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+bool signals_is_claimed(int signal) {
+    return claim_of(signal) != NULL;
+}
+
+bool signals_program_profiles(void) {
+    return is_handler(programs_action(&profiling));
+}
+
+/* Does what the kernel would have done, short of calling the handler, which it returns. */
+static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontext_t *context) {
+    KEEP_ERRNO;
+    const struct sigaction *action = programs_action(&profiling);
+    if (masks_defer_if_hidden(info, context) || action->sa_handler == SIG_IGN)
+        return NULL;
+    if (action->sa_handler == SIG_DFL) {
+        NEXT(sigaction)(SIGPROF, action, NULL);
+        sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), SIGPROF);
+        return NULL;
+    }
+    if (action->sa_flags & SA_RESETHAND)
+        remember(&profiling, &(struct sigaction){.sa_handler = SIG_DFL});
+    signals_restore(sigset_bits(&context->uc_sigmask) | sigset_bits(&action->sa_mask) |
+                    (action->sa_flags & SA_NODEFER ? 0 : SIGNAL_BIT(SIGPROF)));
+    return action->sa_sigaction;
+}
+
+static void handle(int signal, siginfo_t *info, void *context) {
+    if (signal != SIGPROF) {
+        on_toggle();
+    } else if (likely(sample_signal_is_ours(info))) {
+        sample_signal(info, context);
+    } else {
+        /* A tail call: other profilers count the frames between them and the signal. */
+        void (*handler)(int, siginfo_t *, void *) = prepare_delivery(info, context);
+        if (handler)
+            handler(signal, info, context);
+    }
+}
+
+static void install(const struct claim *claim) {
+    const struct sigaction *theirs = programs_action(claim);
+    struct sigaction ours = {.sa_sigaction = handle, .sa_flags = SA_RESTART | SA_ONSTACK};
+    if (claim == &profiling && is_handler(theirs))
+        ours.sa_flags &= theirs->sa_flags;
+    ours.sa_flags |= SA_SIGINFO;
+    /* glibc's own too: a cancellation must not unwind a half-written sample. */
+    memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
+    NEXT(sigaction)(claim->signal, &ours, NULL);
+}
+
+static void reclaim(struct claim *claim) {
+    struct sigaction real;
+    if (claim->signal == 0 || NEXT(sigaction)(claim->signal, NULL, &real) < 0 ||
+        real.sa_sigaction == handle)
+        return;
+    remember(claim, &real);
+    install(claim);
+}
+
+void signals_reclaim(void) {
+    reclaim(&profiling);
+    reclaim(&toggling);
+}
+
+void signals_init(int toggle_signal, void (*toggle)(void)) {
+    on_toggle = toggle;
+    profiling.signal = SIGPROF;
+    toggling.signal = toggle_signal;
+    signals_reclaim();
+}
+
+void signals_before_exec(void) {
+    if (profiling.signal && programs_action(&profiling)->sa_handler == SIG_IGN)
+        NEXT(sigaction)(SIGPROF, programs_action(&profiling), NULL);
+}
+
+void signals_after_exec(void) {
+    KEEP_ERRNO;
+    if (process_is_ours())
+        reclaim(&profiling);
+}
+
+static int set_action(int signal, const struct sigaction *action, struct sigaction *old) {
+    /* civetweb's threads ignore SIGPIPE, which would hold for the whole process. */
+    if (is_own_thread && action)
+        action = NULL;
+    struct claim *claim = claim_of(signal);
+    if (!claim)
+        return NEXT(sigaction)(signal, action, old);
+
+    struct sigaction theirs = *programs_action(claim), real;
+    bool keep_ours = action && process_is_ours();
+    if (NEXT(sigaction)(signal, keep_ours ? NULL : action, &real) < 0)
+        return -1;
+    if (keep_ours) {
+        if (action->sa_sigaction != handle)
+            remember(claim, action);
+        install(claim);
+    }
+    if (old)
+        *old = real.sa_sigaction == handle ? theirs : real;
+    return 0;
+}
+
+_export_ int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
+    return set_action(signal, action, old);
+}
+
+/* glibc's older calls do not go through sigaction(). */
+static sighandler_t set_handler(int signal, sighandler_t handler, int flags) {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    if (handler == SIG_ERR) {
+        errno = EINVAL;
+        return SIG_ERR;
+    }
+    return set_action(signal, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
+_export_ sighandler_t signal(int number, sighandler_t handler) {
+    return claim_of(number) ? set_handler(number, handler, SA_RESTART)
+                            : NEXT(signal)(number, handler);
+}
+
+_export_ sighandler_t sysv_signal(int number, sighandler_t handler) {
+    return claim_of(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
+                            : NEXT(sysv_signal)(number, handler);
+}
+
+/* What signal() compiles to in strict ISO C. */
+_export_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
+    return sysv_signal(number, handler);
+}
+
+_export_ sighandler_t bsd_signal(int number, sighandler_t handler) {
+    return signal(number, handler);
+}
+
+_export_ int sigignore(int number) {
+    return set_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0;
+}
+
+_export_ sighandler_t sigset(int number, sighandler_t handler) {
+    sigset_t one, old_mask;
+    struct sigaction action = {.sa_handler = handler}, old;
+    sigemptyset(&one);
+    bool hold = handler == SIG_HOLD;
+    if (sigaddset(&one, number) < 0 || set_action(number, hold ? NULL : &action, &old) < 0 ||
+        sigprocmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &one, &old_mask) < 0)
+        return SIG_ERR;
+    return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
+}
+
+struct kernel_sigaction {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+int signals_raw_action(int signal, const void *action, void *old) {
+    const struct kernel_sigaction *given = action;
+    struct sigaction wanted = {0}, was;
+    if (given)
+        wanted = (struct sigaction){.sa_handler = given->handler,
+                                    .sa_flags = (int)given->flags,
+                                    .sa_mask = {{given->mask}}};
+    int r = set_action(signal, given ? &wanted : NULL, &was);
+    if (r == 0 && old)
+        *(struct kernel_sigaction *)old = (struct kernel_sigaction){
+            was.sa_handler, (unsigned)was.sa_flags, was.sa_restorer, sigset_bits(&was.sa_mask)};
+    return r;
+}

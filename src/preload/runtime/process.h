@@ -1,0 +1,30 @@
+/* What the library knows of the process that it is in. Any thread. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/sys.h"
+#include "preload/tree/identity.h"
+
+struct process {
+    struct settings settings;
+    struct tree_identity tree;
+    bool inherited_tree;
+    bool wanted;        /* the settings ask for a profiler here */
+    atomic_bool active; /* interposers do more than pass calls on */
+    pid_t pid;
+    int64_t start_ns;
+    int argc;
+    char **argv;
+};
+
+extern struct process process;
+
+/* Reads the settings and chooses the allocator, at the first allocation or in the constructor,
+ * whichever comes first. */
+void process_bootstrap(void);
+
+/* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
+static inline bool process_is_ours(void) {
+    return process.active && sys_getpid() == process.pid;
+}

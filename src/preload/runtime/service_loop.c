@@ -1,0 +1,223 @@
+#include "preload/runtime/service_loop.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include "preload/runtime/core_loader.h"
+#include "preload/runtime/log.h"
+#include "preload/runtime/own_threads.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/sigset.h"
+#include "preload/tree/role.h"
+
+/* The thread waits on sockets, so a futex cannot wake it, and no pipe reaches it. It is sent a
+ * signal that Linux does not use, which it alone gets, and blocks. */
+#define WAKE_SIGNAL SIGSTKFLT
+
+#define LEAVING_TIME (200 * NS_PER_MS)
+
+struct service_loop loop;
+
+struct service {
+    struct role role;
+    int wake_fd, toggle_fd;
+    const struct core *core; /* once it is started */
+    struct error core_failure;
+};
+
+void service_loop_post(enum service_event event) {
+    loop.events |= event;
+    pid_t tid = loop.tid;
+    if (tid != 0 && !atomic_exchange(&loop.signalled, true))
+        sys_call(SYS_tgkill, process.pid, tid, WAKE_SIGNAL);
+}
+
+static bool start_core(struct service *service) {
+    if (service->core)
+        return true;
+    loop.uses_core = true;
+    heap_exclude_thread();
+    service->core = core_load(&service->core_failure);
+    if (!service->core)
+        return false;
+    if (!loop.core_is_initialised)
+        service->core->init();
+    loop.core_is_initialised = true;
+    service->core->start();
+    return true;
+}
+
+static void found_tree(struct service *service) {
+    const struct settings *settings = &process.settings;
+    if (settings->port == PORT_OFF || settings->access_is_bad)
+        return;
+    bool is_default = settings->port == PORT_UNSET;
+    int wanted = is_default ? PORT_DEFAULT : settings->port;
+    int port = role_found(&service->role, wanted);
+    if (port == -EADDRINUSE && is_default)
+        port = role_found(&service->role, 0);
+    if (port > 0)
+        process.tree.port = port;
+    else
+        error_format(&loop.failure, "no server: cannot listen on port %d: %s; see %s", wanted,
+                     errno_text(port), port == -EADDRNOTAVAIL ? "PROFHTTP_BIND" : "PROFHTTP_PORT");
+}
+
+static int open_signal(int signal) {
+    sigset_t set = {{SIGNAL_BIT(signal)}};
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static bool take_signal(int fd) {
+    struct signalfd_siginfo info;
+    return read(fd, &info, sizeof info) > 0;
+}
+
+static int set_up(struct service *service) {
+    const struct settings *settings = &process.settings;
+    role_init(&service->role, &process.tree, settings->bind, !settings->access_is_bad,
+              loop.was_owner);
+    int r = own_thread_isolate();
+    if (r < 0)
+        return error_set(
+            &loop.failure, r,
+            "no server: the system refuses close_range and unshare (%s), so the "
+            "profiler cannot have descriptors of its own; PROFHTTP_ENABLE=0 avoids this",
+            errno_text(r));
+    service->wake_fd = open_signal(WAKE_SIGNAL);
+    if (service->wake_fd < 0)
+        return error_set(&loop.failure, -EIO,
+                         "no server: signalfd: %s; PROFHTTP_ENABLE=0 avoids this",
+                         errno_text(errno));
+    /* For a program that blocks the signal in all its threads. */
+    service->toggle_fd = settings->signal ? open_signal(settings->signal) : -1;
+    loop.signalled = false;
+    loop.tid = sys_gettid();
+
+    if (loop.founds)
+        found_tree(service);
+    else if (process.tree.port != 0 && (r = role_find(&service->role)) < 0 && r != -EADDRINUSE)
+        error_format(&loop.failure, "no server in process %d for now: %s", process.pid,
+                     errno_text(r));
+
+    /* profhttp list finds us by this. */
+    char name[16] = "profhttp:off";
+    if (process.tree.port != 0)
+        snprintf(name, sizeof name, "profhttp:%d", (int)process.tree.port);
+    sys_call(SYS_prctl, PR_SET_NAME, name);
+
+    loop.writes_files = settings->output[0] || settings->signal;
+    if ((loop.core_is_initialised || settings->output[0]) && !start_core(service))
+        loop.failure = service->core_failure;
+    return process.tree.port != 0 || loop.writes_files ? 0 : -ECANCELED;
+}
+
+/* With no core there is no HTTP server, but the client can still learn why. */
+static void refuse_client(int listener, const char *reason) {
+    _cleanup_(closep) int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    char text[1024];
+    if (client < 0) {
+        sleep_ns(50 * NS_PER_MS);
+        return;
+    }
+    poll(&(struct pollfd){client, POLLIN}, 1, 200);
+    while (recv(client, text, sizeof text, 0) == sizeof text)
+        continue;
+    int size = snprintf(text, sizeof text,
+                        "HTTP/1.0 500 Internal Server Error\r\nX-Go-Pprof: 1\r\n"
+                        "Content-Type: text/plain; charset=utf-8\r\n\r\n%s\n",
+                        reason);
+    send(client, text, size, MSG_NOSIGNAL);
+}
+
+static void start_server(struct service *service) {
+    int r = start_core(service) ? service->core->serve(service->role.listener) : -ELIBACC;
+    if (r == 0) {
+        service->role.listener = -1;
+        return;
+    }
+    if (service->core)
+        error_format(&service->core_failure, "cannot start the profiler's server: %s",
+                     errno_text(r));
+    refuse_client(service->role.listener, service->core_failure.message);
+}
+
+static void work_on_tree(struct service *service) {
+    int stream = role_work(&service->role);
+    if (stream < 0)
+        return;
+    /* Either the program sees this and waits for the answer, or we see that it is leaving. Nothing
+     * may start then: no thread can, during an exec. If we live on, the exec has failed. */
+    loop.uses_core = true;
+    int64_t patience = loop.leaving_at + LEAVING_TIME - now_ns();
+    if (patience > 0)
+        sleep_ns(patience);
+    if (start_core(service))
+        service->core->answer(stream);
+    else
+        close(stream);
+}
+
+/* False once the thread is to end. */
+static bool handle_events(struct service *service) {
+    unsigned events = atomic_exchange(&loop.events, 0);
+    for (unsigned toggles = atomic_exchange(&loop.toggles, 0); toggles > 0; toggles--) {
+        if (start_core(service))
+            service->core->toggle();
+        else
+            log_message(LOG_ERROR, "%s", service->core_failure.message);
+    }
+    if (events & (EVENT_EXIT | EVENT_EXEC)) {
+        if (service->core)
+            service->core->flush(events & EVENT_EXIT);
+        futex_post(&loop.flushes);
+    }
+    return !(events & EVENT_STOP);
+}
+
+static void wait_and_work(struct service *service) {
+    struct role *role = &service->role;
+    if (now_ns() >= role->retry_at)
+        role_find(role);
+    loop.was_owner = role->state == ROLE_OWNER;
+
+    int64_t deadline = peak_check(), core_due = service->core ? service->core->tend() : NEVER;
+    deadline = MIN(MIN(deadline, core_due), role->retry_at);
+    struct pollfd waits[] = {{service->wake_fd, POLLIN},
+                             {service->toggle_fd, POLLIN},
+                             {role->fd, POLLIN},
+                             {role->listener, POLLIN}};
+    /* poll() refuses more entries than RLIMIT_NOFILE, which sandboxes set to 0. */
+    if (poll(waits, ELEMENTSOF(waits), ms_until(deadline)) < 0 && errno != EINTR)
+        sleep_ns(100 * NS_PER_MS);
+
+    /* If we sent none, the signal was sent to the process, and is the program's to take. */
+    if (waits[0].revents && !loop.signalled)
+        sleep_ns(10 * NS_PER_MS);
+    else if (waits[0].revents && take_signal(service->wake_fd))
+        loop.signalled = false;
+    if (waits[1].revents && take_signal(service->toggle_fd))
+        loop.toggles++;
+    if (waits[2].revents)
+        work_on_tree(service);
+    if (waits[3].revents)
+        start_server(service);
+}
+
+void *service_loop(void *unused) {
+    struct service service = {0};
+    int r = set_up(&service);
+    loop.was_owner = service.role.state == ROLE_OWNER;
+    futex_post(&loop.settled);
+    while (r == 0 && handle_events(&service))
+        wait_and_work(&service);
+
+    if (service.core)
+        service.core->stop();
+    loop.tid = 0;
+    futex_post(&loop.flushes);
+    return unused;
+}

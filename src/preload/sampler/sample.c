@@ -1,0 +1,209 @@
+#include "preload/sampler/sample.h"
+
+#include <sys/prctl.h>
+
+#include "base/hash.h"
+#include "preload/sampler/debts.h"
+#include "preload/sampler/timers.h"
+#include "preload/unwind/cache.h"
+
+#define SNAPSHOT_STACK_MAX (64 * KIB)
+#define OBJECT_FRAMES_MAX 128
+
+struct ring sample_ring;
+static atomic_bool perf_fds[2048];
+
+int sample_prepare(void) {
+    if (sample_ring.data)
+        return 0;
+    /* About 128 KiB for each processor that can be writing. */
+    size_t size = MIB;
+    for (long cpus = sysconf(_SC_NPROCESSORS_ONLN); cpus > 8 && size < 16 * MIB; cpus /= 2)
+        size *= 2;
+    void *data = pages_map(size);
+    if (!data)
+        return -ENOMEM;
+    rule_cache_prefault();
+    sample_ring.size = size;
+    sample_ring.data = data;
+    return 0;
+}
+
+void sample_after_fork(void) {
+    if (!sample_ring.data)
+        return;
+    sys_call(SYS_munmap, sample_ring.data, sample_ring.size);
+    sample_ring = (struct ring){0};
+}
+
+static void refresh_name(struct thread *thread) {
+    uint32_t version = atomic_load_explicit(&thread_names_version, memory_order_relaxed);
+    if (thread->name_version != version) {
+        sys_call(SYS_prctl, PR_GET_NAME, thread->name);
+        thread->name_version = version;
+    }
+}
+
+/* Reserves a record and fills in all but its kind, its weight and the extra bytes. */
+static struct record *start_record(struct thread *thread, const struct walk *walk,
+                                   enum walk_end end, size_t extra, size_t *size) {
+    size_t labels_room = thread && thread->has_labels ? LABELS_SIZE : 0;
+    *size = sizeof(struct record) + walk->count * sizeof *walk->frames + labels_room + extra;
+    struct record *record = ring_reserve(&sample_ring, *size);
+    if (!record)
+        return NULL;
+    record->is_cut = end != WALK_COMPLETE;
+    record->frame_count = walk->count;
+    for (size_t i = 0; i < walk->count; i++)
+        record->frames[i] = walk->frames[i];
+    if (thread) {
+        refresh_name(thread);
+        memcpy(record->thread_name, thread->name, THREAD_NAME_SIZE);
+        record->tid = thread->tid;
+    }
+    if (labels_room)
+        record->labels_size = thread_get_labels(thread, record_labels(record));
+    return record;
+}
+
+/* A complex rule may use any register, and only the leaf has them all. So libunwind starts again
+ * from the leaf if that is near, and otherwise from the complex frame with sp and fp. */
+static __attribute__((noinline)) struct record *
+start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucontext_t *context,
+                           size_t *size) {
+    uintptr_t leaf_sp = registers_from_context(context).sp;
+    bool from_leaf = walk->registers.sp - leaf_sp < SNAPSHOT_STACK_MAX / 4;
+    uintptr_t start = (from_leaf ? leaf_sp : walk->registers.sp) & -(uintptr_t)8;
+    if (from_leaf && memory_is_readable(start - RED_ZONE))
+        start -= RED_ZONE;
+    bool on_stack = start >= thread->stack_low && start < thread->stack_high;
+    size_t stack_size = on_stack ? MIN(SNAPSHOT_STACK_MAX, thread->stack_high - start) & -8
+                                 : SNAPSHOT_STACK_MAX / 2;
+
+    struct record *record =
+        start_record(thread, walk, WALK_COMPLEX, sizeof(struct snapshot) + stack_size, size);
+    if (!record)
+        return NULL;
+    record->has_snapshot = true;
+    struct snapshot *snapshot = record_snapshot(record);
+    if (from_leaf) {
+        registers_save_all(context, snapshot->registers);
+        snapshot->known = UINT64_MAX;
+    } else {
+        snapshot->registers[DWARF_PC] = walk->registers.pc;
+        snapshot->registers[DWARF_SP] = walk->registers.sp;
+        snapshot->registers[DWARF_FP] = walk->registers.fp;
+        snapshot->known = UINT64_C(1) << DWARF_PC | UINT64_C(1) << DWARF_SP |
+                          (uint64_t)!walk->fp_unknown << DWARF_FP;
+        snapshot->first_frame = walk->count - 1;
+        snapshot->after_call = walk->after_call;
+    }
+    snapshot->stack_start = start;
+    /* Where a coroutine's stack ends is not known, and what lies beyond may go at any moment. */
+    long copied = on_stack ? (long)stack_size : memory_copy(snapshot->stack, start, stack_size);
+    snapshot->stack_size = MAX(copied, 0);
+    /* By words, since a sanitizer's memcpy would object to the program's poisoned frames. */
+    for (size_t i = 0; on_stack && i < stack_size / 8; i++)
+        ((uint64_t *)snapshot->stack)[i] = ((const volatile uint64_t *)start)[i];
+    return record;
+}
+
+/* Beside a perf event, which sees user time alone: a tick that lands in the kernel takes all the
+ * time that no sample has stood for yet. */
+static int64_t kernel_weight(struct thread *thread) {
+    int64_t before = thread->system_ns;
+    int64_t user = own_thread_clock_ns(CPU_CLOCK_USER_TICKS);
+    thread->system_ns = own_thread_clock_ns(CPU_CLOCK_TICKS) - user;
+    if (thread->system_ns == before)
+        return 0;
+    int64_t unsampled = own_thread_clock_ns(CPU_CLOCK_EXACT) - thread->sampled_ns;
+    if (before < 0)
+        thread->unsampled_ns = unsampled;
+    return unsampled - thread->unsampled_ns;
+}
+
+/* The CPU time that a timer's signal stands for. */
+static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
+                                                      const siginfo_t *info) {
+    int64_t period = thread->period;
+    if (period == 0)
+        return 0;
+    int64_t weight = period * (1 + (int64_t)info->si_overrun);
+    if (unlikely(thread->awaits_first_tick)) {
+        thread->awaits_first_tick = false;
+        thread->name_version = 0;
+        /* At a random phase, so that every later moment is as likely to be sampled as any other. */
+        uint64_t random = hash_mix(own_thread_clock_ns(CPU_CLOCK_EXACT), thread->tid);
+        struct itimerspec periodic = {timespec_from_ns(period),
+                                      timespec_from_ns(1 + (int64_t)(random % period))};
+        sys_call(SYS_timer_settime, thread->timer, 0, &periodic, NULL);
+        weight = debts_settle(thread, kernel_tick_ns);
+    }
+    return thread->perf_period == 0 ? weight : kernel_weight(thread);
+}
+
+bool sample_claim_perf_fd(int fd) {
+    if ((size_t)fd >= ELEMENTSOF(perf_fds))
+        return false;
+    perf_fds[fd] = true;
+    return true;
+}
+
+bool sample_signal_is_ours(const siginfo_t *info) {
+    if (info->si_code != SI_TIMER)
+        return info->si_code == POLL_IN && (size_t)info->si_fd < ELEMENTSOF(perf_fds) &&
+               perf_fds[info->si_fd];
+    struct thread *threads;
+    size_t count = threads_all(&threads);
+    return (uintptr_t)info->si_value.sival_ptr - (uintptr_t)threads < count * sizeof *threads;
+}
+
+void sample_signal(const siginfo_t *info, const ucontext_t *context) {
+    struct thread *thread = info->si_code == SI_TIMER ? info->si_value.sival_ptr : current_thread;
+    if (!thread)
+        return;
+    /* A thread can be adopted in the moment before it enters a slot of its own. */
+    if (unlikely(thread->is_adopted) &&
+        (thread->tid != sys_gettid() || (current_thread && current_thread->tid == thread->tid)))
+        return;
+    int64_t weight = info->si_code == SI_TIMER ? timer_weight(thread, info) : thread->perf_period;
+    if (weight <= 0)
+        return;
+    thread->sampled_ns += weight;
+
+    struct walk walk;
+    walk_init(&walk, registers_from_context(context), thread->stack_low, thread->stack_high,
+              thread->area->frames, STACK_FRAMES_MAX);
+    enum walk_end end = walk_stack(&walk);
+
+    size_t size;
+    struct record *record =
+        end == WALK_COMPLEX ? start_record_with_snapshot(thread, &walk, context, &size) : NULL;
+    if (!record)
+        record = start_record(thread, &walk, end, 0, &size);
+    if (!record) {
+        sample_ring.lost_ns += weight;
+        return;
+    }
+    record->kind = RECORD_CPU;
+    record->weight = weight;
+    ring_commit(record, size);
+}
+
+void sample_object(size_t size) {
+    if (!sample_ring.data || working_for_us)
+        return;
+    uint64_t frames[OBJECT_FRAMES_MAX];
+    struct walk walk;
+    enum walk_end end = sample_walk_here(&walk, frames, ELEMENTSOF(frames));
+
+    size_t record_size;
+    struct record *record = start_record(current_thread, &walk, end, 0, &record_size);
+    if (!record) {
+        sample_ring.lost_objects++;
+        return;
+    }
+    record->kind = RECORD_OBJECT;
+    record->weight = (int64_t)MIN(size, (size_t)1 << ADDRESS_BITS);
+    ring_commit(record, record_size);
+}

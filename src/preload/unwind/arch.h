@@ -1,0 +1,115 @@
+/* What the stack walk has to know of the processor. Safe anywhere. */
+#pragma once
+
+#include <ucontext.h>
+
+#include "base/macro.h"
+
+/* The registers that simple rules use. */
+struct registers {
+    uintptr_t pc, sp, fp;
+    uintptr_t link; /* the return address of a leaf, where a register holds it */
+};
+
+/* Code lives below 2^48, which leaves the bits above for a tag (see preload/unwind/modules.h). */
+#define ADDRESS_BITS 48
+#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
+
+#if defined(__x86_64__)
+
+enum {
+    DWARF_FP = 6,
+    DWARF_SP = 7,
+    DWARF_PC = 16,
+    DWARF_REGISTER_COUNT = 17
+};
+enum {
+    HAS_LINK_REGISTER = 0,
+    RED_ZONE = 128
+};
+
+static inline struct registers registers_from_context(const ucontext_t *context) {
+    const greg_t *r = context->uc_mcontext.gregs;
+    return (struct registers){.pc = r[REG_RIP], .sp = r[REG_RSP], .fp = r[REG_RBP]};
+}
+
+/* Every general register, by its DWARF number. */
+static inline void registers_save_all(const ucontext_t *context, uint64_t *out) {
+    static const uint8_t order[DWARF_REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (size_t i = 0; i < DWARF_REGISTER_COUNT; i++)
+        out[i] = context->uc_mcontext.gregs[order[i]];
+}
+
+__attribute__((always_inline)) static inline struct registers registers_here(void) {
+    struct registers r = {0};
+    __asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
+                     : "=a"(r.pc), "=c"(r.sp), "=d"(r.fp));
+    return r;
+}
+
+static inline uintptr_t return_address(uintptr_t saved) {
+    return saved;
+}
+
+/* Whether the code, of 16 bytes, is a stub that only jumps on: lld and mold write no unwind data
+ * for their PLTs. */
+static inline bool is_jump_stub(const uint8_t *code) {
+    if (code[0] == 0xf3 && code[1] == 0x0f && code[2] == 0x1e) /* endbr64 */
+        code += 4;
+    if (code[0] == 0x41 && code[1] == 0xbb) /* mov $n, %r11d */
+        code += 6;
+    if (code[0] == 0xf2) /* bnd */
+        code++;
+    return code[0] == 0xff && code[1] == 0x25;
+}
+
+#elif defined(__aarch64__)
+
+enum {
+    DWARF_FP = 29,
+    DWARF_SP = 31,
+    DWARF_PC = 32,
+    DWARF_REGISTER_COUNT = 33
+};
+enum {
+    HAS_LINK_REGISTER = 1,
+    RED_ZONE = 0
+};
+
+static inline struct registers registers_from_context(const ucontext_t *context) {
+    const mcontext_t *m = &context->uc_mcontext;
+    return (struct registers){.pc = m->pc, .sp = m->sp, .fp = m->regs[29], .link = m->regs[30]};
+}
+
+static inline void registers_save_all(const ucontext_t *context, uint64_t *out) {
+    for (size_t i = 0; i < DWARF_SP; i++)
+        out[i] = context->uc_mcontext.regs[i];
+    out[DWARF_SP] = context->uc_mcontext.sp;
+    out[DWARF_PC] = context->uc_mcontext.pc;
+}
+
+__attribute__((always_inline)) static inline struct registers registers_here(void) {
+    struct registers r;
+    __asm__ volatile("mov %2, x29; mov %3, x30; mov %1, sp; adr %0, ."
+                     : "=&r"(r.pc), "=&r"(r.sp), "=&r"(r.fp), "=&r"(r.link));
+    return r;
+}
+
+/* Without its pointer-authentication code. */
+static inline uintptr_t return_address(uintptr_t saved) {
+    return saved & ADDRESS_MASK;
+}
+
+static inline bool is_jump_stub(const uint8_t *code) {
+    for (size_t i = 0; i < 16; i += 4) {
+        uint32_t instruction;
+        memcpy(&instruction, code + i, sizeof instruction);
+        if (instruction == 0xd61f0220) /* br x17 */
+            return true;
+    }
+    return false;
+}
+
+#endif

@@ -9,11 +9,14 @@ page can hold either in one element.
 
 import base64
 import hashlib
+import json
 import re
 import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
+MARKERS_HEADER = FOLDER.parent / "src/lib/profile/markers.h"
+MARKERS_MODULE = FOLDER / "viewer/markers.js"  # no file: markers_module() makes it
 
 # The name, and the source. /static/ serves the first group; the others are only parts of pages.
 PUBLIC = {
@@ -46,12 +49,23 @@ STYLE_IMPORT = re.compile(r"^@import '([^']+)';\n", re.M)
 ENDS_ELEMENT = re.compile(r"</script|</style|<!--|\]\]>", re.I)
 
 
+def markers_module() -> str:
+    """The header's list of marker frames, as the module that viewer/markers.d.ts declares."""
+    header = MARKERS_HEADER.read_text(encoding="utf-8").replace("\\\n", "")
+    names = dict(re.findall(r'#define (FRAME_\w+) "(.*)"', header))
+    rows = re.findall(r'X\(\w+,\s+(FRAME_\w+),\s+"([^"]*)"\)', header)
+    if len(rows) != len(names):
+        sys.exit(f"{MARKERS_HEADER}: each FRAME_ name needs one row in MARKERS")
+    entries = [[names[macro], meaning] for macro, meaning in rows]
+    return f"export const MARKERS = new Map({json.dumps(entries)});\n"
+
+
 def join_modules(path: Path, joined: set[Path]) -> str:
     """The module after those that it needs. Each has its own scope, and exports share one."""
     if path in joined:
         return ""
     joined.add(path)
-    source = path.read_text(encoding="utf-8")
+    source = markers_module() if path == MARKERS_MODULE else path.read_text(encoding="utf-8")
     needed = [(path.parent / name).resolve() for name in SCRIPT_IMPORT.findall(source)]
     names = ", ".join(name for _, name in SCRIPT_EXPORT.findall(source))
     body = SCRIPT_EXPORT.sub(r"\1", SCRIPT_IMPORT.sub("", source))
@@ -102,8 +116,8 @@ def main(output: str, depfile: str) -> None:
         f'const char html_policy[] = "{html}";\n'
         f'const char svg_policy[] = "{svg}";\n'
     )
-    sources = [str(path).replace(" ", "\\ ") for path in sorted(FOLDER.glob("*/*.*"))]
-    sources = [source for source in sources if Path(source).suffix in CONTENT_TYPES]
+    assets = [path for path in sorted(FOLDER.glob("*/*.*")) if path.suffix in CONTENT_TYPES]
+    sources = [str(path).replace(" ", "\\ ") for path in [*assets, MARKERS_HEADER]]
     Path(depfile).write_text(f"{output}: {' '.join(sources)}\n")
 
 

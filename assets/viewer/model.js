@@ -1,18 +1,13 @@
 // A profile, or two to compare, with their functions and labels numbered in common.
 
+import { MARKERS } from './markers.js';
+
 /** @import { Frame, Profile } from './pprof.js' */
 
 /**
  * What a box stands for: a function, a mark such as [cut], or the value of a label.
  * @typedef {{name: string, module: string, kind: 'code' | 'mark' | 'label'}} Entry
  */
-
-/** What the marks of src/lib/profile/profile.h mean. */
-export const MARKS = new Map([
-  ['[cut]', 'The callers of these stacks are not known.'],
-  ['[lost]', 'No stack was recorded for these samples.'],
-  ['[stripped]', 'Every frame of these stacks was stripped.'],
-]);
 
 /** The value of a label on the samples that lack it. */
 const NO_LABEL = '(none)';
@@ -46,7 +41,7 @@ export class Model {
     this.parts = (baseline ? [profile, baseline] : [profile]).map((source) => {
       const firstSite = [this.sites.length];
       for (const frames of source.locations) {
-        for (const frame of frames) this.addSite(frame, MARKS.has(frame.name) ? 'mark' : 'code');
+        for (const frame of frames) this.addSite(frame, MARKERS.has(frame.name) ? 'mark' : 'code');
         firstSite.push(this.sites.length);
       }
       return { source, firstSite };

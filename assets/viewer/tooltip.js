@@ -2,7 +2,7 @@
 
 import { byId, make } from '../common/dom.js';
 import { formatShare } from '../common/units.js';
-import { MARKS } from './model.js';
+import { MARKERS } from './markers.js';
 import { widthOf } from './tree.js';
 import { whenChanged } from './view.js';
 import { describeWeights, shortPath } from './words.js';
@@ -32,7 +32,7 @@ function describe({ selected, tree, state, zoomed }, node) {
     facts.append(...fact('Of the zoom', formatShare(node.after, zoomed.after)));
   }
   const content = [make('strong', {}, entry?.name ?? 'all'), facts];
-  if (entry?.kind === 'mark') content.push(make('p', {}, MARKS.get(entry.name) ?? ''));
+  if (entry?.kind === 'mark') content.push(make('p', {}, MARKERS.get(entry.name) ?? ''));
   if (entry?.kind !== 'code') return content;
 
   if (!state.inverted) {

@@ -52,7 +52,9 @@ static inline int take_fd(int *fd) {
 
 static inline int64_t add_saturated(int64_t a, int64_t b) {
     int64_t sum;
-    return !__builtin_add_overflow(a, b, &sum) ? sum : b < 0 ? INT64_MIN : INT64_MAX;
+    if (__builtin_add_overflow(a, b, &sum))
+        return b < 0 ? INT64_MIN : INT64_MAX;
+    return sum;
 }
 
 static inline bool streq(const char *a, const char *b) {

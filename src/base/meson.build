@@ -1,6 +1,16 @@
 base_lib = static_library(
   'base',
-  files('array.c', 'buffer.c', 'dynsym.c', 'error.c', 'file.c', 'hash.c', 'number.c', 'text.c'),
+  files(
+    'array.c',
+    'buffer.c',
+    'dynsym.c',
+    'error.c',
+    'file.c',
+    'hash.c',
+    'maps_line.c',
+    'number.c',
+    'text.c',
+  ),
   include_directories: includes,
 )
 base_dep = declare_dependency(link_with: base_lib, include_directories: includes)

@@ -13,7 +13,11 @@ static size_t utf8_char_size(const char *text) {
     if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
         return 0;
 
-    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    size_t size = 2;
+    if (bytes[0] >= 0xf0)
+        size = 4;
+    else if (bytes[0] >= 0xe0)
+        size = 3;
     uint32_t point = bytes[0] & (0x7f >> size);
     for (size_t i = 1; i < size; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
@@ -52,8 +56,12 @@ static void append_escaped(struct buffer *out, const char *text, const char *spe
 static void escape_markup(struct buffer *out, char c) {
     if (is_control(c))
         buffer_puts(out, REPLACEMENT);
-    else if (c == '<' || c == '>' || c == '&')
-        buffer_puts(out, c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;");
+    else if (c == '<')
+        buffer_puts(out, "&lt;");
+    else if (c == '>')
+        buffer_puts(out, "&gt;");
+    else if (c == '&')
+        buffer_puts(out, "&amp;");
     else
         buffer_printf(out, "&#%d;", c);
 }
@@ -80,19 +88,37 @@ void text_append_json(struct buffer *out, const char *text) {
     buffer_putc(out, '"');
 }
 
-struct amount text_amount(double value, const char *unit, const char *gap) {
-    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
-    static const char *const times[] = {"ns", "us", "ms", "s", NULL};
-    static const char *const counts[] = {"", NULL};
-    const char *const *names = streq(unit, "bytes")         ? sizes
-                               : streq(unit, "nanoseconds") ? times
-                                                            : counts;
-    double step = names == sizes ? 1024 : 1000;
-    size_t i = 0;
-    for (; MAX(value, -value) >= step && names[i + 1]; i++)
-        value /= step;
+/* Units, each `step` times the one before. */
+struct scale {
+    unsigned step;
+    const char *units[6]; /* ends in NULL */
+};
+
+static const struct scale *choose_scale(const char *unit, unsigned style) {
+    static const struct scale binary_bytes = {1024, {"B", "KiB", "MiB", "GiB", "TiB"}};
+    static const struct scale si_bytes = {1000, {"B", "kB", "MB", "GB", "TB"}};
+    static const struct scale times = {1000, {"ns", "us", "ms", "s"}};
+    static const struct scale counts = {1000, {""}};
+    if (streq(unit, "bytes"))
+        return style & AMOUNT_SI ? &si_bytes : &binary_bytes;
+    return streq(unit, "nanoseconds") ? &times : &counts;
+}
+
+struct amount text_amount(double value, const char *unit, unsigned style) {
+    const struct scale *scale = choose_scale(unit, style);
+    bool whole = style & AMOUNT_WHOLE;
+    size_t power = 0;
+    while (MAX(value, -value) >= scale->step && scale->units[power + 1]) {
+        if (whole && (int64_t)value % scale->step != 0)
+            break;
+        value /= scale->step;
+        power++;
+    }
+    const char *name = scale->units[power];
+    int decimals = power > 0 && !whole ? 2 : 0;
+    bool has_space = name[0] && !(style & AMOUNT_NO_SPACE);
     struct amount amount;
-    snprintf(amount.text, sizeof amount.text, "%.*f%s%s", i > 0 ? 2 : 0, value,
-             names[i][0] ? gap : "", names[i]);
+    snprintf(amount.text, sizeof amount.text, "%.*f%s%s", decimals, value, has_space ? " " : "",
+             name);
     return amount;
 }

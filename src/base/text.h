@@ -20,6 +20,16 @@ struct amount {
     char text[48];
 };
 
-/* Such as "1.50 MiB", with the gap before the unit, if that is pprof's "bytes" or "nanoseconds";
- * else the whole number. */
-struct amount text_amount(double value, const char *unit, const char *gap);
+enum amount_style {
+    AMOUNT_NO_SPACE = 1 << 0, /* "1.50MiB" */
+    AMOUNT_SI = 1 << 1,       /* bytes in powers of 1000: "1.57 MB" */
+    AMOUNT_WHOLE = 1 << 2,    /* for a limit; the largest unit that needs no fraction: "1536 KiB" */
+};
+
+/* Such as "1.50 MiB" or "20.00 ms", if the unit is pprof's "bytes" or "nanoseconds"; else the whole
+ * number. style is 0, or a set of amount_style. */
+struct amount text_amount(double value, const char *unit, unsigned style);
+
+static inline struct amount text_bytes(size_t bytes, unsigned style) {
+    return text_amount((double)bytes, "bytes", style);
+}

@@ -36,11 +36,33 @@ TEST(a_missing_field_or_asset_is_an_error) {
 
 TEST(amounts_take_their_units) {
     _cleanup_(buffer_done) struct buffer out = {0};
-    buffer_puts(&out, text_amount(1023, "bytes", " ").text);
-    buffer_puts(&out, text_amount(-1536, "bytes", " ").text);
-    buffer_puts(&out, text_amount(4e12, "nanoseconds", " ").text);
-    buffer_puts(&out, text_amount(12345, "count", " ").text);
+    buffer_puts(&out, text_amount(1023, "bytes", 0).text);
+    buffer_puts(&out, text_amount(-1536, "bytes", 0).text);
+    buffer_puts(&out, text_amount(4e12, "nanoseconds", 0).text);
+    buffer_puts(&out, text_amount(12345, "count", 0).text);
     assert_string_equal(out.data, "1023 B-1.50 KiB4000.00 s12345");
+    assert_string_equal(text_bytes(1536, AMOUNT_NO_SPACE).text, "1.50KiB");
+    assert_string_equal(text_bytes(210000000, AMOUNT_SI).text, "210.00 MB");
+    assert_string_equal(text_bytes(32 * MIB, AMOUNT_WHOLE).text, "32 MiB");
+    assert_string_equal(text_bytes(1536 * KIB, AMOUNT_WHOLE).text, "1536 KiB");
+}
+
+TEST(the_viewer_explains_every_marker) {
+    const char *script = asset_find("viewer.js")->text;
+#define CHECK(id, name, meaning) assert_non_null(strstr(script, "[\"" name "\", \"" meaning "\"]"));
+    MARKERS(CHECK)
+#undef CHECK
+}
+
+TEST(every_marker_is_grey_in_the_svg) {
+    for (enum marker marker = 0; marker < MARKER_COUNT; marker++) {
+        _cleanup_(profile_freep) struct profile *profile = counting_profile();
+        _cleanup_(buffer_done) struct buffer out = {0};
+        add_stack(profile, marker_name(marker), "main", 1);
+        assert_int_equal(svg_write(profile, NULL, &out), 0);
+        const char *box = strstr(out.data, marker_name(marker));
+        assert_non_null(startswith(strstr(box, "fill="), "fill=\"#d6dae1\""));
+    }
 }
 
 TEST(a_crowded_graph_loses_its_narrowest_boxes) {
@@ -83,6 +105,8 @@ int main(void) {
         cmocka_unit_test(a_field_is_text_and_is_not_filled_again),
         cmocka_unit_test(a_missing_field_or_asset_is_an_error),
         cmocka_unit_test(amounts_take_their_units),
+        cmocka_unit_test(the_viewer_explains_every_marker),
+        cmocka_unit_test(every_marker_is_grey_in_the_svg),
         cmocka_unit_test(a_crowded_graph_loses_its_narrowest_boxes),
         cmocka_unit_test(extreme_values_draw),
         cmocka_unit_test(a_profile_without_types_draws),

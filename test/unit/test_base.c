@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/maps_line.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -36,6 +37,25 @@ TEST(names_stay_text) {
     text_append_json(&out, "</script>\"\\\n\xed\xa0");
     assert_string_equal(out.data,
                         "\"\\u003c/script\\u003e\\\"\\\\\\u000a\xef\xbf\xbd\xef\xbf\xbd\"");
+}
+
+static bool parse_maps(const char *text, struct maps_line *line) {
+    return maps_line_parse(text, strlen(text), line);
+}
+
+TEST(a_maps_line_gives_its_fields) {
+    struct maps_line line;
+    assert_true(parse_maps("7f00-7fa0 r-xp 0001c000 fe:01 4711     /opt/a b.so (deleted)", &line));
+    assert_true(line.start == 0x7f00 && line.end == 0x7fa0 && line.offset == 0x1c000);
+    assert_true(line.readable && !line.writable && line.executable && !line.shared);
+    assert_int_equal(line.inode, 4711);
+    assert_string_equal(line.path, "/opt/a b.so (deleted)");
+
+    assert_true(parse_maps("0x10-0x20 rw-s 0", &line));
+    assert_true(line.writable && line.shared && line.inode == 0 && line.path_size == 0);
+    const char *others[] = {"", "Anonymous:  4 kB", "FilePmdMapped: 0 kB", "10-20", "10-20 r-xp"};
+    for (size_t i = 0; i < ELEMENTSOF(others); i++)
+        assert_false(parse_maps(others[i], &line));
 }
 
 TEST(index_finds_every_position) {
@@ -71,6 +91,7 @@ int main(void) {
         cmocka_unit_test(numbers_are_whole_and_in_range),
         cmocka_unit_test(switches_ignore_case),
         cmocka_unit_test(names_stay_text),
+        cmocka_unit_test(a_maps_line_gives_its_fields),
         cmocka_unit_test(index_finds_every_position),
         cmocka_unit_test(atomic_write_replaces_a_symlink),
     };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/maps_line.h"
 #include "lib/format/address_space.h"
 #include "lib/format/writer.h"
 
@@ -23,19 +24,14 @@ int maps_write(const struct profile *profile, struct error *error, struct buffer
     return r;
 }
 
-/* "start-limit permissions offset device inode path". Producers put other lines among these. */
-static bool parse_mapping(struct profile *profile, struct span line, struct mapping *mapping) {
-    if (!span_take_number(&line, 16, &mapping->start) || !span_take(&line, "-") ||
-        !span_take_number(&line, 16, &mapping->limit))
+/* False for a mapping that holds no code, and for the other lines that producers put among these.
+ */
+static bool parse_mapping(struct profile *profile, struct span text, struct mapping *mapping) {
+    struct maps_line line;
+    if (!maps_line_parse(text.start, span_size(text), &line) || !line.executable)
         return false;
-    struct span permissions = span_take_word(&line);
-    if (!memchr(permissions.start, 'x', span_size(permissions)) ||
-        !span_take_number(&line, 16, &mapping->offset))
-        return false;
-    span_take_word(&line);
-    span_take_word(&line);
-    struct span path = span_trim(line);
-    mapping->path = profile_string_sized(profile, path.start, MIN(span_size(path), PATH_MAX));
+    uint32_t path = profile_string_sized(profile, line.path, MIN(line.path_size, PATH_MAX));
+    *mapping = (struct mapping){line.start, line.end, line.offset, path};
     return true;
 }
 

@@ -20,8 +20,11 @@
 /* A deeper graph hangs from the top, or its first screen would show only its thinnest tips. */
 #define DEEPEST_FLAME 40
 
-static bool is_mark(const char *name) {
-    return streq(name, FRAME_CUT) || streq(name, FRAME_LOST) || streq(name, FRAME_STRIPPED);
+static bool is_marker(const char *name) {
+    for (enum marker marker = 0; marker < MARKER_COUNT; marker++)
+        if (streq(name, marker_name(marker)))
+            return true;
+    return false;
 }
 
 static unsigned rgb(unsigned red, unsigned green, unsigned blue) {
@@ -35,7 +38,7 @@ static unsigned box_color(const struct flame *flame, const struct flame_box *box
         return box->value > 0 ? rgb(235 + fade / 8, 235 - fade, 235 - fade)
                               : rgb(235 - fade, 235 - fade * 2 / 3, 235 + fade / 8);
     }
-    if (box->depth == 0 || is_mark(box->name))
+    if (box->depth == 0 || is_marker(box->name))
         return rgb(214, 218, 225);
     uint64_t hash = hash_bytes(0, box->name, strlen(box->name));
     return rgb(250, 145 + hash % 70, 95 + (hash >> 8) % 40);
@@ -49,7 +52,7 @@ static void append_box(struct buffer *out, const struct flame *flame, const stru
                   100 * box->start / whole, top + row * ROW_HEIGHT, 100 * share, ROW_HEIGHT);
     text_append_markup(out, box->name);
     buffer_puts(out, flame->is_difference && box->value > 0 ? " (+" : " (");
-    buffer_puts(out, text_amount(box->value, unit, " ").text);
+    buffer_puts(out, text_amount(box->value, unit, 0).text);
     buffer_printf(out, ", %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/>",
                   100 * share, box_color(flame, box));
     buffer_puts(out, "<text x=\"4\" y=\"13\">");
@@ -84,10 +87,10 @@ static void append_title(struct buffer *out, const struct profile *profile,
     else
         buffer_puts(
             out,
-            text_amount(flame->boxes[0].value, profile_text(flat, flat->types[0].unit), " ").text);
+            text_amount(flame->boxes[0].value, profile_text(flat, flat->types[0].unit), 0).text);
     if (profile->duration_ns > 0) {
         buffer_puts(out, " in ");
-        buffer_puts(out, text_amount((double)profile->duration_ns, "nanoseconds", " ").text);
+        buffer_puts(out, text_amount((double)profile->duration_ns, "nanoseconds", 0).text);
     }
     if (flame->is_difference)
         buffer_puts(out, " (a difference: red is more, blue is less)");

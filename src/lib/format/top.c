@@ -17,7 +17,7 @@ static struct amount format_amount(const struct profile *flat, double value) {
     const char *unit =
         flat->type_count > 0 && value != 0 ? profile_text(flat, flat->types[0].unit) : "";
     /* With no space before the unit, so that the columns split at spaces. */
-    return text_amount(value, unit, "");
+    return text_amount(value, unit, AMOUNT_NO_SPACE);
 }
 
 static int compare_rows(const void *a, const void *b) {

@@ -10,13 +10,9 @@
 #pragma once
 
 #include "base/hash.h"
+#include "lib/profile/markers.h"
 
 #define PROFILE_NONE UINT32_MAX
-
-/* Frames that stand for what is missing. They have a name and no address. */
-#define FRAME_CUT "[cut]"           /* the root of a stack whose outer frames are unknown */
-#define FRAME_LOST "[lost]"         /* weight for which there is no stack at all */
-#define FRAME_STRIPPED "[stripped]" /* a stack that was stripped to nothing */
 
 /* The key of the comment that tells how long a capture ran. */
 #define COMMENT_SECONDS "Sampling time (s)"

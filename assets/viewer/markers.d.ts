@@ -1,0 +1,4 @@
+// embed.py makes the module markers.js from src/lib/profile/markers.h.
+
+/** The name of each marker frame, and what it means. */
+export const MARKERS: Map<string, string>;

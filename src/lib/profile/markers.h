@@ -1,0 +1,36 @@
+/* Marker frames, which stand in a stack for what is missing. They have a name and no address.
+ * Safe anywhere, signal handlers included.
+ *
+ * This is the only list of them: assets/embed.py reads it to tell the viewer. */
+#pragma once
+
+/* The names as literals, for use in messages. */
+#define FRAME_CUT "[cut]"
+#define FRAME_LOST "[lost]"
+#define FRAME_STRIPPED "[stripped]"
+#define FRAME_RUNNING "[running]"
+#define FRAME_UNAVAILABLE "[unavailable]"
+#define FRAME_START_UP "[start-up]"
+
+/* X(identifier, name, what it means to the user) */
+#define MARKERS(X)                                                                                 \
+    X(CUT, FRAME_CUT, "The callers of these stacks are not known.")                                \
+    X(LOST, FRAME_LOST, "No stack was recorded for these samples.")                                \
+    X(STRIPPED, FRAME_STRIPPED, "Every frame of these stacks was stripped.")                       \
+    X(RUNNING, FRAME_RUNNING, "The thread ran, but too briefly for a sample of its stack.")        \
+    X(UNAVAILABLE, FRAME_UNAVAILABLE, "The kernel does not say where the thread is blocked.")      \
+    X(START_UP, FRAME_START_UP, "A new process used this time before it could be sampled.")
+
+enum marker {
+#define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,
+    MARKERS(MARKER_ENUMERATOR)
+#undef MARKER_ENUMERATOR
+    MARKER_COUNT
+};
+
+static inline const char *marker_name(enum marker marker) {
+#define MARKER_NAME(id, name, meaning) name,
+    static const char *const names[] = {MARKERS(MARKER_NAME)};
+#undef MARKER_NAME
+    return names[marker];
+}

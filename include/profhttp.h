@@ -1,7 +1,7 @@
 /* profhttp: optional calls for a program that may run with libprofhttp.so preloaded.
  *
  * There is nothing to link. Each call returns 0 or more on success, and a negative errno otherwise:
- * -ENOTSUP if the library is absent or switched off. Not for signal handlers.
+ * -ENOTSUP if the library is absent or switched off. Do not call them from a signal handler.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef PROFHTTP_H
@@ -11,7 +11,9 @@
 #include <errno.h>
 #include <stddef.h>
 
-/* Looks the library's function up once. If there is none, the cache points at itself. */
+/* Internal. Stores the address of the library's function `name` in `*function`, and returns whether
+ * the library has it. Only the first call uses dlsym(); `*cache` keeps the result. NULL in `*cache`
+ * means "not looked up yet", so "not found" is kept as the address of the cache itself. */
 static __inline__ int profhttp_find_(const char *name, void **cache, void *function) {
     void *found = __atomic_load_n(cache, __ATOMIC_RELAXED);
     if (!found) {
@@ -29,7 +31,7 @@ static __inline__ int profhttp_find_(const char *name, void **cache, void *funct
 /* Puts a label on the calling thread's CPU and wall samples, until it is changed. A NULL or empty
  * value removes it. Both strings are copied. New threads start with no labels.
  *
- * -ENOSPC: a thread's keys and values, with a NUL each, must fit in 256 bytes.
+ * -ENOSPC: a thread's keys and values, each with its closing NUL, must fit in 256 bytes.
  * -EINVAL: the key is empty, or one of thread, tid, pid, process, state and syscall. */
 static __inline__ int profhttp_set_label(const char *key, const char *value) {
     static void *cache;
@@ -47,7 +49,8 @@ static __inline__ int profhttp_clear_labels(void) {
 
 /* Writes the server's URL, such as "http://127.0.0.1:6060/", and returns its length.
  *
- * -ENOENT: there is no server. -ERANGE: it does not fit; 32 bytes are enough. */
+ * -ENOENT: there is no server.
+ * -ERANGE: the URL does not fit in `size` bytes; 32 bytes are enough. */
 static __inline__ int profhttp_get_url(char *url, size_t size) {
     static void *cache;
     int (*function)(char *, size_t);

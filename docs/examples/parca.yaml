@@ -1,4 +1,4 @@
-# Parca: CPU, heap and thread profiles of every process of a tree.
+# Parca: CPU, heap and thread profiles of a program and all its descendants.
 object_storage:
   bucket:
     type: FILESYSTEM
@@ -14,11 +14,11 @@ scrape_configs:
       - url: http://127.0.0.1:6060/targets
         refresh_interval: 30s
         authorization:
-          type: Bearer  # some versions do not default to it here
+          type: Bearer  # some versions of Parca need the type spelled out here
           credentials_file: /etc/profhttp/token
     profiling_config:
       pprof_config:
-        # Only Go has these two.
+        # Only Go programs have block and mutex profiles.
         block:
           enabled: false
         mutex:

@@ -1,13 +1,13 @@
-# Prometheus: finds every process of a tree through /targets, and scrapes each one's /metrics.
+# Prometheus: finds a program and all its descendants through /targets, and scrapes their /metrics.
 scrape_configs:
   - job_name: profhttp
     scrape_interval: 15s
     authorization:
       credentials_file: /etc/profhttp/token
     http_sd_configs:
-      # One entry for each tree.
+      # One entry for each profhttp server.
       - url: http://127.0.0.1:6060/targets
         refresh_interval: 30s
         authorization:
-          type: Bearer  # some versions do not default to it here
+          type: Bearer  # some versions of Prometheus need the type spelled out here
           credentials_file: /etc/profhttp/token

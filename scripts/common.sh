@@ -121,7 +121,7 @@ meson_test() {
     local status=0 log=$1/meson-logs/testlog.junit.xml
     rm -f "$log"
     meson test --print-errorlogs --timeout-multiplier 4 -C "$@" || status=$?
-    if [[ -e $log ]]; then cp "$log" "$report"; fi
+    if [[ -e $log ]]; then cp "$log" "$reports/meson.xml"; fi
     return "$status"
 }
 
@@ -139,24 +139,32 @@ choose_steps() {
     if (($#)); then steps=("$@"); fi
 }
 
+# What a step returns when it has said why it cannot run here. It neither passes nor fails.
+NOT_RUN=77
+
 # Runs the function step_NAME for each of `steps`, whatever fails, and prints the totals. A step
-# counts as one check, unless it leaves a JUnit file at $report: then its test cases count.
+# counts as one check, unless it leaves JUnit files in the folder $reports: then their cases count.
 run_steps() {
-    local step status began good bad passed=0 failed=0 summary=() report=$build/junit.xml
+    local step status began good bad verdict passed=0 failed=0 summary=() reports
     for step in "${steps[@]}"; do
         printf '\n==== %s\n' "$step"
-        rm -f "$report"
-        began=$SECONDS status=0 good=0 bad=0
+        reports=$build/reports/$step
+        rm -rf "$reports" && mkdir -p "$reports"
+        began=$SECONDS status=0 good=0 bad=0 verdict=ok
         "step_${step//-/_}" || status=$?
-        if [[ -s $report ]]; then
-            read -r good bad < <(/usr/bin/python3 "$root/scripts/count_results.py" "$report")
+        if compgen -G "$reports/*.xml" >/dev/null; then
+            read -r good bad < <(/usr/bin/python3 "$root/scripts/count_results.py" "$reports"/*.xml)
         elif ((status == 0)); then
             good=1
         fi
-        if ((status != 0 && bad == 0)); then bad=1; fi
+        if ((status == NOT_RUN)); then
+            verdict='not run'
+        elif ((status != 0 || bad > 0)); then
+            verdict=FAILED
+            if ((bad == 0)); then bad=1; fi
+        fi
         passed=$((passed + good)) failed=$((failed + bad))
-        summary+=("$(printf '%-14s %-6s %4d s' "$step" \
-            "$( ((bad)) && echo FAILED || echo ok)" $((SECONDS - began)))")
+        summary+=("$(printf '%-14s %-7s %4d s' "$step" "$verdict" $((SECONDS - began)))")
     done
     printf '\n'
     printf '%s\n' "${summary[@]}" "$passed passed, $failed failed"

@@ -1,12 +1,13 @@
-"""Prints how many test cases of a JUnit file passed, and how many failed."""
+"""Prints how many test cases of some JUnit files passed, and how many failed."""
 
 import sys
 from xml.etree import ElementTree
 
 
-def main(path: str) -> None:
+def main(paths: list[str]) -> None:
     passed = failed = 0
-    for case in ElementTree.parse(path).iter("testcase"):
+    cases = [case for path in paths for case in ElementTree.parse(path).iter("testcase")]
+    for case in cases:
         outcomes = {child.tag for child in case}
         if outcomes & {"failure", "error"}:
             failed += 1
@@ -16,4 +17,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])

@@ -13,6 +13,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support import conda_forge  # noqa: E402
 from support.browser import Browser  # noqa: E402
 from support.process import Launcher  # noqa: E402 (imported after the line above, to be rewritten)
 from support.programs import program  # noqa: E402
@@ -22,6 +23,28 @@ from support.programs import program  # noqa: E402
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM:
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *unused: None)
+
+# Fixtures that are too dear to set up in each of the processes that run tests side by side.
+DEAR_FIXTURES = {"module_browser", "packages", "go_profiles", "current_pprof"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "conda" in item.fixturenames:
+            item.add_marker(pytest.mark.conda)
+            item.add_marker(pytest.mark.timeout(conda_forge.TIMEOUT))
+        if DEAR_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    if hasattr(config, "workerinput"):
+        # A group takes long. Begun last, it would keep one process busy after the others are done.
+        items.sort(key=lambda item: item.get_closest_marker("xdist_group") is None)
+
+
+@pytest.fixture(scope="session")
+def conda():
+    """Packages from conda-forge: see support/conda_forge.py. A test that asks is marked `conda`."""
+    return conda_forge
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ def labels_in(profile, function):
             for sample in profile.samples if function in sample.stack}
 
 
+@pytest.mark.quiet
 def test_labels_are_on_cpu_and_wall_samples(launch, labels):
     app = launch([labels])
     assert results(app) == {

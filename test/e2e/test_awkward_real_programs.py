@@ -45,6 +45,7 @@ def test_no_harm(launch, command, script):
     both_ways(launch, command, script)
 
 
+@pytest.mark.quiet
 def test_gos_profiler_gets_its_own_ticks_and_none_of_ours(launch):
     alone, beside_ours = (pprof.parse((folder / "own.profile").read_bytes()).total("main.descend")
                           for folder in both_ways(launch, [], "cgo.go"))
@@ -52,6 +53,7 @@ def test_gos_profiler_gets_its_own_ticks_and_none_of_ours(launch):
     assert 0.5 < beside_ours / alone < 2
 
 
+@pytest.mark.quiet
 def test_nodes_profiler_still_gets_ticks(launch):
     for folder in both_ways(launch, ["node", "--prof"], "workers.cjs"):
         assert sum(log.read_text().count("\ntick,") for log in folder.glob("*v8.log")) > 50

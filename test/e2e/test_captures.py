@@ -29,6 +29,7 @@ def test_one_guarded_capture_at_a_time(busy_app, first):
     running.disconnect()
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("method, path, body", [
     *GUARDED.values(),
     ("GET", "/debug/pprof/profile?seconds=600", None),
@@ -71,6 +72,7 @@ def test_force_leaves_unguarded_captures_alone(busy_app):
     assert scrape.response().profile().seconds > 1.99
 
 
+@pytest.mark.quiet
 def test_captures_run_side_by_side_each_at_its_own_rate(launch):
     app = launch([program("burn.c"), "shares"])
     pending = {

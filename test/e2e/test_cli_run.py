@@ -101,6 +101,7 @@ def test_an_unwritable_output_is_found_before_the_job(start):
     assert (app.wait(), app.stdout()) == (125, "")
 
 
+@pytest.mark.quiet
 def test_a_tree_is_recorded_into_one_file(start, workdir):
     job = program("job.c")
     app = start("-o", "out.pb.gz", "sh", "-c", f"cd /; {job} 0.3 & {job} 0.6; wait; exit 3")
@@ -112,6 +113,7 @@ def test_a_tree_is_recorded_into_one_file(start, workdir):
     assert first[1] / second[1] == pytest.approx(2, rel=0.3)
 
 
+@pytest.mark.quiet
 def test_workers_of_another_user_are_recorded(start, workdir):
     drop = ["setpriv", f"--reuid={USER.pw_uid}"] if IS_ROOT else []
     app = start("-o", "out.pb.gz", *drop, program("job.c"), "0.3", root=True)
@@ -119,6 +121,7 @@ def test_workers_of_another_user_are_recorded(start, workdir):
     assert recording(workdir).total("crunch") > 0.2e9
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("send, number", [
     (os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM),
 ], ids=["ctrl-c", "terminated"])
@@ -130,6 +133,7 @@ def test_the_file_is_written_after_a_signal(start, workdir, send, number):
     assert recording(workdir).total("crunch") > 0.2e9
 
 
+@pytest.mark.quiet
 def test_the_vdso_is_named(start, workdir):
     app = start("-o", "out.pb.gz", "-i", "1000", "timeout", "1", program("burn.c"), "read-clock")
     assert app.wait() == 124

@@ -8,6 +8,8 @@ from support.pprof import CUT
 from support.programs import program
 from support.tools import run
 
+pytestmark = pytest.mark.quiet
+
 
 def burning(launch, behaviour, *flags):
     app = launch([program("burn.c", *flags), behaviour])

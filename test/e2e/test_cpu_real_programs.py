@@ -63,6 +63,7 @@ def start_rust(launch, **options):
     return app
 
 
+@pytest.mark.quiet
 def test_redis(launch):
     app = start_redis(launch)
     wait_until(lambda: app.cpu_seconds() > 0.2, "the load")
@@ -81,6 +82,7 @@ def test_python(launch):
     assert profile.share("_PyEval_EvalFrameDefault") > 0.95
 
 
+@pytest.mark.quiet
 def test_cc1plus(launch):
     app = start_cc1plus(launch)
     profile = app.profile(CAPTURE)

@@ -4,11 +4,9 @@ import re
 
 import pytest
 
-from support.places import BUILD
 from support.programs import program
 from support.tools import go_pprof, run
 
-CURRENT_PPROF = BUILD / "current-pprof"
 CPU = "seconds=1&hz=499"
 
 
@@ -17,15 +15,25 @@ def app(module_launch):
     return module_launch([program("churn.c")], {"PROFHTTP_HEAP_SAMPLE_BYTES": 4096})
 
 
-@pytest.fixture
-def check(tmp_path):
-    """Asserts that both read a file without complaint, and find `function` in it."""
-    assert CURRENT_PPROF.exists(), "run scripts/test install, and see what it says"
+@pytest.fixture(scope="module")
+def current_pprof(conda):
+    """Debian's Go is years old, and its pprof is not what most people have."""
+    prefix = conda.install("go-nocgo>=1.24")
+    pprof = prefix / "pprof"
+    if not pprof.exists():
+        # What go tool pprof would build at its first use.
+        run([prefix / "bin" / "go", "build", "-o", pprof, "cmd/pprof"], timeout=conda.TIMEOUT,
+            env={"GOCACHE": str(prefix / "go-cache"), "GOPATH": str(prefix / "go-path")})
+    return pprof
 
+
+@pytest.fixture
+def check(tmp_path, current_pprof):
+    """Asserts that both read a file without complaint, and find `function` in it."""
     def check(data, function="churn"):
         (tmp_path / "profile").write_bytes(data)
         arguments = "-top", "-nodefraction=0", tmp_path / "profile"
-        for done in go_pprof(*arguments), run([CURRENT_PPROF, *arguments]):
+        for done in go_pprof(*arguments), run([current_pprof, *arguments]):
             assert re.search(rf"% +{function}$", done.stdout, re.MULTILINE), done.stdout
             assert done.stderr == ""
     return check

@@ -81,6 +81,7 @@ def test_scrapers_accept_the_profiles_of_every_idle_worker(nginx, scraper):
         assert pid in map(str, profiles[THREADS].by_label("tid"))
 
 
+@pytest.mark.quiet
 def test_a_minute_of_scraping_while_a_person_takes_guarded_captures(launch):
     app = launch([program("churn.c")])
     with ThreadPoolExecutor(2 * len(PATHS)) as pool:

@@ -88,6 +88,7 @@ def test_cumulative_records_take_bounded_memory(launch):
     assert heap.warnings
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("route", [
     "/profile/heap", "/profile/allocs", "/debug/pprof/heap", "/debug/pprof/allocs",
 ])
@@ -124,6 +125,7 @@ def test_leaks_in_other_languages(launch, interpreter, source, sites):
         assert 0.85 < leaked / (128 * MIB) < 1.4, site
 
 
+@pytest.mark.quiet
 def test_both_samplers_at_their_highest_rates(launch):
     app = launch([program("heap.c")], {"PROFHTTP_HEAP_SAMPLE_BYTES": 1})
     capture = app.begin_capture("/profile/cpu?seconds=4&hz=1000000&guard=0")

@@ -61,6 +61,7 @@ def test_stalled_clients_do_not_lock_out_mode_and_metrics(heap_app, how):
         assert len(heap_app.own_threads()) < 100
 
 
+@pytest.mark.quiet
 def test_clients_that_never_read_do_not_lock_out_mode_and_metrics(heap_app):
     # Too large for the kernel's buffers, so that the server waits to write.
     body = b"".join(b"%s%d 1\n" % (b"f" * 2000, n) for n in range(3000))

@@ -70,6 +70,7 @@ def test_a_stripped_program_keeps_its_names_in_pprof_until_better_ones_are_force
     assert " mark\n" in go_pprof("-top", "-symbolize=force", program(SHAPES), saved).stdout
 
 
+@pytest.mark.quiet
 def test_the_vdso(launch):
     profile = start_host(launch).profile(CPU)
     inside = [location for location in profile.locations
@@ -109,6 +110,7 @@ def test_a_library_that_was_replaced_and_then_deleted(launch, workdir, build_id)
     assert_named_from_memory()
 
 
+@pytest.mark.quiet
 def test_node(launch, perf_map_of):
     app = launch([shutil.which("node"), "--perf-basic-prof", program("names/spin.js")])
     perf_map_of(app)
@@ -126,6 +128,7 @@ def test_the_copy_that_node_maps_of_its_builtins(launch):
     assert inside and all(location.lines for location in inside)
 
 
+@pytest.mark.quiet
 def test_java(launch, workdir, perf_map_of):
     app = launch(["java", "-XX:+PreserveFramePointer", program("names/Spin.java")])
     path = perf_map_of(app)

@@ -21,6 +21,7 @@ def read(path):
     return pprof.parse(path.read_bytes()).check()
 
 
+@pytest.mark.quiet
 def test_the_whole_run_is_in_the_file(record, workdir):
     app = record([program("job.c"), "0.5"])
     assert (app.stdout(), app.stderr(), os.listdir(workdir)) == ("done\n", "", ["cpu.pb.gz"])
@@ -35,6 +36,7 @@ def test_the_ending_picks_the_format(record, workdir, name, mark):
     assert mark in (workdir / name).read_text().lower()
 
 
+@pytest.mark.quiet
 def test_wall_and_object_modes(record, workdir):
     record(["sleep", "0.5"], PROFHTTP_MODE="wall")
     assert read(workdir / "cpu.pb.gz").by_label("syscall")["clock_nanosleep"] > 0.4e9
@@ -42,6 +44,7 @@ def test_wall_and_object_modes(record, workdir):
     assert read(workdir / "cpu.pb.gz").total("hoard") == pytest.approx(40 * 256, rel=0.01)
 
 
+@pytest.mark.quiet
 def test_each_process_can_have_a_file(record, workdir):
     job = program("job.c")
     app = record(["sh", "-c", f"cd /; {job} 0.2 & {job} 0.2; wait"], "cpu.%p.pb.gz")
@@ -57,12 +60,14 @@ def test_a_wrapper_that_did_no_work_says_how_to_record_its_children(record, work
         assert "children" in text and "profhttp run -o" in text
 
 
+@pytest.mark.quiet
 def test_after_exec_the_file_is_the_new_programs(record, workdir):
     record(["sh", "-c", f"cd /; exec {program('job.c')} 0.3"])
     profile = read(workdir / "cpu.pb.gz")
     assert profile.total("crunch") == pytest.approx(0.3e9, rel=0.15) and profile.warnings == []
 
 
+@pytest.mark.quiet
 def test_work_before_an_exec_is_said_to_be_missing(record, workdir):
     script = ("import os, sys, time\nwhile time.process_time() < 0.4: pass\n"
               "os.execv(sys.argv[1], sys.argv[1:])")
@@ -72,6 +77,7 @@ def test_work_before_an_exec_is_said_to_be_missing(record, workdir):
     assert "before an exec" in profile.warnings[0]
 
 
+@pytest.mark.quiet
 def test_recording_goes_on_after_an_exec_that_failed(record, workdir):
     script = ("import os, time\ntry: os.execv('/nonexistent', ['x'])\nexcept OSError: pass\n"
               "end = time.process_time() + 0.4\nwhile time.process_time() < end: pass")

@@ -73,6 +73,7 @@ def wakeups(app):
     return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)))
 
 
+@pytest.mark.quiet
 def test_memory_that_another_thread_frees_wakes_us_seldom(app):
     app.ask("live 50")
     before = wakeups(app)
@@ -80,6 +81,7 @@ def test_memory_that_another_thread_frees_wakes_us_seldom(app):
     assert wakeups(app) - before < 120
 
 
+@pytest.mark.quiet
 def test_an_idle_program_wakes_nobody(app):
     app.ask("live 50")
     time.sleep(1)

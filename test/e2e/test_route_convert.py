@@ -11,6 +11,7 @@ MIB = 1 << 20
 FOLDED = "main;parse 30\nmain;render;escape 70\n"
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("query", [
     "format=pprof", "symbolize=0", "format=mzfg", "format=folded", "format=legacy",
 ])

@@ -67,6 +67,7 @@ def test_top(route):
     assert re.search(rf"%.*\b{function}\b", response.text)
 
 
+@pytest.mark.quiet
 def test_mzfg(route):
     fetch, function = route
     profile = formats.mzfg(fetch("format=mzfg").text)

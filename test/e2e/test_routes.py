@@ -102,6 +102,7 @@ def test_binary_profiles_are_gzipped_downloads(shared_app, path):
     assert response.profile().check().mappings[0].file == shared_app.argv[0]
 
 
+@pytest.mark.quiet
 def test_a_cpu_profile_describes_itself(shared_app):
     began = time.time()
     profile = shared_app.profile("/profile/cpu?seconds=1")
@@ -114,6 +115,7 @@ def test_a_cpu_profile_describes_itself(shared_app):
     assert int(profile.by_label("tid").most_common(1)[0][0]) == shared_app.pid
 
 
+@pytest.mark.quiet
 def test_the_default_length_is_five_seconds_and_thirty_for_go(shared_app):
     scrape = shared_app.begin_capture("/debug/pprof/profile")
     assert [capture["seconds"] for capture in shared_app.captures()] == [30]

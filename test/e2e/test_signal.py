@@ -54,6 +54,7 @@ def read(path):
     return pprof.parse(Path(path).read_bytes()).check()
 
 
+@pytest.mark.quiet
 def test_two_signals_make_a_file(start, workdir):
     app = start()
     paths = [capture(app), capture(app)]
@@ -92,6 +93,7 @@ def test_each_forked_worker_has_its_own_capture(start):
     assert toggle(app)["event"] == "stopping"
 
 
+@pytest.mark.quiet
 def test_the_timeout_stops_it(start):
     app = start(timeout_s=1, interval=2000)
     toggle(app)
@@ -100,6 +102,7 @@ def test_the_timeout_stops_it(start):
     assert toggle(app)["event"] == "starting"
 
 
+@pytest.mark.quiet
 def test_exit_stops_it(start):
     app = start()
     toggle(app)
@@ -108,12 +111,14 @@ def test_exit_stops_it(start):
     assert read(events(app)[-1]["profile_filename"]).total("works")
 
 
+@pytest.mark.quiet
 def test_wall_mode(start):
     profile = read(capture(start(mode="wall"), seconds=1))
     assert profile.default_type == "wall" and profile.total("naps") and profile.total("works")
     assert profile.share("plain") == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("heap", ["1", "0"])
 def test_object_mode_counts_allocations(start, heap):
     app = start(mode="object", heap=heap)

@@ -7,6 +7,8 @@ import pytest
 from support import formats
 from support.programs import program
 
+pytestmark = pytest.mark.quiet
+
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
 def test_start_then_stop(busy_app, workdir, method):

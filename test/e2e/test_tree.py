@@ -61,6 +61,7 @@ def test_every_route_reaches_a_child(family, how):
     assert "seconds" in family.get(f"/profile/cpu?seconds=0&{at}").error(400)
 
 
+@pytest.mark.quiet
 def test_all_are_merged_and_labelled(family):
     workers = {grow(family, "fork busy"), grow(family, "spawn busy")}
     grow(family, "fork idle")

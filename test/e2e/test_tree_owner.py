@@ -20,6 +20,7 @@ def family(launch):
     return launch([program("family.c")])
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("ending", ["exit", "crash"])
 def test_the_eldest_survivor_takes_the_port_until_none_is_left(family, ending):
     child = grow(family, "spawn parent")
@@ -40,6 +41,7 @@ def test_the_eldest_survivor_takes_the_port_until_none_is_left(family, ending):
     assert len(family.stderr().splitlines()) == 1
 
 
+@pytest.mark.quiet
 def test_the_url_survives_daemonizing(family):
     family.status()
     family.send("daemonize")
@@ -49,6 +51,7 @@ def test_the_url_survives_daemonizing(family):
     assert len(family.stderr().splitlines()) == 1
 
 
+@pytest.mark.quiet
 def test_the_owner_keeps_the_port_across_exec(family):
     child = grow(family, "fork busy")
     pending = family.begin_capture("/profile/cpu?seconds=60&pid=all")

@@ -82,6 +82,7 @@ def nginx(launch, workdir):
         os.killpg(master, signal.SIGKILL)
 
 
+@pytest.mark.quiet
 def test_nginx_through_a_reload_and_a_quit(nginx, workdir):
     app, master, port = nginx
     old = wait_for_workers(app, master, 2)
@@ -186,6 +187,7 @@ def test_a_start_script(launch, workdir, last_line):
     assert len(app.stderr().splitlines()) == 1
 
 
+@pytest.mark.quiet
 def test_the_jobs_of_make_get_their_share(launch, workdir):
     """One long job and thirty short ones use the same CPU time, all within the capture."""
     for name in ["long", "short"]:

@@ -71,6 +71,7 @@ def test_lazy_binding_has_its_caller(launch, linker):
     assert profile.share(lambda s: "_dl_fixup" in s.stack and "case_plt" in s.stack) > 0.3
 
 
+@pytest.mark.quiet
 def test_512_frames_are_whole_and_513_are_cut(launch):
     profile = launch([program("unwind/depths.c")]).profile("/profile/cpu?seconds=2&hz=999")
     samples = [sample for sample in profile.samples if sample.stack[0] == "descend"]
@@ -125,6 +126,7 @@ def twins(launch, request):
     return Twins(launch, *request.param)
 
 
+@pytest.mark.quiet
 def test_a_library_swapped_during_a_capture_keeps_its_own_names(twins):
     twins.app.get("/profiler/start?hz=999").ok()
     for caller in ["first", "second"] * 3:

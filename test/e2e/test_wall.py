@@ -33,6 +33,7 @@ def labels_in(profile, function):
             if function in sample.stack}
 
 
+@pytest.mark.quiet
 def test_running_and_blocked_time_get_their_true_shares(waits):
     profile = waits("shares").profile("/profile/wall?seconds=4").check()
     assert profile.sample_types == [("samples", "count"), ("wall", "nanoseconds")]
@@ -45,17 +46,20 @@ def test_running_and_blocked_time_get_their_true_shares(waits):
     assert profile.share(CUT) < 0.02
 
 
+@pytest.mark.quiet
 def test_an_uninterruptible_wait(waits):
     profile = waits("held").profile("/profile/wall?seconds=1")
     assert profile.by_label("state")["uninterruptible"] > 0.9e9
 
 
+@pytest.mark.quiet
 def test_threads_that_come_and_go(waits):
     profile = waits("brief").profile("/profile/wall?seconds=3&threads=merge")
     assert profile.total("lives_briefly") == pytest.approx(3e9, rel=0.2)
     assert set(profile.by_label("tid")) == {None}
 
 
+@pytest.mark.quiet
 def test_captures_side_by_side_keep_their_own_totals(waits):
     app = waits("idle", "300")
     slow = app.begin_capture("/profile/wall?seconds=3&hz=20")
@@ -66,6 +70,7 @@ def test_captures_side_by_side_keep_their_own_totals(waits):
     assert slow.response().profile().total("waits_for_work") == pytest.approx(900e9, rel=0.1)
 
 
+@pytest.mark.quiet
 def test_short_runs_among_many_idle_threads_are_seen(waits):
     app = waits("pool", "1000")
     pending = app.begin("GET", "/profile/cpu?seconds=3")
@@ -74,6 +79,7 @@ def test_short_runs_among_many_idle_threads_are_seen(waits):
     assert wall.total("bursts") > 0.8 * cpu.total("bursts") > 0
 
 
+@pytest.mark.quiet
 def test_no_call_is_interrupted_cut_short_or_stretched(waits):
     app = waits("timeouts")
     pending = app.begin_capture("/profile/wall?seconds=3&hz=1000")
@@ -129,12 +135,14 @@ def test_every_format(waits, route):
         assert "waits_for_work" in answer.text or "text/html" in answer.headers["Content-Type"]
 
 
+@pytest.mark.quiet
 def test_stacks_that_the_kernel_withholds_are_said_to_be_missing(waits):
     profile = waits("undumpable").profile("/profile/wall?seconds=2")
     assert profile.total("[unavailable]") == pytest.approx(3.6e9, rel=0.15)
     assert profile.total("computes") and "not dumpable" in profile.warnings[0]
 
 
+@pytest.mark.quiet
 def test_python(launch):
     script = ("import threading, time; threading.Thread(target=threading.Event().wait).start();"
               "print('ready', flush=True); time.sleep(600)")

@@ -6,6 +6,10 @@ import subprocess
 
 from .places import stage
 
+# Below the range from which the kernel gives ports to clients, and to servers that ask for any.
+PORTS = range(20000, 30000)
+_port_claims = []
+
 
 def run(argv, *, check=True, env=None, timeout=150, **options):
     """Runs a command to its end, and returns the CompletedProcess with its output as text."""
@@ -37,8 +41,24 @@ def jeprof(*arguments, check=True):
     return _profiler_client(["jeprof", *arguments], check)
 
 
+def _can_bind(listener, address):
+    try:
+        listener.bind(address)
+    except OSError:
+        return False
+    return True
+
+
 def free_port():
-    """A loopback port for a server that cannot choose its own."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A loopback port for a server that cannot choose its own. No other test gets it meanwhile."""
+    for port in PORTS:
+        # An abstract socket's name stands for the port among all runs of the tests, until this
+        # process ends.
+        claim = socket.socket(socket.AF_UNIX)
+        with socket.socket() as probe:
+            if (_can_bind(claim, f"\0profhttp-test-port-{port}")
+                    and _can_bind(probe, ("127.0.0.1", port))):
+                _port_claims.append(claim)
+                return port
+        claim.close()
+    raise AssertionError(f"no port is free in {PORTS}")

@@ -7,6 +7,7 @@ base_lib = static_library(
     'error.c',
     'file.c',
     'hash.c',
+    'json_writer.c',
     'maps_line.c',
     'number.c',
     'text.c',

@@ -16,7 +16,7 @@ static int load(const struct options *options, char *const *inputs, size_t count
 
 int command_convert(const struct options *options) {
     _cleanup_(profile_freep) struct profile *profile = NULL;
-    const struct format *format = options->format ? options->format : format_by_path(".pb.gz");
+    const struct format *format = options_format(options, ".pb.gz");
     int status = output_check(options->output, format);
     if (status == EXIT_SUCCESS)
         status = load(options, options->operands, options->operand_count, &profile);
@@ -36,7 +36,7 @@ int command_top(const struct options *options) {
 
 int command_diff(const struct options *options) {
     _cleanup_(profile_freep) struct profile *before = NULL, *after = NULL, *change = NULL;
-    const struct format *format = options->format ? options->format : format_by_path(".txt");
+    const struct format *format = options_format(options, ".txt");
     int status = output_check(options->output, format);
     if (status == EXIT_SUCCESS)
         status = load(options, &options->operands[0], 1, &before);

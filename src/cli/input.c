@@ -45,22 +45,10 @@ int input_add(const char *input, const struct options *options, struct profile *
     return r < 0 ? report_failure(buffer_text(&name), &error, r) : EXIT_SUCCESS;
 }
 
-static int choose_type(struct profile *profile, const char *name, struct error *error) {
-    _cleanup_(buffer_done) struct buffer names = {0};
-    for (size_t i = 0; i < profile->type_count; i++) {
-        const char *type = profile_text(profile, profile->types[i].type);
-        if (streq(type, name)) {
-            profile->default_type = profile->types[i].type;
-            return 0;
-        }
-        buffer_printf(&names, "%s%.40s", i > 0 ? ", " : "", type);
-    }
-    return error_set(error, -EINVAL, "The profile has no sample type \"%s\". It has: %s.", name,
-                     buffer_text(&names));
-}
-
 /* The vdso is no file, but this process has one too. It serves if its build id is the same. */
-static int add_names(struct profile *profile, struct error *error) {
+static int add_names(const void *unused, struct error *error, struct profile **unnamed) {
+    (void)unused;
+    struct profile *profile = *unnamed;
     uint64_t header = getauxval(AT_SYSINFO_EHDR);
     struct symbol_module vdso = {
         .path = "[vdso]", .start = header, .bias = header, .header = header};
@@ -79,11 +67,6 @@ static int add_names(struct profile *profile, struct error *error) {
 
 int input_shape(const struct options *options, struct profile **profile) {
     struct error error = {0};
-    int r = options->type ? choose_type(*profile, options->type, &error) : 0;
-    bool needs_names = !options->format || options->format->needs_names || options->strip;
-    if (r == 0 && needs_names && !options->no_symbolize)
-        r = add_names(*profile, &error);
-    if (r == 0)
-        r = profile_strip(profile, options->strip, &error);
+    int r = shape_apply(&options->shape, add_names, NULL, &error, profile);
     return r < 0 ? report_failure(NULL, &error, r) : EXIT_SUCCESS;
 }

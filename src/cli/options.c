@@ -10,34 +10,29 @@
 #define LARGE_FACTOR 16
 #define SECONDS_LIMIT 3600
 
-/* Keys below 128 are also the option's letter. */
+/* An option's key is its letter, or one of these if it has none. */
 enum {
-    KEY_STRIP = 128,
-    KEY_STRIP_BELOW,
-    KEY_STRIP_MAPPING,
-    KEY_NO_SYMBOLIZE,
+    KEY_NO_LETTER = 128,
     KEY_LARGE,
     KEY_SETTING,
+    KEY_SHAPE,
 };
 
+/* A row with no name marks the place of its group's rows from shape_options. */
 static const struct option_spec {
     const char *name, *argument;
     int key;
     unsigned groups;
     const char *help;
     const char *variable; /* the setting that takes the argument */
-} specs[] = {
+    const struct shape_option *shape;
+} own_specs[] = {
     {"output", "FILE", 'o', GROUP_OUTPUT, "write to FILE, in the format of its ending"},
-    {"format", "NAME", 'f', GROUP_OUTPUT, "pprof, svg, html, folded, mzfg, top, legacy, jemalloc"},
+    {.groups = GROUP_OUTPUT},
     {"rows", "N", 'n', GROUP_ROWS, "show N functions (default 30; 0 for all)"},
     {"seconds", "N", 's', GROUP_INPUT, "capture from a URL for N seconds"},
     {"large", NULL, KEY_LARGE, GROUP_INPUT, "take inputs of 16 times the usual limit"},
-    {"type", "NAME", 't', GROUP_SHAPE, "show this sample type, such as alloc_space"},
-    {"strip", "REGEX", KEY_STRIP, GROUP_SHAPE, "drop the frames of matching functions"},
-    {"strip-below", "REGEX", KEY_STRIP_BELOW, GROUP_SHAPE, "drop them with all that they call"},
-    {"strip-mapping", "TEXT", KEY_STRIP_MAPPING, GROUP_SHAPE,
-     "drop the frames of files whose path contains TEXT"},
-    {"no-symbolize", NULL, KEY_NO_SYMBOLIZE, GROUP_SHAPE, "do not look for missing names"},
+    {.groups = GROUP_SHAPE},
     {"port", "PORT", 'p', GROUP_SETTINGS, "listen here (default 6060; 0 for any, off for none)",
      "PROFHTTP_PORT"},
     {"bind", "ADDRESS", KEY_SETTING, GROUP_SETTINGS, "listen on this address (default 127.0.0.1)",
@@ -64,14 +59,43 @@ static const struct option_spec {
     {"help", NULL, 'h', ~0U, "show this help"},
 };
 
-static void print_help(const struct command *command) {
-    printf("Usage: profhttp %s [OPTION]... %s\n%s.\n\n%s\n\n", command->name, command->operands,
-           command->summary, command->details);
-    for (const struct option_spec *spec = specs; spec < specs + ELEMENTSOF(specs); spec++) {
+#define SPECS_MAX (ELEMENTSOF(own_specs) + SHAPE_OPTIONS_MAX)
+
+/* The options of one command, in the order of its help. */
+struct specs {
+    struct option_spec items[SPECS_MAX];
+    size_t count;
+};
+
+static void add_shape_specs(unsigned group, struct specs *specs) {
+    for (const struct shape_option *option = shape_options; option->flag; option++) {
+        unsigned its_group = option->is_format ? GROUP_OUTPUT : GROUP_SHAPE;
+        int key = option->letter ? option->letter : KEY_SHAPE;
+        if (its_group == group)
+            specs->items[specs->count++] = (struct option_spec){
+                option->flag, option->argument, key, group, option->help, .shape = option};
+    }
+}
+
+static void list_specs(const struct command *command, struct specs *specs) {
+    for (size_t i = 0; i < ELEMENTSOF(own_specs); i++) {
+        const struct option_spec *spec = &own_specs[i];
         if (!(spec->groups & command->groups))
             continue;
+        if (spec->name)
+            specs->items[specs->count++] = *spec;
+        else
+            add_shape_specs(spec->groups, specs);
+    }
+}
+
+static void print_help(const struct command *command, const struct specs *specs) {
+    printf("Usage: profhttp %s [OPTION]... %s\n%s.\n\n%s\n\n", command->name, command->operands,
+           command->summary, command->details);
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct option_spec *spec = &specs->items[i];
         char letter[4] = "", name[40];
-        if (spec->key < KEY_STRIP)
+        if (spec->key < KEY_NO_LETTER)
             snprintf(letter, sizeof letter, "-%c,", spec->key);
         snprintf(name, sizeof name, "%s %s", spec->name, spec->argument ? spec->argument : "");
         printf("  %3s --%-20s %s\n", letter, name, spec->help);
@@ -88,28 +112,19 @@ static int take_number(const struct option_spec *spec, const char *text, unsigne
 
 static int apply(const struct option_spec *spec, const char *argument, struct error *error,
                  struct options *options) {
+    if (spec->shape) {
+        const char *value = spec->argument ? argument : spec->shape->flag_value;
+        options->has_shape_option = true;
+        return spec->shape->set(&options->shape, value, error);
+    }
     switch (spec->key) {
     case 'o':
         options->output = argument;
         return argument[0] ? 0 : error_set(error, -EINVAL, "--output needs a file name.");
-    case 'f':
-        return format_by_name(argument, error, &options->format);
     case 'n':
         return take_number(spec, argument, 0, INT32_MAX, error, &options->rows);
     case 's':
         return take_number(spec, argument, 1, SECONDS_LIMIT, error, &options->seconds);
-    case 't':
-        options->type = argument;
-        return 0;
-    case KEY_STRIP:
-        return strip_rules_add(&options->strip, STRIP_FUNCTION, argument, error);
-    case KEY_STRIP_BELOW:
-        return strip_rules_add(&options->strip, STRIP_BELOW, argument, error);
-    case KEY_STRIP_MAPPING:
-        return strip_rules_add(&options->strip, STRIP_MAPPING, argument, error);
-    case KEY_NO_SYMBOLIZE:
-        options->no_symbolize = true;
-        return 0;
     case KEY_LARGE:
         options->size_factor = LARGE_FACTOR;
         return 0;
@@ -127,33 +142,36 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
 /* getopt_long() returns a letter, or this plus the option's position in the table. */
 #define LONG_BASE 256
 
-static const struct option_spec *spec_of(int found) {
-    for (size_t i = 0; i < ELEMENTSOF(specs); i++)
-        if (found == specs[i].key || found == LONG_BASE + (int)i)
-            return &specs[i];
+static const struct option_spec *find_spec(const struct specs *specs, int found) {
+    for (size_t i = 0; i < specs->count; i++)
+        if (found == specs->items[i].key || found == LONG_BASE + (int)i)
+            return &specs->items[i];
     return NULL;
 }
 
-static void describe_to_getopt(unsigned groups, char *letters, struct option *longs) {
-    letters = stpcpy(letters, groups & GROUP_SETTINGS ? "+:" : ":");
-    for (size_t i = 0; i < ELEMENTSOF(specs); i++) {
-        if (!(specs[i].groups & groups))
-            continue;
-        *longs++ = (struct option){specs[i].name, specs[i].argument != NULL, NULL, LONG_BASE + i};
-        if (specs[i].key < KEY_STRIP)
-            letters += sprintf(letters, specs[i].argument ? "%c:" : "%c", specs[i].key);
+static void describe_to_getopt(const struct command *command, const struct specs *specs,
+                               char *letters, struct option *longs) {
+    /* "+" ends the options at the first operand; ":" has a missing value reported as ':'. */
+    letters = stpcpy(letters, command->groups & GROUP_SETTINGS ? "+:" : ":");
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct option_spec *spec = &specs->items[i];
+        longs[i] = (struct option){spec->name, spec->argument != NULL, NULL, LONG_BASE + i};
+        if (spec->key < KEY_NO_LETTER)
+            letters += sprintf(letters, spec->argument ? "%c:" : "%c", spec->key);
     }
 }
 
 int options_parse(const struct command *command, int argc, char **argv, struct error *error,
                   struct options *options) {
-    char letters[2 * ELEMENTSOF(specs) + 3];
-    struct option longs[ELEMENTSOF(specs) + 1] = {0};
-    describe_to_getopt(command->groups, letters, longs);
+    struct specs specs = {0};
+    char letters[2 * SPECS_MAX + 3];
+    struct option longs[SPECS_MAX + 1] = {0};
+    list_specs(command, &specs);
+    describe_to_getopt(command, &specs, letters, longs);
     options->rows = DEFAULT_ROWS;
     options->size_factor = 1;
     for (int found; (found = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        const struct option_spec *spec = spec_of(found);
+        const struct option_spec *spec = find_spec(&specs, found);
         if (found == ':')
             return error_set(error, -EINVAL, "%s needs a value.", argv[optind - 1]);
         if (!spec && optopt > 0 && optopt < LONG_BASE)
@@ -161,7 +179,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct e
         if (!spec)
             return error_set(error, -EINVAL, "There is no option %s.", argv[optind - 1]);
         if (spec->key == 'h') {
-            print_help(command);
+            print_help(command, &specs);
             return 1;
         }
         int r = apply(spec, optarg, error, options);
@@ -176,11 +194,15 @@ int options_parse(const struct command *command, int argc, char **argv, struct e
     if (options->operand_count > command->most_operands)
         return error_set(error, -EINVAL, "\"%s\" is one argument too many.",
                          options->operands[command->most_operands]);
-    if (!options->format && options->output && !streq(options->output, "-"))
-        options->format = format_by_path(options->output);
+    if (!options->shape.format && options->output && !streq(options->output, "-"))
+        options->shape.format = format_by_path(options->output);
     return 0;
 }
 
 void options_done(struct options *options) {
-    strip_rules_free(options->strip);
+    shape_done(&options->shape);
+}
+
+const struct format *options_format(const struct options *options, const char *default_ending) {
+    return options->shape.format ? options->shape.format : format_by_path(default_ending);
 }

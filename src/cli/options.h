@@ -1,18 +1,17 @@
 /* The command line: one table of options, which also yields each command's help. */
 #pragma once
 
-#include "lib/format/format.h"
-#include "lib/profile/strip.h"
+#include "lib/format/shape.h"
 
 struct options {
-    const char *output;          /* NULL for none, "-" for standard output */
-    const struct format *format; /* NULL unless it was given or follows from the output's name */
-    const char *type;            /* the sample type to show, or NULL */
-    struct strip_rules *strip;
+    const char *output; /* NULL for none, "-" for standard output */
+    struct shape
+        shape; /* its format is NULL unless it was given or follows from the output's name */
+    bool has_shape_option;
     uint64_t seconds; /* 0 leaves it to the URL */
     uint64_t rows;
     unsigned size_factor; /* for the limits on an input */
-    bool no_symbolize, all_users;
+    bool all_users;
 
     char **operands; /* ends in NULL */
     size_t operand_count;
@@ -39,3 +38,6 @@ struct command {
 int options_parse(const struct command *command, int argc, char **argv, struct error *error,
                   struct options *options);
 void options_done(struct options *options);
+
+/* The format that the options ask for, or else the one of files with this ending. */
+const struct format *options_format(const struct options *options, const char *default_ending);

@@ -64,7 +64,7 @@ static int save(const struct options *options, const struct format *format, stru
                 bool program_started) {
     _cleanup_(profile_freep) struct profile *profile = NULL;
     size_t count = 0;
-    int status = spool_collect(spool, !options->no_symbolize, &profile, &count);
+    int status = spool_collect(spool, !options->shape.no_symbolize, &profile, &count);
     if (status == EXIT_SUCCESS && count == 0) {
         if (program_started)
             report("No process left a profile, so %s was not written.", options->output);
@@ -87,7 +87,7 @@ static int save(const struct options *options, const struct format *format, stru
 }
 
 static int record(const struct options *options) {
-    const struct format *format = options->format ? options->format : format_by_path(".pb.gz");
+    const struct format *format = options_format(options, ".pb.gz");
     struct spool spool;
     if (output_check(options->output, format) != EXIT_SUCCESS || spool_init(&spool) != EXIT_SUCCESS)
         return EXIT_OWN_FAILURE;
@@ -102,8 +102,7 @@ static int record(const struct options *options) {
 }
 
 int command_run(const struct options *options) {
-    if (!options->output &&
-        (options->format || options->type || options->strip || options->no_symbolize)) {
+    if (!options->output && options->has_shape_option) {
         report("--format, --type, --strip and their kin apply to a recording. Add -o FILE.");
         return EXIT_USAGE;
     }

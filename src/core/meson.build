@@ -15,5 +15,5 @@ core_lib = static_library(
     'core.c',
     'rebind.c',
   ),
-  dependencies: [server_dep],
+  dependencies: [server_dep, record_dep],
 )

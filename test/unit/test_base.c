@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/json_writer.h"
 #include "base/maps_line.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -37,6 +38,26 @@ TEST(names_stay_text) {
     text_append_json(&out, "</script>\"\\\n\xed\xa0");
     assert_string_equal(out.data,
                         "\"\\u003c/script\\u003e\\\"\\\\\\u000a\xef\xbf\xbd\xef\xbf\xbd\"");
+}
+
+TEST(json_gets_its_commas) {
+    _cleanup_(buffer_done) struct buffer out = {0};
+    struct json_writer json = {.out = &out, .outer_comma = ", "};
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "empty");
+    json_end_array(&json);
+    json_begin_array(&json, "a\"b");
+    json_write_text(&json, NULL, NULL);
+    json_write_bool(&json, NULL, true);
+    json_write_number(&json, NULL, UINT64_MAX);
+    json_write_number_or_null(&json, NULL, false, 7);
+    json_write_quoted_number(&json, NULL, -7);
+    json_end_array(&json);
+    json_write_seconds(&json, "s", 1500000000);
+    json_end_object(&json);
+    assert_string_equal(out.data, "{\"empty\":[], "
+                                  "\"a\\\"b\":[null,true,18446744073709551615,null,\"-7\"], "
+                                  "\"s\":1.500}");
 }
 
 static bool parse_maps(const char *text, struct maps_line *line) {
@@ -91,6 +112,7 @@ int main(void) {
         cmocka_unit_test(numbers_are_whole_and_in_range),
         cmocka_unit_test(switches_ignore_case),
         cmocka_unit_test(names_stay_text),
+        cmocka_unit_test(json_gets_its_commas),
         cmocka_unit_test(a_maps_line_gives_its_fields),
         cmocka_unit_test(index_finds_every_position),
         cmocka_unit_test(atomic_write_replaces_a_symlink),

@@ -1,6 +1,7 @@
 procfs_lib = static_library(
   'procfs',
   files(
+    'own_name.c',
     'proc.c',
   ),
   dependencies: [symbol_dep, format_dep],

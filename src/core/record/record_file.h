@@ -12,13 +12,3 @@ int record_render(struct capture *capture, const struct format *format, const ch
 
 /* Unnamed pprof with this process's labels, for somebody else to merge and name. */
 int record_render_piece(struct capture *capture, struct error *error, struct buffer *out);
-
-/* Adds the profile of the process to a merged one, labelled with its pid and name. */
-int record_merge_process(struct profile *merged, const struct profile *profile, pid_t pid,
-                         const char *name, struct error *error);
-
-/* This process's name. */
-void record_process_name(char name[64]);
-
-/* Drops operator new from the leaf end of a named profile of allocations. */
-int record_strip_allocator(struct profile **profile, struct error *error);

@@ -5,32 +5,32 @@
 
 #include "abi/host.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/json_writer.h"
 #include "core/record/record_file.h"
 
 static void log_event(const char *event, const char *message, const char *filename) {
     const struct settings *settings = host->settings;
     _cleanup_(buffer_done) struct buffer line = {0};
-    buffer_printf(&line, "{\"event\":\"%s\",\"message\":", event);
-    text_append_json(&line, message);
-    buffer_printf(&line,
-                  ",\"pid\":%d,\"profile_mode\":\"%s\",\"profile_interval\":%" PRIu64
-                  ",\"profile_timeout_s\":%" PRIu64,
-                  getpid(), capture_kind_name(settings->mode), settings->interval,
-                  settings->timeout_s);
-    if (filename) {
-        buffer_puts(&line, ",\"profile_filename\":");
-        text_append_json(&line, filename);
-    }
-    buffer_putc(&line, '}');
+    struct json_writer json = {.out = &line};
+    json_begin_object(&json, NULL);
+    json_write_text(&json, "event", event);
+    json_write_text(&json, "message", message);
+    json_write_number(&json, "pid", getpid());
+    json_write_text(&json, "profile_mode", capture_kind_name(settings->mode));
+    json_write_number(&json, "profile_interval", settings->interval);
+    json_write_number(&json, "profile_timeout_s", settings->timeout_s);
+    if (filename)
+        json_write_text(&json, "profile_filename", filename);
+    json_end_object(&json);
     if (buffer_status(&line) == 0)
         host->log_line(streq(event, "failed") ? LOG_ERROR : LOG_INFO, line.data);
 }
 
 static void drop_oldest(struct signal_recording *recording) {
     buffer_done(&recording->unwritten[0]);
+    recording->unwritten_count--;
     memmove(recording->unwritten, recording->unwritten + 1,
-            --recording->unwritten_count * sizeof *recording->unwritten);
+            recording->unwritten_count * sizeof *recording->unwritten);
 }
 
 static void write_files(struct signal_recording *recording) {

@@ -3,11 +3,11 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 
 #include "base/lock.h"
 #include "base/text.h"
-#include "core/rpc/wire.h"
+
+#define SIGN_OF_LIFE_INTERVAL NS_PER_S
 
 static struct {
     futex_t count;
@@ -32,6 +32,11 @@ int respond(struct response *response, const char *content_type) {
     response->status = 200;
     snprintf(response->content_type, sizeof response->content_type, "%s", content_type);
     return buffer_status(&response->body);
+}
+
+int respond_json(struct response *response) {
+    buffer_putc(&response->body, '\n');
+    return respond(response, TYPE_JSON);
 }
 
 void respond_error(struct response *response, int status, const char *message) {
@@ -78,9 +83,9 @@ void respond_errno(struct response *response, int code) {
 }
 
 static void show_life(struct request *request) {
-    if (request->forwarded && now_ns() - request->last_sign_ns >= WIRE_SIGN_INTERVAL) {
+    if (request->show_life && now_ns() - request->last_sign_ns >= SIGN_OF_LIFE_INTERVAL) {
         request->last_sign_ns = now_ns();
-        send(request->client_fd, (char[]){WIRE_ALIVE}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+        request->show_life(request);
     }
 }
 
@@ -94,13 +99,13 @@ bool request_cancelled(void *context) {
 }
 
 int request_wait(struct request *request, int64_t deadline, int fd) {
-    /* From the owner, a byte means: hurry. */
+    /* Any further byte from the port's owner asks us to stop waiting and answer now. */
     struct pollfd waits[] = {{request->client_fd, POLLRDHUP | (request->forwarded ? POLLIN : 0)},
                              {requests.hurry_fd, POLLIN},
                              {fd, POLLIN}};
     for (int ready = 0; ready <= 0 && now_ns() < deadline;) {
         show_life(request);
-        int64_t until = request->forwarded ? now_ns() + WIRE_SIGN_INTERVAL : NEVER;
+        int64_t until = request->show_life ? now_ns() + SIGN_OF_LIFE_INTERVAL : NEVER;
         ready = poll(waits, ELEMENTSOF(waits), ms_until(MIN(deadline, until)));
         if (ready < 0 && errno != EINTR)
             return -errno;

@@ -18,13 +18,16 @@ struct request {
     struct params params; /* of the query, then of a form */
 
     int client_fd;
-    bool forwarded;  /* by the owner, who wants signs of life */
-    bool is_piece;   /* of pid=all: answer with unnamed pprof */
+    bool forwarded;  /* by the port's owner, who is then the client */
+    bool is_piece;   /* this process's part of a pid=all request: answer with unnamed pprof */
     bool over_tree;  /* pid=all */
     int64_t late_ns; /* by how much this piece starts after the others */
-    int64_t last_sign_ns;
     const char *owner_objects; /* of a piece: what the owner can name without opening a path */
-    size_t closed_mappings;    /* of pid=all: see symbol_scope */
+
+    /* If set, it is called about once a second during slow work, to tell the client that this
+     * process is not hung. */
+    void (*show_life)(const struct request *request);
+    int64_t last_sign_ns;
 };
 
 /* Holds no pointer but the body's, so that it can be sent from one process to another. */
@@ -53,6 +56,9 @@ void response_done(struct response *response);
 /* Status 200, with the body as it stands. Returns the body's status. */
 int respond(struct response *response, const char *content_type);
 
+/* The same for a body of JSON, which it ends with a newline. */
+int respond_json(struct response *response);
+
 /* Replaces all of the response with an error. */
 void respond_error(struct response *response, int status, const char *message);
 void respond_errno(struct response *response, int code);
@@ -79,7 +85,3 @@ int requests_hurry_fd(void);
 
 /* After this every request counts as cancelled. */
 void requests_cancel(void);
-
-static inline const char *json_word(bool value) {
-    return value ? "true" : "false";
-}

@@ -2,110 +2,110 @@
 
 #include <stdio.h>
 
-#include "core/record/record_file.h"
-#include "core/render/names.h"
+#include "core/procfs/own_name.h"
+#include "core/render/render.h"
 #include "core/rpc/merge.h"
 #include "core/rpc/wire.h"
-#include "lib/profile/strip.h"
 
-struct shaping {
-    const struct format *format;
-    struct strip_rules *rules;
-    bool symbolize, is_default_format;
-};
-
-static void shaping_done(struct shaping *shaping) {
-    strip_rules_freep(&shaping->rules);
+static const char *default_format_name(const struct delivery *delivery) {
+    return delivery->format_name ? delivery->format_name : "pprof";
 }
 
-static int read_shaping(const struct params *params, const struct delivery *delivery,
-                        struct error *error, struct shaping *shaping) {
-    static const char *const strips[] = {[STRIP_MAPPING] = "strip_mapping",
-                                         [STRIP_FUNCTION] = "strip",
-                                         [STRIP_BELOW] = "strip_below"};
-    const char *usual = delivery->format_name ?: "pprof",
-               *name = params_get(params, "format") ?: usual;
-    shaping->format = delivery->format;
-    shaping->is_default_format = delivery->format || streq(name, usual);
-    int r = params_get_switch(params, "symbolize", error, &shaping->symbolize);
-    if (r == 0 && !shaping->format)
-        r = format_by_name(name, error, &shaping->format);
-    if (r == 0 && !delivery->is_upload &&
-        streq(name, delivery->of_allocations ? "legacy" : "jemalloc"))
-        r = error_set(error, -EINVAL, "format=%s is for %s profiles", name,
-                      delivery->of_allocations ? "CPU" : "heap");
-    /* A form sends its empty fields too. */
-    for (const struct param *param = params->items; param < params->items + params->count; param++)
-        for (size_t kind = 0; r == 0 && kind < ELEMENTSOF(strips); kind++)
-            if (streq(param->name, strips[kind]) && param->value[0])
-                r = strip_rules_add(&shaping->rules, kind, param->value, error);
+static int read_option(const struct params *params, const struct shape_option *option,
+                       struct error *error, struct shape *shape) {
+    for (size_t i = 0; i < params->count; i++) {
+        const struct param *param = &params->items[i];
+        if (!streq(param->name, option->parameter))
+            continue;
+        if (!option->repeats)
+            return option->set(shape, param->value, error);
+        /* A form sends its empty fields too. */
+        int r = param->value[0] ? option->set(shape, param->value, error) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int check_format_fits(const char *name, const struct delivery *delivery,
+                             struct error *error) {
+    if (delivery->is_upload)
+        return 0;
+    if (delivery->of_allocations && streq(name, "legacy"))
+        return error_set(error, -EINVAL, "format=legacy is for CPU profiles");
+    if (!delivery->of_allocations && streq(name, "jemalloc"))
+        return error_set(error, -EINVAL, "format=jemalloc is for heap profiles");
+    return 0;
+}
+
+static int read_shape(const struct params *params, const struct delivery *delivery,
+                      struct error *error, struct shape *shape) {
+    const char *format_name = params_get(params, "format");
+    int r = format_name ? check_format_fits(format_name, delivery, error) : 0;
+    for (const struct shape_option *option = shape_options; r == 0 && option->flag; option++) {
+        bool is_fixed_by_route = option->is_format && delivery->format;
+        if (option->parameter && !is_fixed_by_route)
+            r = read_option(params, option, error, shape);
+    }
+    if (delivery->format)
+        shape->format = delivery->format;
+    if (r == 0 && !shape->format)
+        r = format_by_name(default_format_name(delivery), error, &shape->format);
     return r;
 }
 
-/* The owner names what is in files, as far as it may; what a JIT made, only this process can. */
-static int name_piece(struct request *request, struct error *error, struct profile *profile) {
-    struct symbol_scope scope = {
-        .perf_map_pid = getpid(), .cancelled = request_cancelled, .context = request};
-    return wire_owner_is_foreign(request->client_fd)
-               ? names_resolve_except(profile, scope, request->owner_objects, error)
-               : symbolize(profile, &scope, error);
+static int respond_with_piece(const struct request *request, const struct rendering *rendering,
+                              struct profile *profile, struct response *response) {
+    /* The owner opens no file on the word of another user's process. */
+    const char *owner_objects =
+        wire_owner_is_foreign(request->client_fd) ? request->owner_objects : NULL;
+    proc_own_name(response->process);
+    return render_piece(rendering, owner_objects, profile, &response->error, &response->body)
+               ?: respond(response, TYPE_BINARY);
 }
 
-static int deliver_piece(struct request *request, bool wants_names, struct profile *profile,
-                         struct response *response) {
-    record_process_name(response->process);
-    int r = wants_names ? name_piece(request, &response->error, profile) : 0;
-    return r ?: pprof_write(profile, &response->error, &response->body) ?: respond(response, TYPE_BINARY);
-}
-
-static int add_names(struct request *request, const struct delivery *delivery, struct error *error,
-                     struct profile **profile) {
-    struct symbol_scope scope = {.own_addresses = delivery->is_upload,
-                                 .open_paths = request->over_tree,
-                                 .closed_mappings = request->closed_mappings,
-                                 .perf_map_pid =
-                                     request->over_tree || delivery->is_upload ? 0 : getpid(),
-                                 .cancelled = request_cancelled,
-                                 .context = request};
-    int r = names_resolve(*profile, scope, error);
-    return r == 0 && delivery->of_allocations ? record_strip_allocator(profile, error) : r;
-}
-
-static int write_response(const struct profile *profile, const struct delivery *delivery,
-                          const struct shaping *shaping, struct response *response) {
-    const struct format *format = shaping->format;
-    int r = profile_status(profile) ?: format->write(profile, &response->error, &response->body);
-    if (r < 0)
-        return r;
-    if (delivery->filename && shaping->is_default_format)
+static int respond_in_format(const struct delivery *delivery, const struct format *format,
+                             struct response *response) {
+    bool is_default = delivery->format || streq(format->name, default_format_name(delivery));
+    if (delivery->filename && is_default)
         snprintf(response->filename, sizeof response->filename, "%s", delivery->filename);
     else if (streq(format->content_type, TYPE_BINARY))
         snprintf(response->filename, sizeof response->filename, "%s%s", delivery->stem,
                  format->extension);
-    snprintf(response->policy, sizeof response->policy, "%s", format->policy ?: "");
+    if (format->policy)
+        snprintf(response->policy, sizeof response->policy, "%s", format->policy);
     return respond(response, format->content_type);
 }
 
 int deliver(struct request *request, const struct delivery *delivery, struct response *response) {
     struct error *error = &response->error;
-    _cleanup_(shaping_done) struct shaping shaping = {.symbolize = true};
+    _cleanup_(shape_done) struct shape shape = {0};
     _cleanup_(profile_freep) struct profile *profile = NULL;
-    int r = read_shaping(&request->params, delivery, error, &shaping);
+    int r = read_shape(&request->params, delivery, error, &shape);
     if (r < 0)
         return r;
 
-    r = request->over_tree ? gather(request, response, &profile)
-                           : delivery->collect(request, delivery->context, error, &profile);
-    if (r != 0)
-        return MIN(r, 0);
+    bool is_of_this_process = !request->over_tree && !delivery->is_upload;
+    struct rendering rendering = {
+        .shape = &shape,
+        .scope = {.own_addresses = delivery->is_upload,
+                  .open_paths = request->over_tree,
+                  .perf_map_pid = is_of_this_process ? getpid() : 0,
+                  .cancelled = request_cancelled,
+                  .context = request},
+        .of_allocations = delivery->of_allocations,
+    };
+    if (request->over_tree)
+        r = merge_tree(request, response, &profile, &rendering.scope.closed_mappings);
+    else
+        r = delivery->collect(request, delivery->context, error, &profile);
+    if (r < 0)
+        return r;
+    if (r > 0)
+        return 0; /* Every process refused, and the response holds the first refusal. */
 
-    /* Stripping by name needs names, even for a format that keeps none. */
-    bool wants_names = shaping.symbolize && (shaping.format->needs_names || shaping.rules);
     if (request->is_piece)
-        return deliver_piece(request, wants_names, profile, response);
-    if (wants_names)
-        r = add_names(request, delivery, error, &profile);
-    if (r == 0 && shaping.rules)
-        r = profile_strip(&profile, shaping.rules, error);
-    return r ?: write_response(profile, delivery, &shaping, response);
+        return respond_with_piece(request, &rendering, profile, response);
+    return render_profile(&rendering, &profile, error, &response->body)
+               ?: respond_in_format(delivery, shape.format, response);
 }

@@ -1,4 +1,5 @@
-/* The way from a source of profiles to a response: gather, name, strip, write. Our threads. */
+/* What every route that gives a profile does: read the parameters that shape it, collect it from
+ * this process or the whole tree, and render it into the response. Our threads. */
 #pragma once
 
 #include "core/request/exchange.h"
@@ -19,5 +20,5 @@ struct delivery {
     bool is_upload;
 };
 
-/* Reads format, symbolize and the strip parameters before it collects. */
+/* A bad parameter is refused before anything is collected. */
 int deliver(struct request *request, const struct delivery *delivery, struct response *response);

@@ -15,6 +15,6 @@ routes_lib = static_library(
     'routes.c',
     'sampling.c',
   ),
-  dependencies: [rpc_dep, record_dep],
+  dependencies: [rpc_dep, sources_dep],
 )
-routes_dep = declare_dependency(link_with: routes_lib, dependencies: [rpc_dep, record_dep])
+routes_dep = declare_dependency(link_with: routes_lib, dependencies: [rpc_dep, sources_dep])

@@ -4,8 +4,8 @@
 
 #include "abi/host.h"
 #include "core/collect/capture.h"
-#include "core/record/record_file.h"
-#include "core/routes/routes.h"
+#include "core/procfs/own_name.h"
+#include "core/routes/handlers.h"
 #include "lib/format/assets.h"
 #include "lib/format/writer.h"
 
@@ -37,9 +37,9 @@ static int fill_page(const char *template, const char *root, const struct reques
                      struct response *response) {
     struct captures_status captures;
     const struct heap_status *heap = &captures.heap;
-    char name[64], pid[16], query[24];
+    char name[PROCESS_NAME_SIZE], pid[16], query[24];
     captures_get_status(&captures);
-    record_process_name(name);
+    proc_own_name(name);
     snprintf(pid, sizeof pid, "%d", getpid());
     snprintf(query, sizeof query, "?pid=%s", pid);
 

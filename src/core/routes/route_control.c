@@ -1,8 +1,9 @@
 /* The control page's actions, and /mode. */
 #include "abi/host.h"
+#include "base/json_writer.h"
 #include "core/collect/capture.h"
 #include "core/request/json_body.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/sources/heap.h"
 
 static int set_heap_active(bool active, struct error *error) {
@@ -68,10 +69,12 @@ int route_mode(struct request *request, struct response *response) {
         return r;
     struct captures_status captures;
     captures_get_status(&captures);
-    buffer_printf(&response->body,
-                  "{\"cpu_active\":%s,\"memory_available\":%s,\"memory_active\":%s,"
-                  "\"memory_suspended\":%s}\n",
-                  json_word(captures.guarded), json_word(!captures.heap.unavailable),
-                  json_word(captures.heap.active), json_word(captures.heap.suspended));
-    return respond(response, TYPE_JSON);
+    struct json_writer json = {.out = &response->body};
+    json_begin_object(&json, NULL);
+    json_write_bool(&json, "cpu_active", captures.guarded);
+    json_write_bool(&json, "memory_available", !captures.heap.unavailable);
+    json_write_bool(&json, "memory_active", captures.heap.active);
+    json_write_bool(&json, "memory_suspended", captures.heap.suspended);
+    json_end_object(&json);
+    return respond_json(response);
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "core/render/names.h"
 #include "core/routes/deliver.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 
 static int read_upload(struct request *request, const void *unused, struct error *error,
                        struct profile **out) {

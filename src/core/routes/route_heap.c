@@ -1,7 +1,7 @@
 /* Heap profiles and the allocator's statistics. */
 #include "abi/host.h"
 #include "core/routes/deliver.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 #include "core/sources/heap.h"
 #include "lib/format/heap_dump.h"

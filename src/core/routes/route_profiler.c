@@ -4,7 +4,7 @@
 #include "abi/host.h"
 #include "base/file.h"
 #include "core/routes/deliver.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 
 #define FILE_NAME "perftools.out"

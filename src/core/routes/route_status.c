@@ -2,42 +2,33 @@
 #include <inttypes.h>
 
 #include "abi/host.h"
-#include "base/text.h"
+#include "base/json_writer.h"
 #include "core/collect/capture.h"
+#include "core/procfs/own_name.h"
 #include "core/procfs/proc.h"
-#include "core/record/record_file.h"
 #include "core/render/names.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/sources/memory.h"
 
 static double seconds(int64_t ns) {
     return (double)ns / NS_PER_S;
 }
 
-static void append_text(struct buffer *out, const char *key, const char *text) {
-    buffer_printf(out, "\"%s\":", key);
-    if (text)
-        text_append_json(out, text);
-    buffer_puts(out, text ? "," : "null,");
-}
-
-static void append_number(struct buffer *out, const char *key, bool known, uint64_t number) {
-    buffer_printf(out, known ? "\"%s\":%" PRIu64 "," : "\"%s\":null,", key, number);
-}
-
-static void append_captures(const struct captures_status *captures, struct buffer *out) {
-    buffer_puts(out, "\"captures\":[");
+static void write_captures(struct json_writer *json, const struct captures_status *captures) {
+    json_begin_array(json, "captures");
     for (size_t i = 0; i < captures->count; i++) {
         const struct capture_options *options = &captures->running[i].options;
-        buffer_puts(out, i > 0 ? ",{" : "{");
-        append_text(out, "kind", capture_kind_name(options->kind));
-        append_number(out, "hz", options->kind != CAPTURE_OBJECT, NS_PER_S / options->period);
-        append_number(out, "seconds", options->duration_ns != NEVER,
-                      options->duration_ns / NS_PER_S);
-        buffer_printf(out, "\"guarded\":%s,\"elapsed_seconds\":%.3f}", json_word(options->guarded),
-                      seconds(captures->running[i].elapsed_ns));
+        json_begin_object(json, NULL);
+        json_write_text(json, "kind", capture_kind_name(options->kind));
+        json_write_number_or_null(json, "hz", options->kind != CAPTURE_OBJECT,
+                                  NS_PER_S / options->period);
+        json_write_number_or_null(json, "seconds", options->duration_ns != NEVER,
+                                  options->duration_ns / NS_PER_S);
+        json_write_bool(json, "guarded", options->guarded);
+        json_write_seconds(json, "elapsed_seconds", captures->running[i].elapsed_ns);
+        json_end_object(json);
     }
-    buffer_puts(out, "],");
+    json_end_array(json);
 }
 
 static size_t program_thread_count(void) {
@@ -50,37 +41,42 @@ static size_t program_thread_count(void) {
 
 int route_status(struct request *request, struct response *response) {
     (void)request;
-    struct buffer *out = &response->body;
     struct captures_status captures;
     const struct heap_status *heap = &captures.heap;
-    struct heap_stats stats;
-    struct proc_stat stat;
-    char name[64];
+    struct heap_stats stats = {0};
+    struct proc_stat stat = {0};
+    char name[PROCESS_NAME_SIZE];
     captures_get_status(&captures);
-    record_process_name(name);
+    proc_own_name(name);
     bool has_stats = host->heap_get_stats(&stats) == 0;
     bool has_stat = proc_is_usable() && proc_read_stat(getpid(), gettid(), &stat) == 0;
 
-    buffer_printf(out, "{\"version\":\"" PROFHTTP_VERSION "\",\"pid\":%d,", getpid());
-    append_text(out, "executable", host->executable);
-    append_text(out, "name", name);
-    buffer_printf(out, "\"uptime_seconds\":%.3f,\"cpu_seconds\":%.3f,",
-                  seconds(now_ns() - *host->start_ns), seconds(clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
-    append_number(out, "resident_bytes", has_stat, has_stat ? stat.resident_bytes : 0);
-    append_number(out, "threads", true, program_thread_count());
-    append_text(out, "allocator", heap->allocator);
-    append_text(out, "heap_unavailable", heap->unavailable);
-    append_number(out, "heap_active_since", heap->active, heap->active_since_ns / NS_PER_S);
-    append_number(out, "heap_sample_bytes", !heap->unavailable, heap->sample_bytes);
-    append_number(out, "heap_allocated_bytes", has_stats, stats.allocated - stats.own_allocated);
-    append_captures(&captures, out);
+    struct json_writer json = {.out = &response->body};
+    json_begin_object(&json, NULL);
+    json_write_text(&json, "version", PROFHTTP_VERSION);
+    json_write_number(&json, "pid", getpid());
+    json_write_text(&json, "executable", host->executable);
+    json_write_text(&json, "name", name);
+    json_write_seconds(&json, "uptime_seconds", now_ns() - *host->start_ns);
+    json_write_seconds(&json, "cpu_seconds", clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    json_write_number_or_null(&json, "resident_bytes", has_stat, stat.resident_bytes);
+    json_write_number(&json, "threads", program_thread_count());
+    json_write_text(&json, "allocator", heap->allocator);
+    json_write_text(&json, "heap_unavailable", heap->unavailable);
+    json_write_number_or_null(&json, "heap_active_since", heap->active,
+                              heap->active_since_ns / NS_PER_S);
+    json_write_number_or_null(&json, "heap_sample_bytes", !heap->unavailable, heap->sample_bytes);
+    json_write_number_or_null(&json, "heap_allocated_bytes", has_stats,
+                              stats.allocated - stats.own_allocated);
+    write_captures(&json, &captures);
     /* Naming keeps nothing between requests. */
-    bool resolved = names_ever_resolved();
-    append_number(out, "names_memory_bytes", true, 0);
-    append_number(out, "profiler_heap_bytes", has_stats, stats.own_active + stats.own_dirty);
-    buffer_printf(out, "\"names_resolved\":%s,\"cpu_enabled\":%s}\n", json_word(resolved),
-                  json_word(host->settings->cpu_enabled));
-    return respond(response, TYPE_JSON);
+    json_write_number(&json, "names_memory_bytes", 0);
+    json_write_number_or_null(&json, "profiler_heap_bytes", has_stats,
+                              stats.own_active + stats.own_dirty);
+    json_write_bool(&json, "names_resolved", names_ever_resolved());
+    json_write_bool(&json, "cpu_enabled", host->settings->cpu_enabled);
+    json_end_object(&json);
+    return respond_json(response);
 }
 
 static void append_metric(struct buffer *out, const char *name, const char *help, double value) {
@@ -129,23 +125,26 @@ int route_metrics(struct request *request, struct response *response) {
 
 int route_memory(struct request *request, struct response *response) {
     (void)request;
-    struct buffer *out = &response->body;
     struct memory memory;
     int r = memory_measure(&response->error, &memory);
     if (r < 0)
         return r;
-    buffer_printf(out, "{\"resident_bytes\":%zu,\"parts\":{", memory.resident);
-#define APPEND(part) append_number(out, #part, true, memory.part);
-    MEMORY_PARTS(APPEND)
-#undef APPEND
-    buffer_truncate(out, out->size - 1);
-    buffer_puts(out, "},");
-    append_number(out, "cgroup_limit_bytes", memory.cgroup_limit != 0, memory.cgroup_limit);
-    buffer_puts(out, "\"notes\":[");
+    struct json_writer json = {.out = &response->body};
+    json_begin_object(&json, NULL);
+    json_write_number(&json, "resident_bytes", memory.resident);
+    json_begin_object(&json, "parts");
+#define WRITE_PART(part) json_write_number(&json, #part, memory.part);
+    MEMORY_PARTS(WRITE_PART)
+#undef WRITE_PART
+    json_end_object(&json);
+    json_write_number_or_null(&json, "cgroup_limit_bytes", memory.cgroup_limit != 0,
+                              memory.cgroup_limit);
+    json_begin_array(&json, "notes");
     if (memory.note)
-        text_append_json(out, memory.note);
-    buffer_puts(out, "]}\n");
-    return respond(response, TYPE_JSON);
+        json_write_text(&json, NULL, memory.note);
+    json_end_array(&json);
+    json_end_object(&json);
+    return respond_json(response);
 }
 
 int route_cmdline(struct request *request, struct response *response) {

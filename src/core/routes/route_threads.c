@@ -1,10 +1,11 @@
 /* Every thread's stack now, also as text. */
 #include <inttypes.h>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "core/collect/capture.h"
 #include "core/routes/deliver.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 
 static int collect(struct request *request, const void *unused, struct error *error,
@@ -17,17 +18,18 @@ static int collect(struct request *request, const void *unused, struct error *er
 
 static void append_labels(const struct profile *profile, size_t sample, struct buffer *out) {
     const struct label *labels = sample_labels(profile, sample);
-    buffer_puts(out, "# labels: {");
+    struct json_writer json = {.out = out, .outer_comma = ", "};
+    buffer_puts(out, "# labels: ");
+    json_begin_object(&json, NULL);
     for (size_t i = 0; i < profile->samples[sample].label_count; i++) {
-        buffer_puts(out, i > 0 ? ", " : "");
-        text_append_json(out, profile_text(profile, labels[i].key));
-        buffer_putc(out, ':');
+        const char *key = profile_text(profile, labels[i].key);
         if (labels[i].text)
-            text_append_json(out, profile_text(profile, labels[i].text));
+            json_write_text(&json, key, profile_text(profile, labels[i].text));
         else
-            buffer_printf(out, "\"%" PRId64 "\"", labels[i].number);
+            json_write_quoted_number(&json, key, labels[i].number);
     }
-    buffer_puts(out, "}\n");
+    json_end_object(&json);
+    buffer_putc(out, '\n');
 }
 
 static void append_frames(const struct profile *profile, size_t sample, struct buffer *out) {

@@ -5,7 +5,7 @@
 #include "core/request/json_body.h"
 #include "core/routes/busiest.h"
 #include "core/routes/deliver.h"
-#include "core/routes/routes.h"
+#include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 #include "core/sources/start_up.h"
 

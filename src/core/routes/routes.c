@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/number.h"
+#include "core/routes/handlers.h"
 #include "core/rpc/forward.h"
 #include "lib/format/format.h"
 
@@ -69,6 +70,7 @@ static atomic_uint slow_requests;
 
 void routes_init(void) {
     slow_requests = 0;
+    forward_init(routes_answer);
     route_profiler_init();
 }
 

@@ -1,4 +1,4 @@
-/* The table of routes, and the functions in it. Our threads. */
+/* The table of routes, which leads a request to its handler. Our threads. */
 #pragma once
 
 #include "core/request/exchange.h"
@@ -13,33 +13,3 @@ bool routes_is_entrance(const struct request *request);
 
 /* Always leaves a response. */
 void routes_answer(struct request *request, struct response *response);
-
-/* route_time.c */
-route_fn route_cpu, route_profile_cpu, route_profile_wall, route_go_profile, route_legacy_profile,
-    route_time_flame_graph;
-
-/* route_profiler.c */
-void route_profiler_init(void);
-route_fn route_profiler_start, route_profiler_stop;
-
-/* route_threads.c */
-route_fn route_profile_threads;
-
-/* route_heap.c */
-route_fn route_profile_heap, route_profile_allocs, route_profile_peak, route_legacy_heap,
-    route_heap_dump, route_heap_mzfg, route_heap_flame_graph, route_allocator_stats;
-
-/* route_control.c */
-route_fn route_root, route_mode;
-
-/* route_convert.c */
-route_fn route_convert, route_symbol;
-
-/* route_status.c */
-route_fn route_status, route_metrics, route_memory, route_cmdline;
-
-/* route_tree.c */
-route_fn route_processes, route_targets;
-
-/* page.c */
-route_fn route_page, route_static, route_go_index;

@@ -3,27 +3,36 @@
 #include <poll.h>
 
 #include "abi/host.h"
-#include "core/routes/routes.h"
 #include "core/rpc/wire.h"
 #include "lib/symbol/symbolize.h"
 
-static void *answer(void *argument) {
-    symbolize_prepare_thread();
-    {
-        _cleanup_(closep) int stream = (int)(intptr_t)argument;
-        _cleanup_(buffer_done) struct buffer strings = {0};
-        _cleanup_(request_done) struct request request = {0};
-        _cleanup_(response_done) struct response response = {0};
-        int r = wire_receive_request(stream, &strings, &request);
-        /* Silence would pass for a process that has ended, which a merged profile does not miss. */
-        if (r == -ENOMEM)
-            wire_send_response(stream, &response_no_memory);
-        /* A process that was stopped finds requests that were given up long ago. */
-        if (r == 0 && !request_cancelled(&request)) {
-            routes_answer(&request, &response);
-            wire_send_response(stream, &response);
-        }
+static answer_fn *answer_request;
+
+void forward_init(answer_fn *answer) {
+    answer_request = answer;
+}
+
+/* Closes the stream. */
+static void answer_stream(int given) {
+    _cleanup_(closep) int stream = given;
+    _cleanup_(buffer_done) struct buffer strings = {0};
+    _cleanup_(request_done) struct request request = {0};
+    _cleanup_(response_done) struct response response = {0};
+    int r = wire_receive_request(stream, &strings, &request);
+    /* Without an answer, the owner would take this process for one that has ended, and would leave
+     * it out of a merged profile with no warning. */
+    if (r == -ENOMEM)
+        wire_send_response(stream, &response_no_memory);
+    /* After SIGSTOP and SIGCONT, we may find requests that the owner gave up long ago. */
+    if (r == 0 && !request_cancelled(&request)) {
+        answer_request(&request, &response);
+        wire_send_response(stream, &response);
     }
+}
+
+static void *answering_thread(void *stream) {
+    symbolize_prepare_thread();
+    answer_stream((int)(intptr_t)stream);
     request_ends();
     host->heap_release_own();
     return NULL;
@@ -31,7 +40,7 @@ static void *answer(void *argument) {
 
 void forward_answer(int stream) {
     request_begins();
-    if (host->spawn("profhttp-answer", answer, (void *)(intptr_t)stream) < 0) {
+    if (host->spawn("profhttp-answer", answering_thread, (void *)(intptr_t)stream) < 0) {
         wire_send_response(stream, &response_no_memory);
         close(stream);
         request_ends();

@@ -3,6 +3,11 @@
 
 #include "core/request/exchange.h"
 
+/* Answers a request that was forwarded to this process. It always leaves a response. */
+typedef void answer_fn(struct request *request, struct response *response);
+
+void forward_init(answer_fn *answer);
+
 /* In the owner. */
 int forward_request(struct request *request, pid_t pid, struct response *response);
 

@@ -9,6 +9,7 @@
 #include "lib/profile/profile.h"
 
 /* Puts the request to every process, those that start meanwhile too, and merges their profiles.
- * Sets the request's closed_mappings. Returns 1, with the response filled in, if no process had a
- * profile to give. */
-int gather(struct request *request, struct response *response, struct profile **out);
+ * The last *closed_mappings of the result came from other users: see symbol_scope. Returns 1, with
+ * the response filled in, if no process had a profile to give. */
+int merge_tree(struct request *request, struct response *response, struct profile **out,
+               size_t *closed_mappings);

@@ -39,6 +39,10 @@ static int receive_into(int stream, size_t size, struct buffer *out) {
     return r;
 }
 
+static void send_sign_of_life(const struct request *request) {
+    send(request->client_fd, (char[]){WIRE_ALIVE}, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 int wire_receive_request(int stream, struct buffer *storage, struct request *request) {
     struct request_header header;
     int r = transfer(stream, &header, sizeof header, false);
@@ -58,6 +62,7 @@ int wire_receive_request(int stream, struct buffer *storage, struct request *req
 
     request->client_fd = stream;
     request->forwarded = true;
+    request->show_life = send_sign_of_life;
     request->is_piece = header.is_piece;
     request->late_ns = header.late_ns;
     return 0;

@@ -11,7 +11,6 @@
 
 #define WIRE_ALIVE '.'
 #define WIRE_RESPONSE 'R'
-#define WIRE_SIGN_INTERVAL NS_PER_S
 #define WIRE_SILENCE_MAX (4 * NS_PER_S)
 
 /* The member's side. The request's strings point into storage. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "abi/host.h"
+#include "base/text.h"
 #include "core/routes/routes.h"
 #include "core/server/access.h"
 #include "core/server/clients.h"
@@ -59,8 +60,8 @@ static int read_body(struct mg_connection *connection, struct client *client, si
         if (atomic_fetch_add(&bodies_size, size) > BODIES_SIZE_MAX && body->size > STEP)
             return error_set(error, -EAGAIN, "too many uploads at once; wait for one to end");
     }
-    return error_set(error, -EFBIG, "the body is too large: this route takes %zu %s at most",
-                     limit >= MIB ? limit / MIB : limit / KIB, limit >= MIB ? "MiB" : "KiB");
+    return error_set(error, -EFBIG, "the body is too large: this route takes %s at most",
+                     text_bytes(limit, AMOUNT_WHOLE).text);
 }
 
 /* Closing with bytes unread resets the connection, and the client may never see our answer. */

@@ -1,4 +1,5 @@
 /* Tells a profile's format by its content, and hands it to that format's reader. */
+#include "base/text.h"
 #include "lib/format/gzip.h"
 #include "lib/format/reader.h"
 
@@ -58,8 +59,8 @@ int format_read(const void *data, size_t size, struct error *error, struct profi
 int format_read_large(const void *data, size_t size, unsigned factor, struct error *error,
                       struct profile **out) {
     if (size > factor * FORMAT_INPUT_LIMIT)
-        return error_set(error, -EFBIG, "The profile is larger than the limit of %zu MiB.",
-                         factor * FORMAT_INPUT_LIMIT / MIB);
+        return error_set(error, -EFBIG, "The profile is larger than the limit of %s.",
+                         text_bytes(factor * FORMAT_INPUT_LIMIT, AMOUNT_WHOLE).text);
     _cleanup_(buffer_done) struct buffer inflated = {0};
     if (is_gzip(data, size)) {
         int r = gzip_inflate(data, size, factor * FORMAT_INFLATED_LIMIT, error, &inflated);

@@ -1,5 +1,7 @@
 #include "lib/format/gzip.h"
 
+#include "base/text.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -42,8 +44,8 @@ int gzip_inflate(const void *data, size_t size, size_t limit, struct error *erro
             status = inflateReset(&stream);
     }
     if (out->size > limit)
-        return error_set(error, -EFBIG, "The profile inflates to more than the limit of %zu MiB.",
-                         limit / MIB);
+        return error_set(error, -EFBIG, "The profile inflates to more than the limit of %s.",
+                         text_bytes(limit, AMOUNT_WHOLE).text);
     if (status == Z_STREAM_END)
         return 0;
     if (status == Z_MEM_ERROR)

@@ -19,6 +19,7 @@ format_lib = static_library(
     'pprof_read.c',
     'pprof_write.c',
     'reader.c',
+    'shape.c',
     'svg.c',
     'top.c',
     'writer.c',

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/number.h"
+#include "base/text.h"
 
 void reader_complain(const struct reader *reader, const char *format, ...) {
     struct error cause;
@@ -25,8 +26,8 @@ int reader_spend(struct reader *reader, size_t bytes) {
     reader->spent += bytes;
     if (reader->spent + entries * ENTRY_COST <= reader->allowance)
         return profile_status(profile);
-    reader_complain(reader, "its stacks and names expand to more than the limit of %zu MiB",
-                    reader->allowance / MIB);
+    reader_complain(reader, "its stacks and names expand to more than the limit of %s",
+                    text_bytes(reader->allowance, AMOUNT_WHOLE).text);
     return -EFBIG;
 }
 

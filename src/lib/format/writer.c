@@ -1,12 +1,14 @@
 #include "lib/format/writer.h"
 
+#include "base/text.h"
+
 int output_status(const struct buffer *out, struct error *error) {
     if (out->size <= FORMAT_OUTPUT_LIMIT)
         return buffer_status(out);
     return error_set(error, -EFBIG,
-                     "The profile takes more than %zu MiB in this format. Use pprof, or strip "
+                     "The profile takes more than %s in this format. Use pprof, or strip "
                      "some frames.",
-                     FORMAT_OUTPUT_LIMIT / MIB);
+                     text_bytes(FORMAT_OUTPUT_LIMIT, AMOUNT_WHOLE).text);
 }
 
 bool type_has_unit(const struct profile *profile, size_t type, const char *unit) {

@@ -250,3 +250,9 @@ int profile_diff(const struct profile *before, const struct profile *after, stru
         return -ENOMEM;
     return without_zeros(sum, out);
 }
+
+int profile_merge_process(struct profile *target, const struct profile *source, pid_t pid,
+                          const char *name, struct error *error) {
+    const struct merge_label labels[] = {{"pid", NULL, pid}, {"process", name}};
+    return profile_merge(target, source, labels, ELEMENTSOF(labels), error);
+}

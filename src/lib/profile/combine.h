@@ -15,6 +15,10 @@ struct merge_label {
 int profile_merge(struct profile *target, const struct profile *source,
                   const struct merge_label *labels, size_t label_count, struct error *error);
 
+/* The same, with the labels "pid" and "process" that tell the processes of a tree apart. */
+int profile_merge_process(struct profile *target, const struct profile *source, pid_t pid,
+                          const char *name, struct error *error);
+
 /* after minus before, without the samples that did not change. It has after's comments.
  * Code that both have lines up wherever it was loaded, other code by its functions' names; the pid
  * and tid labels are dropped. */

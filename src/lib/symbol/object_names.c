@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "lib/symbol/debug_file.h"
 #include "lib/symbol/demangle.h"
 #include "lib/symbol/dwarf_image.h"
@@ -94,8 +95,8 @@ static int name_from_dwarf(const struct object *object, struct sites *sites) {
     if (r == -EFBIG)
         profile_comment(sites->profile,
                         "Lines and inline frames are missing for %s (its debug information needs "
-                        "more than %zu MiB of memory).",
-                        object->path, DWARF_MEMORY_MAX / MIB);
+                        "more than %s of memory).",
+                        object->path, text_bytes(DWARF_MEMORY_MAX, AMOUNT_WHOLE).text);
     else
         profile_comment(sites->profile, "Lines and inline frames are missing for %s (%s).",
                         object->path,

@@ -1,0 +1,83 @@
+#include "lib/format/shape.h"
+
+#include "base/number.h"
+
+void shape_done(struct shape *shape) {
+    strip_rules_free(TAKE_PTR(shape->strip));
+}
+
+static int set_format(struct shape *shape, const char *value, struct error *error) {
+    return format_by_name(value, error, &shape->format);
+}
+
+static int set_type(struct shape *shape, const char *value, struct error *error) {
+    (void)error;
+    shape->type = value;
+    return 0;
+}
+
+static int add_strip(struct shape *shape, const char *value, struct error *error) {
+    return strip_rules_add(&shape->strip, STRIP_FUNCTION, value, error);
+}
+
+static int add_strip_below(struct shape *shape, const char *value, struct error *error) {
+    return strip_rules_add(&shape->strip, STRIP_BELOW, value, error);
+}
+
+static int add_strip_mapping(struct shape *shape, const char *value, struct error *error) {
+    return strip_rules_add(&shape->strip, STRIP_MAPPING, value, error);
+}
+
+static int set_symbolize(struct shape *shape, const char *value, struct error *error) {
+    bool symbolize;
+    if (parse_switch(value, &symbolize) < 0)
+        return error_set(error, -EINVAL, "symbolize takes 1 or 0 (or true, false), not \"%.64s\"",
+                         value);
+    shape->no_symbolize = !symbolize;
+    return 0;
+}
+
+const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1] = {
+    {"format", "format", "NAME", "pprof, svg, html, folded, mzfg, top, legacy, jemalloc",
+     set_format, .letter = 'f', .is_format = true},
+    {NULL, "type", "NAME", "show this sample type, such as alloc_space", set_type, .letter = 't'},
+    {"strip", "strip", "REGEX", "drop the frames of matching functions", add_strip,
+     .repeats = true},
+    {"strip_below", "strip-below", "REGEX", "drop them with all that they call", add_strip_below,
+     .repeats = true},
+    {"strip_mapping", "strip-mapping", "TEXT", "drop the frames of files whose path contains TEXT",
+     add_strip_mapping, .repeats = true},
+    {"symbolize", "no-symbolize", NULL, "do not look for missing names", set_symbolize,
+     .flag_value = "0"},
+};
+
+bool shape_needs_names(const struct shape *shape) {
+    if (shape->no_symbolize)
+        return false;
+    /* Stripping by name needs names, even for a format that keeps none. */
+    return !shape->format || shape->format->needs_names || shape->strip;
+}
+
+static int choose_type(struct profile *profile, const char *name, struct error *error) {
+    _cleanup_(buffer_done) struct buffer names = {0};
+    for (size_t i = 0; i < profile->type_count; i++) {
+        const char *type = profile_text(profile, profile->types[i].type);
+        if (streq(type, name)) {
+            profile->default_type = profile->types[i].type;
+            return 0;
+        }
+        buffer_printf(&names, "%s%.40s", i > 0 ? ", " : "", type);
+    }
+    return error_set(error, -EINVAL, "The profile has no sample type \"%s\". It has: %s.", name,
+                     buffer_text(&names));
+}
+
+int shape_apply(const struct shape *shape, name_fn *add_names, const void *context,
+                struct error *error, struct profile **profile) {
+    int r = profile_status(*profile);
+    if (r == 0 && shape->type)
+        r = choose_type(*profile, shape->type, error);
+    if (r == 0 && shape_needs_names(shape))
+        r = add_names(context, error, profile);
+    return r ?: profile_strip(profile, shape->strip, error) ?: profile_status(*profile);
+}

@@ -28,5 +28,7 @@ static inline int ms_until(int64_t deadline) {
     if (deadline == NEVER)
         return -1;
     int64_t ms = (deadline - now_ns() + NS_PER_MS - 1) / NS_PER_MS;
-    return ms < 0 ? 0 : ms > INT32_MAX ? INT32_MAX : (int)ms;
+    if (ms < 0)
+        return 0;
+    return ms > INT32_MAX ? INT32_MAX : (int)ms;
 }

@@ -19,7 +19,7 @@ static int read_bytes(const char *input, const struct options *options, struct e
     int r = is_stdin ? fd_read_all(STDIN_FILENO, limit, out) : file_read(input, limit, out);
     if (r == -ENOENT && strchr(input, ':'))
         return error_set(error, r, "%s. A URL must start with http://.", errno_text(r));
-    /* The reader explains an input that is past the limit. */
+    /* An input past the limit goes on to format_read_large(), which has the sentence for it. */
     return r == -EFBIG ? 0 : r;
 }
 
@@ -45,7 +45,8 @@ int input_add(const char *input, const struct options *options, struct profile *
     return r < 0 ? report_failure(buffer_text(&name), &error, r) : EXIT_SUCCESS;
 }
 
-/* The vdso is no file, but this process has one too. It serves if its build id is the same. */
+/* Names come from this machine's files. The vdso has no file, so this process's own vdso stands in
+ * for it, if their build ids are the same. */
 static int add_names(const void *unused, struct error *error, struct profile **unnamed) {
     (void)unused;
     struct profile *profile = *unnamed;

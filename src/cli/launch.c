@@ -55,7 +55,7 @@ static int add_preload(void) {
         report("LD_PRELOAD cannot hold a path with a space or a colon. Move %s.", library);
         return EXIT_OWN_FAILURE;
     }
-    /* Last, since a sanitizer's runtime insists on being first. */
+    /* Ours goes last in LD_PRELOAD, since a sanitizer's runtime insists on being first. */
     _cleanup_(buffer_done) struct buffer list = {0};
     buffer_printf(&list, "%s%s%s", old ? old : "", old && old[0] ? ":" : "", library);
     if (list.failed || setenv("LD_PRELOAD", list.data, true) < 0) {
@@ -68,9 +68,11 @@ static int add_preload(void) {
 /* The file that execvp() would run. */
 static bool find_program(const char *name, char path[PATH_MAX], struct stat *status) {
     const char *search = getenv("PATH");
-    _cleanup_(freep) char *folders = strdup(strchr(name, '/') ? ""
-                                            : search          ? search
-                                                              : _PATH_DEFPATH);
+    if (strchr(name, '/'))
+        search = ""; /* one empty folder, so that the name is tried as it is */
+    else if (!search)
+        search = _PATH_DEFPATH;
+    _cleanup_(freep) char *folders = strdup(search);
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
         snprintf(path, PATH_MAX, "%s%s%s", folder, folder[0] ? "/" : "", name);
         if (stat(path, status) == 0 && S_ISREG(status->st_mode) && access(path, X_OK) == 0)

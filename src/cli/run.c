@@ -19,7 +19,7 @@ static int supervise(char *const *argv) {
     for (size_t i = 0; i < ELEMENTSOF(watched); i++)
         sigaddset(&signals, watched[i]);
     sigprocmask(SIG_BLOCK, &signals, &old_mask);
-    /* Were it ignored, the kernel would discard the exit status. */
+    /* If we inherited SIGCHLD as ignored, the kernel would discard the program's exit status. */
     sighandler_t old_handler = signal(SIGCHLD, SIG_DFL);
 
     pid_t child = fork();
@@ -35,7 +35,7 @@ static int supervise(char *const *argv) {
             return status;
         if (number < 0 || number == SIGCHLD || info.si_pid == child)
             continue;
-        /* The terminal's keys reach the program by themselves. */
+        /* The terminal sends Ctrl-C and its like to the program too, so those are not passed on. */
         bool is_key = info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
         if (!is_key)
             kill(child, number);

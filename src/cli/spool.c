@@ -51,7 +51,7 @@ static int read_file(const struct spool *spool, const char *name, struct error *
                      struct profile **out) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", spool->inner, name);
-    /* Whoever wrote it may have fewer rights than we do. */
+    /* The process that wrote this piece may have fewer rights than we do. */
     _cleanup_(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     _cleanup_(buffer_done) struct buffer bytes = {0};
     int r = fd < 0 ? -errno : fd_read_all(fd, FORMAT_INPUT_LIMIT, &bytes);

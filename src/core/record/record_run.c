@@ -25,7 +25,8 @@ static int64_t children_cpu_ns(void) {
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
-/* A file holds one program in one process. False if that leaves little out. */
+/* A file covers one program in one process: not its children, and not what ran before an exec.
+ * Describes the CPU time that is missing, and returns whether it is enough for a warning. */
 static bool find_gap(const struct run_recording *recording, struct error *gap) {
     int64_t children_ns = is_for_each_process() ? 0 : children_cpu_ns();
     int64_t missing_ns = MAX(children_ns, recording->earlier_cpu_ns);
@@ -60,10 +61,12 @@ void run_recording_start(struct run_recording *recording) {
 
 static void append_path(const struct run_recording *recording, struct buffer *path) {
     for (const char *c = host->settings->output; *c; c++) {
-        if (startswith(c, "%p"))
-            buffer_printf(path, "%d", getpid()), c++;
-        else
+        if (startswith(c, "%p")) {
+            buffer_printf(path, "%d", getpid());
+            c++;
+        } else {
             buffer_putc(path, *c);
+        }
     }
     if (writes_pieces())
         buffer_printf(path, "%d.%012" PRIx64 ".pb.gz", getpid(), recording->unique);
@@ -92,7 +95,7 @@ int64_t run_recording_tend(struct run_recording *recording) {
     if (now >= recording->due) {
         int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         write_file(recording, NULL);
-        /* At most a hundredth of a core, however large it grows. */
+        /* Writing may take a hundredth of a core, so a large profile is written less often. */
         cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
         recording->due = now + MAX(PIECE_INTERVAL, 100 * cpu);
     }

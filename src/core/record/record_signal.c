@@ -64,7 +64,8 @@ static void stop(struct signal_recording *recording) {
     struct error error = {0};
     const struct format *format;
     capture_end(capture);
-    int r = format_by_name(host->settings->raw ? "pprof" : "top", &error, &format)
+    const char *format_name = host->settings->raw ? "pprof" : "top";
+    int r = format_by_name(format_name, &error, &format)
                 ?: record_render(capture, format, NULL, &error, &bytes);
     if (r < 0) {
         log_event("failed", error_message(&error, r), NULL);
@@ -106,5 +107,8 @@ int64_t signal_recording_tend(struct signal_recording *recording) {
     if (recording->capture &&
         (now_ns() >= recording->deadline || capture_has_ended(recording->capture)))
         signal_recording_finish(recording);
-    return recording->capture ? MIN(recording->deadline, now_ns() + NS_PER_S / 2) : NEVER;
+    if (!recording->capture)
+        return NEVER;
+    /* Nothing wakes us when a request forces the capture to end, so look twice a second. */
+    return MIN(recording->deadline, now_ns() + NS_PER_S / 2);
 }

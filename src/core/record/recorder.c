@@ -32,8 +32,14 @@ static int64_t work(void) {
 
 static void *run(void *unused) {
     symbolize_prepare_thread();
-    for (uint32_t seen; seen = recorder.wake, !recorder.stopping;)
-        futex_wait(&recorder.wake, seen, work());
+    for (;;) {
+        /* Read first, so that a wake-up from here on ends the wait below at once. */
+        uint32_t seen = recorder.wake;
+        if (recorder.stopping)
+            break;
+        int64_t next_due = work();
+        futex_wait(&recorder.wake, seen, next_due);
+    }
     recorder.thread_runs = 0;
     futex_wake(&recorder.thread_runs);
     return unused;

@@ -3,7 +3,7 @@
 #include "base/lock.h"
 #include "core/collect/builder.h"
 
-/* Each may hold a great deal of debug data for a moment. */
+/* How many profiles are named at a time. Naming one may hold a great deal of debug data. */
 #define AT_ONCE_MAX 2
 
 static futex_t running;
@@ -46,11 +46,12 @@ int names_resolve_except(struct profile *profile, struct symbol_scope scope, con
     if (r < 0)
         return r;
 
-    /* An address with no mapping means the object that is there now. */
     for (size_t i = 0; i < places.module_count; i++) {
         const struct symbol_module *module = &places.modules[i];
-        if ((module->header != 0 || !scope.own_addresses) &&
-            !(module->build_id[0] && strstr(objects, module->build_id)))
+        /* An address with no mapping can only mean an object that is still loaded. */
+        bool is_gone = scope.own_addresses && module->header == 0;
+        bool is_excepted = module->build_id[0] && strstr(objects, module->build_id);
+        if (!is_gone && !is_excepted)
             places.modules[scope.module_count++] = *module;
     }
     scope.modules = places.modules;

@@ -9,8 +9,10 @@ void names_init(void);
 /* Fills in the scope's modules, and runs symbolize(). */
 int names_resolve(struct profile *profile, struct symbol_scope scope, struct error *error);
 
-/* The build ids of this process's objects, as a text; and naming all that is not among them. */
+/* Appends the build ids of this process's loaded objects, with spaces between them. */
 int names_list_objects(struct buffer *out);
+
+/* As names_resolve(), but leaves out the objects in such a list. */
 int names_resolve_except(struct profile *profile, struct symbol_scope scope, const char *objects,
                          struct error *error);
 

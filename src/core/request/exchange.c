@@ -76,7 +76,8 @@ static int status_of(int code) {
 void respond_errno(struct response *response, int code) {
     if (code == -ECANCELED)
         error_format(&response->error, "the request was cancelled; try again");
-    /* Without a sentence, it is an error of the system's and not the client's. */
+    /* A route explains every mistake of the client's. An errno with no sentence came from a system
+     * call, so it gets 500 even if it is EINVAL or ENOENT. */
     bool explained = response->error.message[0] && code != -ENOMEM;
     respond_error(response, explained ? status_of(code) : 500,
                   explained ? response->error.message : errno_text(code));

@@ -9,15 +9,22 @@ void params_done(struct params *params) {
         free(params->items[--params->count].name);
 }
 
-/* Returns the end of what it wrote, after its NUL, or NULL. */
+/* Reads the two hexadecimal digits that follow a %. */
+static bool take_escape(const char **text, const char *end, uint64_t *byte) {
+    if (end - *text < 2)
+        return false;
+    const char *digits_end = *text + 2;
+    return scan_u64(text, digits_end, 16, byte) == 0 && *text == digits_end;
+}
+
+/* Writes the decoded text and a NUL, and returns where the next can go. NULL for a bad escape or an
+ * encoded NUL. */
 static char *decode(const char *text, const char *end, char *out) {
     while (text < end) {
         uint64_t byte = (uint8_t)*text++;
-        const char *digits_end = text + 2;
         if (byte == '+')
             byte = ' ';
-        else if (byte == '%' && (end - text < 2 || scan_u64(&text, digits_end, 16, &byte) < 0 ||
-                                 text != digits_end))
+        else if (byte == '%' && !take_escape(&text, end, &byte))
             return NULL;
         if (byte == 0)
             return NULL;
@@ -34,8 +41,10 @@ static int add(struct params *params, const char *text, const char *end, struct 
     if (!name)
         return -ENOMEM;
     const char *equals = memchr(text, '=', end - text);
-    char *value = decode(text, equals ?: end, name);
-    if (!value || !decode(equals ? equals + 1 : end, end, value))
+    const char *name_end = equals ? equals : end;
+    const char *value_start = equals ? equals + 1 : end;
+    char *value = decode(text, name_end, name);
+    if (!value || !decode(value_start, end, value))
         return error_set(error, -EINVAL,
                          "parameter %zu has a NUL or a bad %% escape; write %% itself as %%25",
                          params->count + 1);
@@ -45,7 +54,9 @@ static int add(struct params *params, const char *text, const char *end, struct 
 
 int params_parse(struct params *params, const char *text, size_t size, struct error *error) {
     for (size_t at = 0; at < size;) {
-        const char *stop = memchr(text + at, '&', size - at) ?: text + size;
+        const char *stop = memchr(text + at, '&', size - at);
+        if (!stop)
+            stop = text + size;
         int r = stop > text + at ? add(params, text + at, stop, error) : 0;
         if (r < 0)
             return r;

@@ -43,7 +43,8 @@ static int fill_page(const char *template, const char *root, const struct reques
     snprintf(pid, sizeof pid, "%d", getpid());
     snprintf(query, sizeof query, "?pid=%s", pid);
 
-    /* Unless a process was asked for, links follow the port from owner to owner. */
+    /* Links carry a pid only if the user chose one. Without it they lead to whichever process owns
+     * the port, so they outlive this one. */
     bool is_chosen = params_get(&request->params, "pid") && !request->over_tree;
     struct words uptime = describe_span(now_ns() - *host->start_ns);
     struct words heap_age = describe_span(clock_ns(CLOCK_REALTIME) - heap->active_since_ns);

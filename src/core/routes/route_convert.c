@@ -18,13 +18,14 @@ int route_convert(struct request *request, struct response *response) {
                    response);
 }
 
-/* The next of 0x..+0x..; returns 0 at the end. */
+/* Reads the next address of a list such as 0x1a2b+0x3c4d. Returns 1, or 0 at the end. */
 static int next_address(const char **cursor, struct error *error, uint64_t *address) {
     const char *start = *cursor + strspn(*cursor, "+ \t\r\n");
     size_t size = strcspn(start, "+ \t\r\n");
     if (size == 0)
         return 0;
-    *cursor = startswith(start, "0x") ?: startswith(start, "0X") ?: start;
+    bool has_prefix = startswith(start, "0x") || startswith(start, "0X");
+    *cursor = has_prefix ? start + 2 : start;
     if (scan_u64(cursor, start + size, 16, address) < 0 || *cursor != start + size)
         return error_set(error, -EINVAL, "\"%.*s\" is not an address; send them as 0x1a2b+0x3c4d",
                          (int)MIN(size, 40), start);

@@ -18,8 +18,9 @@ static int collect_growth(struct request *request, uint64_t seconds, struct erro
     struct heap_status first, last;
     host->heap_get_status(&first);
     int64_t start = now_ns(), end = start + (int64_t)seconds * NS_PER_S - request->late_ns;
-    int r = heap_profile_now(error, &before) ?: request_wait(request, end, -1)
-                                             ?: heap_profile_now(error, &after);
+    int r = heap_profile_now(error, &before);
+    if (r == 0)
+        r = request_wait(request, end, -1) ?: heap_profile_now(error, &after);
     host->heap_get_status(&last);
     if (r == 0 && last.active_since_ns != first.active_since_ns)
         r = error_set(error, -EBUSY, "the heap profile was reset meanwhile; ask again");
@@ -102,5 +103,7 @@ int route_allocator_stats(struct request *request, struct response *response) {
     int r = host->heap_print_stats(json, &response->body);
     if (r == -ENOTSUP)
         return heap_profile_check(&response->error);
-    return r ?: respond(response, json ? TYPE_JSON : TYPE_TEXT);
+    if (r != 0)
+        return r;
+    return respond(response, json ? TYPE_JSON : TYPE_TEXT);
 }

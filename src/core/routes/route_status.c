@@ -35,7 +35,8 @@ static size_t program_thread_count(void) {
     struct thread *threads;
     size_t alive = 0;
     for (size_t i = 0, count = host->threads_all(&threads); i < count; i++)
-        alive += threads[i].tid != 0;
+        if (threads[i].tid != 0)
+            alive++;
     return alive;
 }
 

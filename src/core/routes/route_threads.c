@@ -122,7 +122,9 @@ static int write_each(const struct profile *profile, struct error *error, struct
 int route_profile_threads(struct request *request, struct response *response) {
     static const struct format texts[] = {{"text", ".txt", TYPE_TEXT, NULL, true, write_grouped},
                                           {"text", ".txt", TYPE_TEXT, NULL, true, write_each}};
-    uint64_t debug = streq(params_get(&request->params, "format") ?: "", "text");
+    /* As in Go: debug=1 groups equal stacks, and debug=2 lists each thread. format=text is 1. */
+    const char *format = params_get(&request->params, "format");
+    uint64_t debug = format && streq(format, "text") ? 1 : 0;
     int r = params_get_number(&request->params, "debug", 0, 2, &response->error, &debug);
     struct delivery delivery = {collect, NULL, "threads",
                                 .format = debug ? &texts[debug - 1] : NULL};

@@ -71,7 +71,7 @@ int route_processes(struct request *request, struct response *response) {
     return list(request, describe_process, response);
 }
 
-/* The address that reached us is the one that will reach us again. */
+/* The target is the request's Host: the scraper has just reached us by it, through any proxy. */
 static void describe_target(const struct request *request, pid_t pid, const struct proc_stat *stat,
                             struct json_writer *json) {
     json_begin_array(json, "targets");

@@ -21,7 +21,7 @@ enum {
     MERGES = 1 << 4,   /* takes pid=all */
     OF_TREE = 1 << 5,  /* the owner answers, whatever the pid */
     FORM = 1 << 6,     /* the body holds parameters */
-    PREFIX = 1 << 7,   /* so does any path below it */
+    PREFIX = 1 << 7,   /* it also answers every path below its own */
     ENTRANCE = 1 << 8, /* see routes_is_entrance() */
     PROFILE = SLOW | MERGES,
 };
@@ -75,10 +75,11 @@ void routes_init(void) {
 }
 
 static const struct route *find_route(const char *path) {
-    for (const struct route *route = table; route < table + ELEMENTSOF(table); route++)
-        if (route->flags & PREFIX ? startswith(path, route->path) != NULL
-                                  : streq(path, route->path))
+    for (const struct route *route = table; route < table + ELEMENTSOF(table); route++) {
+        bool is_below = (route->flags & PREFIX) && startswith(path, route->path);
+        if (is_below || streq(path, route->path))
             return route;
+    }
     return NULL;
 }
 
@@ -93,24 +94,31 @@ bool routes_is_entrance(const struct request *request) {
            !request->query[0];
 }
 
+/* If the route does not take the method, answers 405 with those that it does, and returns false. */
 static bool check_method(const struct route *route, const char *method, struct response *response) {
-    static const char *const names[] = {"GET", "POST", "HEAD"};
-    char *allow = response->allow;
-    for (size_t i = 0; i < ELEMENTSOF(names); i++) {
-        if (!(route->flags & 1U << i))
-            continue;
-        if (streq(method, names[i])) {
-            response->allow[0] = '\0';
+    static const struct {
+        const char *name;
+        unsigned flag;
+    } methods[] = {{"GET", GET}, {"POST", POST}, {"HEAD", HEAD}};
+    for (size_t i = 0; i < ELEMENTSOF(methods); i++)
+        if ((route->flags & methods[i].flag) && streq(method, methods[i].name))
             return true;
-        }
-        allow = stpcpy(stpcpy(allow, allow == response->allow ? "" : ", "), names[i]);
+
+    char *end = response->allow;
+    for (size_t i = 0; i < ELEMENTSOF(methods); i++) {
+        if (!(route->flags & methods[i].flag))
+            continue;
+        if (end > response->allow)
+            end = stpcpy(end, ", ");
+        end = stpcpy(end, methods[i].name);
     }
     error_format(&response->error, "%s takes %s, not %.16s", route->path, response->allow, method);
     respond_error(response, 405, response->error.message);
     return false;
 }
 
-/* 0 if this process answers. */
+/* Reads pid=, and sets over_tree for pid=all. Returns the process to forward the request to, 0 if
+ * this one answers, or a negative errno. */
 static pid_t read_target(struct request *request, unsigned flags, struct error *error) {
     const char *text = params_get(&request->params, "pid");
     uint64_t pid;
@@ -135,19 +143,25 @@ static int run_route(const struct route *route, struct request *request,
     int r = params_parse(&request->params, request->query, strlen(request->query), error);
     if (r == 0 && has_form)
         r = params_parse(&request->params, request->body.data, request->body.size, error);
-    pid_t pid = r ?: read_target(request, route->flags, error);
+    if (r < 0)
+        return r;
+    pid_t pid = read_target(request, route->flags, error);
     if (pid < 0)
         return pid;
 
-    /* A piece is counted as the request that it is a part of. */
-    bool slow =
-        ((route->flags & SLOW) || params_get(&request->params, "time_secs")) && !request->is_piece;
-    if (slow && ++slow_requests > SLOW_REQUESTS_MAX)
+    /* time_secs makes a capture of a form sent to "/". A piece is not counted, since the pid=all
+     * request that it belongs to already is. */
+    bool is_slow = (route->flags & SLOW) || params_get(&request->params, "time_secs");
+    bool is_counted = is_slow && !request->is_piece;
+    if (is_counted && ++slow_requests > SLOW_REQUESTS_MAX)
         r = error_set(error, -EAGAIN,
                       "too many captures and conversions at once; wait for one to end");
+    else if (pid != 0)
+        r = forward_request(request, pid, response);
     else
-        r = pid ? forward_request(request, pid, response) : route->answer(request, response);
-    slow_requests -= slow;
+        r = route->answer(request, response);
+    if (is_counted)
+        slow_requests--;
     return r;
 }
 

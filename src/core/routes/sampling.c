@@ -4,9 +4,11 @@
 
 int sampling_read(const struct params *params, struct error *error, struct sampling *sampling) {
     const char *threads = params_get(params, "threads");
-    if (threads && threads[0] && !streq(threads, "merge"))
-        return error_set(error, -EINVAL, "threads takes merge, not \"%.64s\"", threads);
-    sampling->merge_threads |= threads && threads[0];
+    if (threads && threads[0]) {
+        if (!streq(threads, "merge"))
+            return error_set(error, -EINVAL, "threads takes merge, not \"%.64s\"", threads);
+        sampling->merge_threads = true;
+    }
     return params_get_number(params, "frequency", 1, HZ_MAX, error, &sampling->hz)
                ?: params_get_number(params, "hz", 1, HZ_MAX, error, &sampling->hz);
 }

@@ -161,27 +161,36 @@ static ssize_t receive_part(struct wire_call *call, struct iovec room) {
     ssize_t size = recvmsg(call->stream, &message, 0);
     struct ucred sender;
     memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);
-    if (size > 0)
-        call->is_foreign |= control.header.cmsg_type != SCM_CREDENTIALS ||
-                            (sender.uid != getuid() && sender.uid != geteuid());
+    bool is_our_user = control.header.cmsg_type == SCM_CREDENTIALS &&
+                       (sender.uid == getuid() || sender.uid == geteuid());
+    if (size > 0 && !is_our_user)
+        call->is_foreign = true;
     return size;
 }
 
-int wire_call_step(struct wire_call *call, struct response *response) {
-    ssize_t size = call->sent < call->out.size ? send(call->stream, call->out.data + call->sent,
-                                                      call->out.size - call->sent, MSG_NOSIGNAL)
-                                               : 0;
-    call->sent += MAX(size, 0);
-    if (size > 0)
-        call->heard_ns = call->hurried ? call->heard_ns : now_ns();
+static void send_part(struct wire_call *call) {
+    size_t left = call->out.size - call->sent;
+    if (left == 0)
+        return;
+    ssize_t size = send(call->stream, call->out.data + call->sent, left, MSG_NOSIGNAL);
+    if (size <= 0)
+        return;
+    call->sent += size;
+    /* A member that takes in a long request is alive. The one byte that hurries it proves nothing,
+     * since it fits into the socket even if the member is stopped. */
+    if (!call->hurried)
+        call->heard_ns = now_ns();
+}
 
+int wire_call_step(struct wire_call *call, struct response *response) {
+    send_part(call);
     for (;;) {
         size_t room_size = MAX(call->in.size, KIB);
         char *room =
             call->in.size <= FORMAT_OUTPUT_LIMIT ? buffer_reserve(&call->in, room_size) : NULL;
         if (!room)
             return -ENOMEM;
-        size = receive_part(call, (struct iovec){room, room_size});
+        ssize_t size = receive_part(call, (struct iovec){room, room_size});
         if (size < 0 && errno == EAGAIN)
             return now_ns() - call->heard_ns > WIRE_SILENCE_MAX ? -ETIMEDOUT : 0;
         if (size <= 0)

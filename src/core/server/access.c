@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 
-/* Takes as long wherever they differ, and whatever the token's length. */
+/* The time that this takes tells neither where the two differ nor how long the token is. */
 static bool is_token(const char token[SETTING_TEXT_MAX], const char *given, size_t size) {
     char padded[SETTING_TEXT_MAX] = {0};
     if (size >= sizeof padded || memchr(given, '\0', size))
@@ -26,8 +26,11 @@ static size_t decode_base64(const char *text, char *out, size_t capacity) {
         if (!digit || size == capacity)
             return 0;
         bits = bits << 6 | (unsigned)(digit - digits);
-        if ((count += 6) >= 8)
-            out[size++] = (char)(bits >> (count -= 8));
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            out[size++] = (char)(bits >> count);
+        }
     }
     return size;
 }
@@ -45,14 +48,18 @@ static bool has_token(const char *token, const char *header) {
     return colon && is_token(token, colon + 1, pair + size - colon - 1);
 }
 
-/* The name in "name:port", without a dot at its end. */
+static bool is_all_digits(const char *text) {
+    return text[strspn(text, "0123456789")] == '\0';
+}
+
+/* The name in "name:port", without a dot at its end. Empty if the text has another form. */
 static void host_name(const char *host, char name[256]) {
     const char *bracket = host[0] == '[' ? strchr(host, ']') : NULL;
     size_t size = bracket ? (size_t)(bracket + 1 - host) : strcspn(host, ":");
     const char *port = host + size;
-    bool well_formed =
-        size < 256 && (!*port || (*port == ':' && !port[1 + strspn(port + 1, "0123456789")]));
-    size -= size > 0 && host[size - 1] == '.';
+    bool well_formed = size < 256 && (*port == '\0' || (*port == ':' && is_all_digits(port + 1)));
+    if (size > 0 && host[size - 1] == '.')
+        size--;
     snprintf(name, 256, "%.*s", well_formed ? (int)size : 0, host);
 }
 

@@ -7,7 +7,7 @@
 
 #include "abi/host.h"
 
-/* How long a client may keep a thread waiting when there is no other. */
+/* How long a client may keep a thread waiting while no thread is free for other clients. */
 #define PATIENCE_FOR_REQUEST (40 * NS_PER_MS)
 #define PATIENCE_FOR_MORE (200 * NS_PER_MS)
 
@@ -55,10 +55,12 @@ static bool get_peer(int fd, struct sockaddr_in *peer) {
 
 /* The first TCP connection after the descriptor, or -1. */
 static int next_connection(int fd, struct sockaddr_in *peer) {
-    for (int gap = 0; gap < DESCRIPTOR_GAP_MAX; gap = errno == EBADF ? gap + 1 : 0) {
+    int free_in_a_row = 0;
+    while (free_in_a_row < DESCRIPTOR_GAP_MAX) {
         errno = 0;
         if (get_peer(++fd, peer))
             return fd;
+        free_in_a_row = errno == EBADF ? free_in_a_row + 1 : 0;
     }
     return -1;
 }
@@ -134,7 +136,8 @@ int64_t clients_tend(void) {
     for (int fd = STDERR_FILENO; (fd = next_connection(fd, &peer)) >= 0;) {
         const struct client *known = NULL;
         FOREACH_CLIENT(client) {
-            known = client->fd == fd ? client : known;
+            if (client->fd == fd)
+                known = client;
         }
         if (!known)
             drop_if_silent(fd, &silent);
@@ -142,7 +145,8 @@ int64_t clients_tend(void) {
             shutdown(fd, SHUT_RDWR);
     }
     clients.silent = silent;
-    return clients.next_look = now_ns() + PATIENCE_FOR_REQUEST;
+    clients.next_look = now_ns() + PATIENCE_FOR_REQUEST;
+    return clients.next_look;
 }
 
 void clients_drop_all(void) {

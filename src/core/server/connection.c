@@ -118,10 +118,10 @@ static bool prepare_response(struct mg_connection *connection, struct client *cl
         mg_get_header(connection, "Sec-Fetch-Mode")};
     int status =
         access_check(host->settings, &credentials, routes_is_entrance(request), &response->error);
-    int r = status == 0 && has_body(connection)
-                ? read_body(connection, client, routes_body_limit(request->path), &response->error,
-                            &request->body)
-                : 0;
+    int r = 0;
+    if (status == 0 && has_body(connection))
+        r = read_body(connection, client, routes_body_limit(request->path), &response->error,
+                      &request->body);
     if (status != 0) {
         respond_error(response, status, response->error.message);
     } else if (r < 0) {
@@ -131,8 +131,9 @@ static bool prepare_response(struct mg_connection *connection, struct client *cl
         routes_answer(request, response);
         return false;
     }
-    return has_body(connection) && r != -EINVAL &&
-           (request->body.size > 0 || !expects_continue(connection));
+    bool body_ended_early = r == -EINVAL;
+    bool waits_for_our_word = expects_continue(connection) && request->body.size == 0;
+    return has_body(connection) && !body_ended_early && !waits_for_our_word;
 }
 
 static int answer(struct mg_connection *connection, struct client *client) {

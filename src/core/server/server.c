@@ -11,6 +11,7 @@
 
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
+#define ACCEPTING_THREAD 0 /* among civetweb's thread types */
 #define DESCRIPTORS_MAX (2 * TREE_MEMBERS_MAX + 1024)
 
 static struct {
@@ -46,9 +47,10 @@ static void swap_listener(const struct mg_context *context) {
 }
 
 static void *thread_begins(const struct mg_context *context, int thread_type) {
-    /* civetweb has just named it, as it names the threads of a program that embeds it. */
+    /* civetweb has just given the thread a name of its own, by which it could pass for a thread of
+     * a program that embeds civetweb too. */
     sys_call(SYS_prctl, PR_SET_NAME, "profhttp-http");
-    if (thread_type == 0)
+    if (thread_type == ACCEPTING_THREAD)
         swap_listener(context);
     else
         symbolize_prepare_thread();
@@ -86,7 +88,9 @@ int server_start(int listener) {
     host->gate_enter();
     errno = 0;
     server.context = mg_start(&callbacks, NULL, options);
-    int r = server.context ? 0 : -(errno ?: EIO);
+    int r = 0;
+    if (!server.context)
+        r = errno != 0 ? -errno : -EIO;
     host->gate_leave();
     if (r == 0 && !futex_await(&server.swapped, 1, now_ns() + 5 * NS_PER_S))
         r = -ETIMEDOUT;
@@ -96,7 +100,7 @@ int server_start(int listener) {
 void server_stop(void) {
     if (!server.context)
         return;
-    /* Or it would sleep out its poll, of up to two seconds. */
+    /* This wakes civetweb's accepting thread, which could otherwise sleep for two more seconds. */
     shutdown(server.listener, SHUT_RDWR);
     clients_drop_all();
     mg_stop(TAKE_PTR(server.context));

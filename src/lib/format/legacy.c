@@ -93,7 +93,9 @@ static int read_record(struct reader *reader, const struct word_layout *layout) 
     for (size_t i = 0; i < depth && take_word(&reader->input, layout, &address); i++) {
         if (count == 0 && depth == 1 && address == 0)
             return 0;
-        address -= i > 0 && address > 0;
+        /* Every frame but the leaf is a return address, which is moved back into its call. */
+        if (i > 0 && address > 0)
+            address--;
         int r =
             reader_push(reader, profile_location(reader->profile, PROFILE_NONE, address, NULL, 0));
         if (r < 0)

@@ -77,8 +77,14 @@ static int read_header_line(struct reader *reader, struct span line, struct head
 
 /* With a frequency, the weights are samples, and a second type gives their time. */
 static void set_types(struct profile *profile, const struct header *header) {
-    const char *type = header->in_bytes ? "inuse_space" : header->hz > 0 ? "cpu" : "samples";
-    const char *unit = header->in_bytes ? "bytes" : header->hz > 0 ? "nanoseconds" : "count";
+    const char *type = "samples", *unit = "count";
+    if (header->in_bytes) {
+        type = "inuse_space";
+        unit = "bytes";
+    } else if (header->hz > 0) {
+        type = "cpu";
+        unit = "nanoseconds";
+    }
     if (header->type.start) {
         type = profile_text(
             profile, profile_string_sized(profile, header->type.start, span_size(header->type)));

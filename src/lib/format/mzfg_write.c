@@ -61,7 +61,8 @@ static int write_header(const struct profile *profile, const struct profile *fla
 static size_t count_negative(const struct profile *flat) {
     size_t count = 0;
     for (size_t i = 0; i < flat->sample_count; i++)
-        count += *sample_values(flat, i) < 0;
+        if (*sample_values(flat, i) < 0)
+            count++;
     return count;
 }
 

@@ -45,7 +45,8 @@ static size_t fill_rows(const struct profile *flat, struct row *rows) {
     size_t count = 0;
     for (size_t i = 0; i < flat->location_count; i++) {
         rows[i].name = flat_name(flat, i, 0);
-        count += rows[i].self != 0 || rows[i].total != 0;
+        if (rows[i].self != 0 || rows[i].total != 0)
+            count++;
     }
     qsort(rows, flat->location_count, sizeof *rows, compare_rows);
     return count;

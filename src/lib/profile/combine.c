@@ -122,9 +122,12 @@ static void difference_done(struct difference *difference) {
     free(difference->sides);
 }
 
-/* Anonymous memory is the same only at the same address. */
+/* A key that is equal for mappings of the same code: the build id, else the path. Anonymous memory
+ * has neither, and goes by its address, inverted so that it equals no string's position. */
 static uint64_t code_name(const struct mapping *mapping) {
-    return mapping->build_id ? mapping->build_id : mapping->path ? mapping->path : ~mapping->start;
+    if (mapping->build_id)
+        return mapping->build_id;
+    return mapping->path ? mapping->path : ~mapping->start;
 }
 
 static uint64_t code_hash(const struct mapping *mapping) {

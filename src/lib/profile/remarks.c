@@ -60,8 +60,10 @@ static void write_remark(const struct remark *remark, struct profile *merged) {
     char others[48] = "";
     if (remark->count > 1)
         snprintf(others, sizeof others, " and %zu more", remark->count - 1);
-    profile_comment(merged, "%s %d%s: %s", warning ? WARNING "process" : "Process", remark->first,
-                    others, warning ?: remark->text);
+    if (warning)
+        profile_comment(merged, WARNING "process %d%s: %s", remark->first, others, warning);
+    else
+        profile_comment(merged, "Process %d%s: %s", remark->first, others, remark->text);
 }
 
 void remarks_write(const struct remarks *remarks, struct profile *merged) {

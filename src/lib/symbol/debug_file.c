@@ -123,7 +123,9 @@ static int unpack_xz(const struct buffer *packed, struct buffer *out) {
         result = lzma_code(&stream, LZMA_FINISH);
         buffer_commit(out, step - stream.avail_out);
     }
-    return result == LZMA_STREAM_END ? 0 : result == LZMA_MEM_ERROR ? -ENOMEM : -EBADMSG;
+    if (result == LZMA_STREAM_END)
+        return 0;
+    return result == LZMA_MEM_ERROR ? -ENOMEM : -EBADMSG;
 }
 
 int debug_file_embedded(const struct elf_file *file, struct elf_file **embedded) {

@@ -229,10 +229,10 @@ static int name_object(struct sites *sites) {
     if (readable && !object.module)
         translate_sites(&object, sites);
     if (!readable || sites->count == 0) {
-        profile_comment(profile, "No names for %s (%s).", object.path,
-                        object.problem
-                            ?: readable ? "the addresses are outside its code"
-                                        : "it has no file");
+        const char *reason = object.problem;
+        if (!reason)
+            reason = readable ? "the addresses are outside its code" : "it has no file";
+        profile_comment(profile, "No names for %s (%s).", object.path, reason);
         return 0;
     }
     if (object.problem && !object.debug)

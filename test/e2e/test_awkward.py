@@ -29,19 +29,16 @@ def true_profiles(app):
 
 
 def true_amounts(app):
-    """For a process that cannot read its own files: no names, and perhaps no heap dump."""
+    """For a process that cannot read its own files: its profiles may lack names."""
     cpu = app.profile("/profile/cpu?seconds=1&hz=999")
     assert 0.05e9 < cpu.total() < 1.5e9 and cpu.share(LOST) < 0.2
-    heap = app.get("/heap")
-    assert heap.status != 200 or heap.profile().total() >= KEPT
+    assert app.profile("/heap").total() == pytest.approx(KEPT, rel=0.1)
 
 
 def no_silent_loss(app):
-    response = app.get("/profile/cpu?seconds=1&hz=999")
-    if response.status == 200:
-        assert response.profile().warnings or response.profile().total("burn_afterwards")
-    else:
-        response.error(response.status)
+    cpu = app.profile("/profile/cpu?seconds=1&hz=999")
+    assert cpu.total("burn_afterwards") or any(LOST in warning for warning in cpu.warnings)
+    assert app.profile("/heap").total("keep_afterwards") == pytest.approx(KEPT, rel=0.02)
 
 
 def no_server(app):
@@ -217,12 +214,9 @@ def test_no_harm(launch, case):
     assert outcome(app) == expected
 
 
-def test_a_deepbind_plugin_that_frees_libcs_memory_works_or_is_told_the_way_out(launch):
-    case = Case("loader.c", "deepbind-free")
-    app = case.start(launch, preload=True)
-    app.send("go")
-    assert app.wait() == 0 or any("PROFHTTP_HEAP=0" in line for line in app.log())
-
-    app = case.start(launch, preload=True, env={"PROFHTTP_HEAP": 0})
+@pytest.mark.parametrize("heap", [1, 0])
+def test_a_deepbind_plugin_can_free_libcs_memory(launch, heap):
+    app = Case("loader.c", "deepbind-free").start(launch, preload=True, env={"PROFHTTP_HEAP": heap})
     app.send("go")
     assert outcome(app) == (0, "done\n", [])
+    assert [line for line in app.log() if "http://" not in line] == []

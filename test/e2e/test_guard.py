@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.programs import program
+from support.starving import FIRST, NEVER, launch_starved
 from support.waiting import wait_until
 
 # So far above the sample period that each block is sampled if sampling is on.
@@ -79,16 +80,40 @@ def test_an_inactive_profiler_stays_so(launch, ending):
     app.get("/heap").error(403)
 
 
-def test_a_capture_that_fails_restores_sampling(launch):
-    # No timer can be made without room for a pending signal.
-    app = launch([program("heap.c")])
-    no_room = ["prlimit", "--pid", app.pid, "--sigpending=0"]
-    assert launch(no_room, preload=False).wait() == 0
-    response = app.get("/profile/cpu?seconds=1")
-    assert response.status >= 500 or response.profile().warnings
-    assert app.mode() == RESTING
+def assert_sampling_is_back(app):
+    assert app.mode() == RESTING and not app.captures()
     app.ask(f"keep c 2 {BLOCK}")
     assert sampled_sites(app) == {"c"}
+
+
+def lower_limit(launch, app, limit):
+    assert launch(["prlimit", "--pid", app.pid, limit], preload=False).wait() == 0
+
+
+def test_a_capture_that_cannot_start_leaves_sampling_on(launch, heap_app):
+    # The first request makes the thread that answers. None can then be made to collect samples.
+    assert heap_app.mode() == RESTING
+    lower_limit(launch, heap_app, "--nproc=1")
+    assert "cannot start sampling" in heap_app.get("/profile/cpu?seconds=1").error(500)
+    assert_sampling_is_back(heap_app)
+
+
+def test_a_capture_that_fails_at_its_end_restores_sampling(launch):
+    app, plan = launch_starved(launch, [program("heap.c")])
+    capture = app.begin_capture("/profile/cpu?seconds=3")
+    assert app.mode() == GUARDING
+    plan[FIRST] = 0
+    assert "memory" in capture.response().error(500)
+    plan[FIRST] = NEVER
+    assert_sampling_is_back(app)
+
+
+def test_a_capture_that_gets_no_timer_says_so_and_restores_sampling(launch, busy_app):
+    # No timer can be made without room for a pending signal.
+    lower_limit(launch, busy_app, "--sigpending=0")
+    warnings = busy_app.profile("/profile/cpu?seconds=1").warnings
+    assert any("got no timer" in warning for warning in warnings), warnings
+    assert busy_app.mode() == RESTING
 
 
 def test_a_refused_capture_leaves_the_guard_as_it_was(heap_app):

@@ -5,22 +5,19 @@ $PROFHTTP_FAILURES multiplies the number chosen.
 """
 
 import json
-import mmap
 import os
 import random
-import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support import formats
-from support.places import ROOT, library, user_folder
+from support.places import ROOT
 from support.pprof import LOST
-from support.programs import program, shared_object
+from support.programs import program
+from support.starving import COUNT, FAILED_IN_CIVETWEB, FIRST, LAST, NEVER, launch_starved
 from support.waiting import wait_until
 
-COUNT, FIRST, LAST, FAILED_IN_CIVETWEB = range(4)  # the fields of struct plan
-NEVER = 1 << 62
 ADMITS_LOSS = "the profile says that samples or processes are missing"
 SCALE = int(os.environ.get("PROFHTTP_FAILURES", 1))
 SAMPLES = ROOT / "test" / "data" / "formats"
@@ -30,14 +27,7 @@ class Starved:
     """steady.c under failing_malloc.c."""
 
     def __init__(self, launch):
-        path = user_folder() / "plan"
-        path.write_bytes(struct.pack("4q", 0, NEVER, NEVER, 0))
-        path.chmod(0o666)
-        with open(path, "r+b") as file:
-            self.plan = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
-        preloads = f"{library()} {shared_object('starved/failing_malloc.c')} libjemalloc.so.2"
-        self.app = launch([program("starved/steady.c")],
-                          {"LD_PRELOAD": preloads, "FAILING_MALLOC": path})
+        self.app, self.plan = launch_starved(launch, [program("starved/steady.c")])
         self.before_request = lambda: None
         self.app.wait_for_output("\n")
         wait_until(lambda: len(self.app.get("/processes").json()) == 2, "the child")

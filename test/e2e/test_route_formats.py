@@ -47,10 +47,10 @@ def test_svg(route):
 
 
 def test_html(route):
-    fetch, _ = route
+    fetch, function = route
     response = fetch("format=html")
     assert_inline(response, "text/html")
-    assert response.text.lower().startswith("<!doctype html>")
+    assert formats.html(response.text).total(function)
 
 
 def test_folded(route):
@@ -119,11 +119,15 @@ def test_a_stack_stripped_to_nothing_keeps_its_weight(leaking):
 
 def test_time_fg(shared_app):
     form = {"action": "time_fg", "time_secs": 1, "hz": 99, "threads": "merge"}
-    assert_inline(shared_app.post("/", form=form).ok(), "text/html")
+    response = shared_app.post("/", form=form).ok()
+    assert_inline(response, "text/html")
+    assert formats.html(response.text).total("burn_sixty")
 
 
 def test_mem_fg(leaking):
-    assert_inline(leaking.post("/", form={"action": "mem_fg"}).ok(), "text/html")
+    response = leaking.post("/", form={"action": "mem_fg"}).ok()
+    assert_inline(response, "text/html")
+    assert formats.html(response.text).total("site_a") == pytest.approx(64 * MIB, rel=0.02)
 
 
 def test_dump_sym_mzfg_carries_the_allocators_figures(leaking):

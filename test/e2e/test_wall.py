@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import formats
 from support.pprof import CUT
 from support.programs import program
 from support.waiting import wait_until
@@ -128,11 +129,14 @@ def test_the_text_dump_groups_like_stacks(waits):
 @pytest.mark.parametrize("route", ["wall?seconds=1&", "threads?"])
 def test_every_format(waits, route):
     app = waits("idle", "2")
-    pending = [app.begin("GET", f"/profile/{route}format={name}")
-               for name in ["folded", "mzfg", "top", "svg", "html"]]
-    for request in pending:
-        answer = request.response().ok()
-        assert "waits_for_work" in answer.text or "text/html" in answer.headers["Content-Type"]
+    pending = {name: app.begin("GET", f"/profile/{route}format={name}")
+               for name in ["folded", "mzfg", "top", "svg", "html"]}
+    texts = {name: request.response().ok().text for name, request in pending.items()}
+    # The program has two threads that wait for work, and its main thread.
+    page = formats.html(texts.pop("html"))
+    assert page.share("waits_for_work") == pytest.approx(2 / 3, abs=0.05)
+    for name, text in texts.items():
+        assert "waits_for_work" in text, name
 
 
 @pytest.mark.quiet

@@ -9,6 +9,7 @@ pprof        an independent reader of pprof files
 formats      the same for the other formats
 naming       names for chosen addresses, from the command and from other tools
 scrapers     stand-ins for Parca and Grafana Alloy
+starving     allocations of the profiler that fail
 tools        go tool pprof, jeprof and other commands
 trees        a process tree, seen through its URL
 conda_forge  packages that Debian lacks, installed on demand

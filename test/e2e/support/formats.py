@@ -1,10 +1,13 @@
 """Strict readers of the formats other than pprof, written from their descriptions."""
 
+import base64
 import math
 import re
 import struct
 from collections import Counter
 from dataclasses import dataclass
+
+from . import pprof
 
 
 @dataclass
@@ -78,6 +81,13 @@ def mzfg(text):
         result.symbols[address] = [re.sub(r"\\(.)", r"\1", name)
                                    for name in re.findall(r"((?:[^\\;]|\\.)*);", names)]
     return result
+
+
+def html(text):
+    """The Profile that a page of the viewer holds."""
+    assert text.lower().startswith("<!doctype html>")
+    [encoded] = re.findall(r'<script [^>]*id="embedded-profile">([^<]+)</script>', text)
+    return pprof.parse(base64.b64decode(encoded, validate=True)).check()
 
 
 def metrics(text):

@@ -35,6 +35,20 @@ static void allow_a_few(void) {
     filter(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW, calls, 1);
 }
 
+/* Only the calls that this program makes with glibc's allocator. Another allocator might give the
+ * blocks back to the kernel in another way, or wait for a lock. */
+static void allow_only_its_own(void) {
+    const char *const calls[] = {"write",      "poll",          "ppoll", "brk",
+                                 "mmap",       "munmap",        "fstat", "newfstatat",
+                                 "exit_group", "clock_gettime", NULL};
+    filter(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW, calls, 1);
+    for (size_t size = 1 << 12; size <= 64 << 20; size *= 2) {
+        char *block = escape(malloc(size));
+        CHECK(block);
+        free(escape(memset(block, 1, size)));
+    }
+}
+
 static void landlock(void) {
     struct landlock_ruleset_attr no_files = {
         LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_WRITE_FILE};
@@ -52,4 +66,5 @@ static void landlock(void) {
 }
 
 AWKWARD_MAIN({"forbid-a-few", forbid_a_few}, {"forbid-the-network", forbid_the_network},
-             {"allow-a-few", allow_a_few}, {"landlock", landlock})
+             {"allow-a-few", allow_a_few}, {"allow-only-its-own", allow_only_its_own},
+             {"landlock", landlock})

@@ -11,19 +11,12 @@ from support.tools import free_port, go_pprof, run
 from support.waiting import wait_until
 
 CAPTURE = "/profile/cpu?seconds=4&hz=999"
-DEPTH_LIMIT = 512
 
 
 def assert_whole(profile, entries):
-    """At least 99% of the weight has a stack that reaches a thread's entry point.
-
-    Stacks past the depth limit are cut on purpose, and left aside: gcc's garbage collector makes
-    them, for a share that depends on when it runs.
-    """
+    """At least 99% of the weight has a stack that reaches a thread's entry point."""
     assert profile.check().total() > 0.2e9
-    within_limit = profile.share(lambda sample: len(sample.locations) <= DEPTH_LIMIT)
-    assert within_limit > 0.7
-    assert profile.share(lambda sample: entries & set(sample.stack[-4:])) >= 0.99 * within_limit
+    assert profile.share(lambda sample: entries & set(sample.stack[-4:])) >= 0.99
 
 
 def assert_whole_native(profile):
@@ -45,7 +38,7 @@ def start_python(launch, **options):
     return app
 
 
-def start_cc1plus(launch, **options):
+def start_cc1plus(launch, *flags, **options):
     workdir = launch.workdir
     (workdir / "heavy.cc").write_text("#include <bits/stdc++.h>\n" + "".join(
         f"struct S{i} {{ int x; }}; int f{i}(std::map<int, std::deque<S{i}>> m) {{\n"
@@ -53,8 +46,8 @@ def start_cc1plus(launch, **options):
         for i in range(1500)))
     run(["g++", "-E", "-o", workdir / "heavy.ii", workdir / "heavy.cc"])
     cc1plus = run(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
-    return launch([cc1plus, "-quiet", "-O2", "-fpreprocessed", "heavy.ii", "-o", "/dev/null"],
-                  **options)
+    return launch([cc1plus, "-quiet", "-O2", "-fpreprocessed", "heavy.ii", "-o", "/dev/null",
+                   *flags], **options)
 
 
 def start_rust(launch, **options):
@@ -70,7 +63,11 @@ def test_redis(launch):
 
     profile = app.profile(CAPTURE)
     assert_whole_native(profile)
-    assert profile.share("aeMain") > 0.9 and profile.share("processCommand") > 0.1
+    assert profile.share("aeMain") > 0.9
+    # The share of the commands depends on what system calls cost on this processor.
+    for command in "setCommand", "lpushCommand":
+        called = profile.total(lambda sample: {command, "processCommand"} <= set(sample.stack))
+        assert called >= 0.99 * profile.total(command) > 0, command
     table = go_pprof("-top", "-cum", app.url_of("/debug/pprof/profile?seconds=2")).stdout
     assert "processCommand" in table
 
@@ -84,10 +81,12 @@ def test_python(launch):
 
 @pytest.mark.quiet
 def test_cc1plus(launch):
-    app = start_cc1plus(launch)
+    # Its garbage collector goes deeper than a stack may be, and would run within the capture or
+    # not according to the processor's speed.
+    app = start_cc1plus(launch, f"--param=ggc-min-heapsize={16 << 20}")
     profile = app.profile(CAPTURE)
     assert_whole_native(profile)
-    assert profile.share(lambda s: any(name.startswith("toplev::main") for name in s.stack)) > 0.7
+    assert profile.share(lambda s: any(name.startswith("toplev::main") for name in s.stack)) > 0.9
 
 
 def test_rust(launch):

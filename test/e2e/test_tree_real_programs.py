@@ -5,6 +5,7 @@ import grp
 import os
 import signal
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -98,7 +99,9 @@ def test_nginx_through_a_reload_and_a_quit(nginx, workdir):
         os.kill(master, signal.SIGHUP)
         new = wait_for_workers(app, master, 2, unlike=old)
         cpu = pending.response().profile().check()
-    assert cpu.share("deflate") > 0.7 and cpu.share("ngx_process_events_and_timers") > 0.9
+    assert cpu.share("ngx_process_events_and_timers") > 0.9
+    compressing = cpu.total(lambda s: {"deflate", "ngx_process_events_and_timers"} <= set(s.stack))
+    assert compressing >= 0.99 * cpu.total("deflate") > 0
     assert cpu.warnings == []
     assert old & set(cpu.by_label("pid")) and new & set(cpu.by_label("pid"))
     assert wall.total("ngx_master_process_cycle") == pytest.approx(3e9, rel=0.2)
@@ -196,13 +199,17 @@ def test_the_jobs_of_make_get_their_share(launch, workdir):
     (workdir / "Makefile").write_text(
         f"all: long0 {shorts}\ngo:\n\t@read line\n"
         f"long0: go\n\t@./long 0.9\n{shorts}: go\n\t@./short 0.03\n")
-    app = launch(["make", "-j2"])
+    app = launch(["make", "-j2"], {"JOB_LOG": workdir / "used"})
     pending = app.begin_capture("/profile/cpu?seconds=60&hz=250&pid=all")
     app.send("go")
     cpu = pending.response().profile().check()
     assert app.wait() == 0 and app.stdout() == "done\n" * 31
+    # Starting a process adds to its time, by an amount that depends on the processor.
+    used = Counter()
+    for name, nanoseconds in map(str.split, (workdir / "used").read_text().splitlines()):
+        used[name] += int(nanoseconds)
     by_name = cpu.by_label("process")
-    assert by_name["long"] == pytest.approx(0.9e9, rel=0.1)
-    assert by_name["short"] == pytest.approx(0.9e9, rel=0.2)
-    assert cpu.share("crunch") > 0.6
+    assert by_name["long"] == pytest.approx(used["long"], rel=0.1)
+    assert by_name["short"] == pytest.approx(used["short"], rel=0.2)
+    assert cpu.total("crunch") > 0.6 * 1.8e9
     assert len(app.stderr().splitlines()) == 1

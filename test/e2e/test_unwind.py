@@ -9,7 +9,6 @@ import pytest
 from support.pprof import CUT
 from support.programs import program, shared_object
 
-CAPTURE = "/profile/cpu?seconds=1&hz=999"
 MIB = 1 << 20
 
 # The functions of hard_frames.c. Those of libc have other names from one release to the next.
@@ -20,7 +19,7 @@ def check_paths(launch, case, path, *flags, env=None, cut=0.0):
     """Profiles a case, and returns the profile. Every stack must be a part of the path of calls."""
     app = launch([program("unwind/hard_frames.c", *flags), case], env)
     app.wait_for_output("ready")
-    profile = app.profile(CAPTURE).check()
+    profile = app.profile_of_cpu_time(1, hz=999).check()
     whole = f"_start main case_{case} {path} "
     for sample in profile.samples:
         calls = "".join(f"{name} " for name in reversed(sample.stack) if OWN.fullmatch(name))
@@ -58,17 +57,27 @@ def test_what_the_copy_of_the_stack_lacks_is_cut_and_not_guessed(launch, case, p
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_a_sample_in_the_plt_has_its_caller(launch, linker):
-    profile = check_paths(launch, "plt", "", f"-fuse-ld={linker}", cut=0.01)
-    assert profile.share("case_plt") > 0.95
-    assert profile.total(lambda s: "@plt" in s.stack[0] and s.stack[1] == "case_plt")
+    profile = check_paths(launch, "in_plt", "", f"-fuse-ld={linker}", cut=0.01)
+    assert profile.share(lambda s: s.stack[:2] == ["rand_r@plt", "case_in_plt"]) > 0.95, profile
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_lazy_binding_has_its_caller(launch, linker):
     # With LD_BIND_NOT the loader looks the function up at every call.
     profile = check_paths(launch, "plt", "", f"-fuse-ld={linker}", "-Wl,-z,lazy",
-                          env={"LD_BIND_NOT": 1}, cut=0.05)
-    assert profile.share(lambda s: "_dl_fixup" in s.stack and "case_plt" in s.stack) > 0.3
+                          env={"LD_BIND_NOT": 1}, cut=1)
+    # How the time divides between the lookup and the saving of registers around it is up to the
+    # processor.
+    in_loader = [sample for sample in profile.samples
+                 if "/ld-linux" in sample.locations[0].mapping.file]
+    assert any("_dl_fixup" in sample.stack for sample in in_loader), profile
+    assert all(sample.stack[-1] == "_start" for sample in in_loader), profile
+    # case_plt makes 4,000 such calls for each dozen that run_behaviour makes.
+    assert (profile.total(lambda sample: sample in in_loader and "case_plt" in sample.stack)
+            > 0.95 * profile.total(lambda sample: sample in in_loader))
+    # Only bfd gives unwind data to the part of a stub that leads to the loader.
+    for stack in (sample.stack for sample in profile.samples if CUT in sample.stack):
+        assert linker != "bfd" and re.fullmatch(r"\w+@plt|hard_frames\+0x\w+", stack[0]), stack
 
 
 @pytest.mark.quiet
@@ -143,6 +152,7 @@ def test_a_library_swapped_before_a_heap_dump_keeps_its_own_names(twins):
         assert twins.check(twins.app.profile(path)) == pytest.approx((0.5, 0.5), abs=0.05)
 
 
+@pytest.mark.quick
 def test_the_handler_uses_under_1_kib_of_stack(launch):
     app = launch([program("unwind/hard_frames.c"), "measure", shared_object("awkward/plugin.c")])
     app.wait_for_output("ready")
@@ -154,6 +164,7 @@ def test_the_handler_uses_under_1_kib_of_stack(launch):
     assert 0 < int(app.ask("after")) < 1024
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("flags, env", [
     ([], {}),
     ([], {"PROFHTTP_MODE": "object", "PROFHTTP_INTERVAL": 3, "PROFHTTP_OUTPUT": "objects.pb.gz"}),

@@ -105,6 +105,13 @@ class Process(Client):
         fields = self.proc("stat").read_bytes().rpartition(b")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def profile_of_cpu_time(self, seconds, hz):
+        """A CPU profile that lasts until the process has used this much, however long it takes."""
+        self.get(f"/profiler/start?hz={hz}").ok()
+        end = self.cpu_seconds() + seconds
+        self._wait_for(lambda: self.cpu_seconds() >= end, f"{seconds} s of CPU time")
+        return self.profile("/profiler/stop?format=pprof")
+
     def kill(self):
         """Ends the program and what it left in its process group."""
         with contextlib.suppress(ProcessLookupError):

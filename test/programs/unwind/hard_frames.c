@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 #include "../common.h"
 
@@ -119,6 +120,24 @@ FRAME static void case_plt(void) {
         rand_r(&seed);
 }
 
+/* Some processors are hardly ever interrupted at a stub's one jump. So the stub is made to jump to
+ * itself, for ever. */
+FRAME static void case_in_plt(void) {
+    char *stub;
+    __asm__("lea rand_r@PLT(%%rip), %0" : "=r"(stub));
+    /* jmp *distance(%rip) is these two bytes and four of distance, counted from its end. */
+    char *jump = memmem(stub, 16, "\xff\x25", 2);
+    CHECK(jump);
+    int32_t distance;
+    memcpy(&distance, jump + 2, sizeof(distance));
+    char *target = jump + 6 + distance;
+    size_t page = (size_t)getpagesize();
+    CHECK(mprotect(target - (uintptr_t)target % page, page, PROT_READ | PROT_WRITE) == 0);
+    memcpy(target, &stub, sizeof(stub));
+    unsigned seed = 1;
+    rand_r(&seed);
+}
+
 static void note_entry(int number, siginfo_t *info, void *context) {
     (void)number, (void)info;
     /* The kernel's frame ends with the return address, just below the context. */
@@ -167,6 +186,7 @@ int main(int argc, char **argv) {
         {"signal_stack", case_signal_stack},
         {"signal_stack_rbx", case_signal_stack_rbx},
         {"plt", case_plt},
+        {"in_plt", case_in_plt},
     };
     CHECK(argc > 1);
     setlinebuf(stdout);

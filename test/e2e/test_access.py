@@ -10,6 +10,8 @@ from support.process import OWN_NETWORK, in_namespaces
 from support.programs import program
 from support.tools import go_pprof
 
+pytestmark = pytest.mark.quick
+
 TOKEN = "open-sesame-4f9c"
 ROUTES = ["/", "/mode", "/status", "/metrics", "/heap", "/processes", "/targets", "/memory",
           "/debug/pprof/", "/debug/pprof/cmdline", "/static/nothing.js", "/nothing"]

@@ -190,7 +190,13 @@ def behave(case, app):
         app.wait()
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+QUICK_CASES = {"loader-storm", "descriptors-list", "signals-inspect", "processes-fork-from-threads",
+               "privileges-unshare", "sandboxes-forbid-the-network"}
+
+
+@pytest.mark.parametrize("case", [
+    pytest.param(case, marks=[pytest.mark.quick] if str(case) in QUICK_CASES else [])
+    for case in CASES], ids=str)
 def test_no_harm(launch, case):
     if case.root and not IS_ROOT:
         pytest.skip("only root can become another user")

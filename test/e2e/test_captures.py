@@ -19,6 +19,7 @@ GUARDED = {
 }
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("first", GUARDED)
 def test_one_guarded_capture_at_a_time(busy_app, first):
     method, path, body = GUARDED[first]
@@ -49,6 +50,7 @@ def test_only_the_capture_of_the_client_that_left_ends(busy_app):
     assert staying.response().profile().seconds > 1.99
 
 
+@pytest.mark.quick
 def test_force_ends_the_running_capture_and_both_get_a_profile(busy_app):
     first = busy_app.begin_capture("/profile/cpu?seconds=600")
     time.sleep(1)

@@ -15,6 +15,8 @@ from support.command import COMMAND, SAMPLES, converted, folded, profhttp
 from support.places import ROOT
 from support.tools import free_port, go_pprof
 
+pytestmark = pytest.mark.quick
+
 CPU = SAMPLES / "cpu.pb.gz"
 COMMANDS = ["run", "list", "top", "convert", "diff"]
 

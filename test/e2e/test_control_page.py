@@ -63,6 +63,7 @@ def test_it_names_the_program_and_shows_it_live(shared_app, browser):
     assert browser.text(".error") == ""
 
 
+@pytest.mark.quick
 def test_one_button_shows_where_the_time_goes(shared_app, browser):
     browser.visit(shared_app.url)
     capture(browser, "cpu", 2)

@@ -22,12 +22,14 @@ def first_column(page):
     return {code for cell in cells for code in re.findall(r"`([^`]+)`", cell)}
 
 
+@pytest.mark.quick
 def test_the_settings_are_those_of_the_table():
     in_code = set(re.findall(r'^    \{"([A-Z_]+)",', read("src/settings/settings.c"), re.MULTILINE))
     assert "PROFHTTP_PORT" in in_code
     assert first_column("docs/settings.md") == in_code
 
 
+@pytest.mark.quick
 def test_the_routes_are_those_of_the_table():
     in_code = dict(re.findall(r'^    \{"(/[^"]*)", ([^,]+),', read("src/core/routes/routes.c"),
                               re.MULTILINE))
@@ -38,12 +40,14 @@ def test_the_routes_are_those_of_the_table():
         assert method in in_code[path].replace("READ", "GET"), path
 
 
+@pytest.mark.quick
 def test_the_metrics_are_those_that_are_served(shared_app):
     served = set(formats.metrics(shared_app.get("/metrics").ok().text))
     assert served == {code for code in first_column("docs/routes.md")
                       if code.startswith(("jemalloc_", "profhttp_"))}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -54,6 +58,7 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings}
 
 
+@pytest.mark.quick
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in read("README.md")] == []
 

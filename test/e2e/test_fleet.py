@@ -121,6 +121,7 @@ def test_systemd_understands_the_drop_in(tmp_path):
     assert "app.service" not in run(["systemd-analyze", "verify", unit]).stderr
 
 
+@pytest.mark.quick
 def test_the_examples_name_only_settings_that_exist():
     known = (ROOT / "src" / "settings" / "settings.c").read_text()
     names = {name for example in EXAMPLES.iterdir()

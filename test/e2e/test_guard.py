@@ -59,6 +59,7 @@ def sampled_sites(app):
     return {site for site in "abc" if heap.total(f"site_{site}")}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_sampling_pauses_and_resumes(heap_app, ending):
     assert heap_app.mode() == RESTING
@@ -98,6 +99,7 @@ def test_a_capture_that_cannot_start_leaves_sampling_on(launch, heap_app):
     assert_sampling_is_back(heap_app)
 
 
+@pytest.mark.quick
 def test_a_capture_that_fails_at_its_end_restores_sampling(launch):
     app, plan = launch_starved(launch, [program("heap.c")])
     capture = app.begin_capture("/profile/cpu?seconds=3")

@@ -4,6 +4,8 @@ import pytest
 
 from support.programs import program
 
+pytestmark = pytest.mark.quick
+
 BLOCK = 32 << 20
 INACTIVE = "heap profiling not activated"
 

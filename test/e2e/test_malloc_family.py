@@ -4,6 +4,8 @@ import pytest
 
 from support.programs import program
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("env", [
     {}, {"PROFHTTP_HEAP_SAMPLE_BYTES": 1}, {"PROFHTTP_HEAP": 0}, {"PROFHTTP_ENABLE": 0},

@@ -29,6 +29,7 @@ def test_the_whole_run_is_in_the_file(record, workdir):
     assert profile.total("crunch") == pytest.approx(0.5e9, rel=0.1) and profile.warnings == []
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name, mark", [("cpu.html", "<!doctype html"), ("cpu.svg", "crunch"),
                                         ("cpu.folded", "work;crunch"), ("cpu.txt", " crunch")])
 def test_the_ending_picks_the_format(record, workdir, name, mark):

@@ -38,6 +38,7 @@ def assert_inline(response, content_type):
     assert response.headers.get_content_disposition() in (None, "inline")
 
 
+@pytest.mark.quick
 def test_svg(route):
     fetch, function = route
     response = fetch("format=svg")
@@ -46,6 +47,7 @@ def test_svg(route):
     assert any(function in title.text for title in titles)
 
 
+@pytest.mark.quick
 def test_html(route):
     fetch, function = route
     response = fetch("format=html")
@@ -53,6 +55,7 @@ def test_html(route):
     assert formats.html(response.text).total(function)
 
 
+@pytest.mark.quick
 def test_folded(route):
     fetch, function = route
     response = fetch("format=folded")
@@ -60,6 +63,7 @@ def test_folded(route):
     assert any(stack[-1] == function and "main" in stack for stack in formats.folded(response.text))
 
 
+@pytest.mark.quick
 def test_top(route):
     fetch, function = route
     response = fetch("format=top")

@@ -8,6 +8,7 @@ import pytest
 from support.programs import program
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("path", [
     "/nothing", "/profile/", "/profile/nothing", "/debug/pprof/nothing", "/static/nothing.js",
     "/heap/more", "/" + "x" * 2000,
@@ -16,6 +17,7 @@ def test_unknown_routes(shared_app, path):
     shared_app.get(path).error(404)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("method, path, allowed", [
     ("GET", "/cpu", {"POST"}),
     ("GET", "/convert", {"POST"}),
@@ -32,6 +34,7 @@ def test_wrong_methods(shared_app, method, path, allowed):
     assert {name.strip() for name in response.headers["Allow"].split(",")} - {"HEAD"} == allowed
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("route", [
     "/profile/cpu", "/profile/wall", "/profile/heap", "/profile/allocs", "/debug/pprof/profile",
     "/debug/pprof/heap", "/debug/pprof/allocs", "/pprof/profile",
@@ -41,6 +44,7 @@ def test_bad_seconds(shared_app, route):
         assert "seconds" in shared_app.get(f"{route}?seconds={value}").error(400), value
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("start", [
     "/profile/cpu?seconds=1&hz", "/profile/cpu?seconds=1&frequency", "/profile/wall?seconds=1&hz",
     "/debug/pprof/profile?seconds=1&hz", "/profiler/start?hz",
@@ -51,6 +55,7 @@ def test_bad_rates(shared_app, start):
         assert "hz" in words or "frequency" in words
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("query", [
     "format=gif", "format=jemalloc", "threads=some", "force=perhaps", "guard=2", "symbolize=maybe",
     "strip=(", "strip_below=[a", "pid=first",
@@ -61,6 +66,7 @@ def test_bad_parameters_are_named_before_anything_is_captured(shared_app, query)
     assert name in words or value in words
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("body, named", [
     ("", "JSON"),
     ("seconds=1&hz=99", "JSON"),
@@ -143,6 +149,7 @@ def test_without_names_a_profile_still_says_where_to_find_them(busy_app):
     assert busy_app.status()["names_resolved"] is True
 
 
+@pytest.mark.quick
 def test_status(launch):
     app = launch([program("burn.c"), "idle"])
     response = app.get("/status")

@@ -13,6 +13,8 @@ from support.process import OWN_NETWORK
 from support.programs import SOURCES, program
 from support.tools import free_port, run
 
+pytestmark = pytest.mark.quick
+
 MIB = 1 << 20
 
 

@@ -71,6 +71,7 @@ def test_two_signals_make_a_file(start, workdir):
     assert app.wait() == 0
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name, number", [("SIGUSR1", signal.SIGUSR1), ("12", 12),
                                           ("RTMIN+3", signal.SIGRTMIN + 3)])
 def test_other_signals(start, name, number):

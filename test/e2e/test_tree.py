@@ -41,6 +41,7 @@ def test_descendants_are_listed_until_they_end(family):
     assert f"process {spawned} " in family.get(f"/status?pid={spawned}").error(404)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("how", ["fork", "spawn"])
 def test_every_route_reaches_a_child(family, how):
     child = grow(family, f"{how} busy")

@@ -114,6 +114,7 @@ def test_frames_that_are_long_gone_never_appear(waits, build, compiler):
     assert len(callers) == 64 and set(callers) <= {"calls_by_pointer", "calls_it_again", CUT}
 
 
+@pytest.mark.quick
 def test_the_text_dump_groups_like_stacks(waits):
     app = waits("spinning", "5")
     text = app.get("/debug/pprof/goroutine?debug=1").ok().text
@@ -126,6 +127,7 @@ def test_the_text_dump_groups_like_stacks(waits):
     assert app.get("/profile/threads?format=text").ok().text.count("\twaits_for_work\t") == 1
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("route", ["wall?seconds=1&", "threads?"])
 def test_every_format(waits, route):
     app = waits("idle", "2")

@@ -27,8 +27,8 @@ struct shape_option {
     /* The shape may keep the value's pointer. -EINVAL, with a sentence, for a bad value. */
     int (*set)(struct shape *shape, const char *value, struct error *error);
 
-    char letter;            /* the flag's short form, or 0 */
     const char *flag_value; /* what a flag without an argument sets */
+    char letter;            /* the flag's short form, or 0 */
     bool repeats;           /* every value counts; otherwise a URL's first does */
     bool is_format;
 };

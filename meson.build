@@ -49,6 +49,7 @@ subdir('assets')
 subdir('src/base')
 subdir('src/settings')
 subdir('src/lib')
+subdir('src/abi')
 subdir('src/preload')
 subdir('src/core')
 subdir('src/demo')
@@ -59,7 +60,7 @@ subdir('src/cli')
 link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
 preload = shared_library(
   'profhttp',
-  link_whole: [preload_lib, interpose_lib],
+  link_whole: [preload_lib, interpose_lib, signals_lib],
   # The archive by its path: given the target, meson would add its folder to the loader's search.
   link_args: link_options + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
   + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],

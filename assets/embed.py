@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
-MARKERS_HEADER = FOLDER.parent / "src/lib/profile/markers.h"
+MARKERS_HEADER = FOLDER.parent / "src/base/markers.h"
 MARKERS_MODULE = FOLDER / "viewer/markers.js"  # no file: markers_module() makes it
 
 # The name, and the source. /static/ serves the first group; the others are only parts of pages.

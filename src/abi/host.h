@@ -1,109 +1,118 @@
 /* The contract between the preload, which is the host, and the core that it loads.
- * Neither links against the other: each gets a table of the other's functions. */
+ *
+ * Neither links against the other: each gets a table of the other's functions. The core only reads
+ * what the host gives it, and changes the host's state through these functions alone. They are for
+ * our threads, and return 0 or a negative errno unless they say otherwise. */
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
-#include "preload/heap/allocator.h"
-#include "preload/heap/builtin.h"
-#include "preload/heap/control.h"
-#include "preload/heap/objects.h"
-#include "preload/heap/peak.h"
-#include "preload/heap/totals.h"
-#include "preload/sampler/sample.h"
-#include "preload/sampler/timers.h"
-#include "preload/tree/owner.h"
-#include "preload/unwind/modules.h"
+#include "abi/heap.h"
+#include "abi/sample.h"
+#include "abi/tree.h"
 #include "settings/settings.h"
-
-/* Raise it with any change to a structure that both sides see. */
-#define HOST_VERSION PROFHTTP_VERSION "/1"
 
 #define CORE_FILE "libprofhttp-core.so"
 #define CORE_ENTRY "profhttp_core_entry"
 
-#define OWN_THREADS_MAX 96
-
-struct own_thread_info {
-    pid_t tid;
-    uintptr_t stack; /* an address in it */
-};
-
-/* Functions that the core calls as they are declared above. */
-// clang-format off
-#define HOST_FUNCTIONS(X)                                                                          \
-    X(walk_stack) X(cfi_function_start) X(modules_update) X(modules_pin) X(modules_unpin)          \
-    X(ring_drain) X(ring_release) X(sample_claim_perf_fd)                                          \
-    X(threads_all) X(thread_release) X(thread_get_labels)                                          \
-    X(timers_set_period) X(timers_adopt) X(timers_thread_ends) X(timers_refused)                   \
-    X(heap_get_status) X(heap_set_active) X(heap_set_paused) X(heap_dump) X(heap_get_stats)        \
-    X(heap_print_stats) X(heap_release_own) X(builtin_ranges) X(totals_all) X(totals_overflowed)   \
-    X(peak_get) X(objects_set_interval)                                                            \
-    X(tree_list) X(tree_open) X(tree_watch)
-// clang-format on
-
 struct host {
+    /* Always first. ABI_VERSION, which the build derives from the text of this folder. */
     const char *version;
+
+    /* The process */
     const struct settings *settings;
-    const struct tree_identity *tree;
-    struct ring *ring;
-    const int64_t *kernel_tick_ns;
-    const int64_t *start_ns; /* of this process, on the monotonic clock */
     const char *executable;
     int argc;
     char **argv;
-    uintptr_t code_start, code_end; /* of the preload */
+    struct address_range code;  /* of the preload */
+    int64_t (*start_ns)(void);  /* on the monotonic clock */
+    bool (*founded_tree)(void); /* whether it is the first process of its tree */
+    /* One whole line for stderr, without its newline. */
+    void (*log_line)(enum log_level level, const char *line);
 
-    /* What the program's own calls reach. */
+    /* What the program's own calls reach */
     struct allocator allocator;
     __typeof__(sigaction) *sigaction;
     __typeof__(pthread_create) *pthread_create;
 
-    /* Starts a detached thread of ours. */
-    int (*spawn)(const char *name, void *(*run)(void *), void *argument);
+    /* Our threads */
+    int (*spawn)(const char *name, void *(*run)(void *), void *argument); /* detached */
     size_t (*own_threads)(struct own_thread_info threads[OWN_THREADS_MAX]);
     int64_t (*own_cpu_ns)(void);
-
+    /* Makes the service thread call tend() soon. */
+    void (*wake_service)(void);
     /* Around anything that takes a lock of the loader's or a library's: fork waits meanwhile. */
     void (*gate_enter)(void);
     void (*gate_leave)(void);
 
-    /* Takes SIGPROF back if it was set behind our back, as by a raw system call. */
-    void (*reclaim_signal)(void);
+    /* The program's threads, each in a numbered slot. The main thread has slot 0. */
+    size_t (*thread_slots)(void);
+    void (*thread_describe)(size_t slot, struct thread_info *info);
+    size_t (*thread_labels)(size_t slot, char labels[LABELS_SIZE]); /* returns their size */
 
-    /* Whether the program has a SIGPROF handler of its own. */
-    bool (*program_profiles)(void);
+    /* Sampling. -ENOTSUP if objects are asked for, and allocations do not pass through us. */
+    int (*sampler_set_rates)(const struct sampler_rates *rates);
+    /* Catches up with threads that came and went. Returns how long until it should again. */
+    int64_t (*sampler_tend)(void);
+    /* Leaves no signal on its way that the new program would get. */
+    void (*sampler_prepare_exec)(void);
+    void (*sampler_get_status)(struct sampler_status *status);
+    /* Hands over the waiting samples, oldest first, and says what there was no room for: for each
+     * kind, nanoseconds or a count. One thread at a time. */
+    void (*samples_drain)(raw_sample_fn *visit, int64_t dropped[CAPTURE_KIND_COUNT]);
+    /* Gives their pages back, while nothing is sampled. */
+    void (*samples_release)(void);
+    /* A wait ends early if, since the ticket was taken, samples piled up or wake was called. */
+    uint32_t (*samples_ticket)(void);
+    void (*samples_wait)(uint32_t ticket, int64_t deadline);
+    void (*samples_wake)(void);
 
-    /* One whole line for stderr, without its newline. */
-    void (*log_line)(enum log_level level, const char *line);
+    /* Code and stacks: see preload/unwind. */
+    enum walk_end (*walk_stack)(struct walk *walk);
+    uintptr_t (*function_start)(uintptr_t address);
+    size_t (*modules_update)(const struct module **modules);
+    bool (*modules_pin)(void);
+    void (*modules_unpin)(void);
 
-    /* Makes the service thread call tend() soon. */
-    void (*wake_service)(void);
+    /* The heap: see preload/heap/control.h. */
+    void (*heap_get_status)(struct heap_status *status);
+    int (*heap_set_active)(bool active);
+    void (*heap_set_paused)(bool paused);
+    int (*heap_dump)(struct buffer *out);
+    int (*heap_get_stats)(struct heap_stats *stats);
+    int (*heap_print_stats)(bool json, struct buffer *out);
+    int (*heap_get_peak)(struct heap_peak *copy);
+    /* *cursor starts at 0. False at the end. */
+    bool (*heap_next_total)(size_t *cursor, struct heap_total *total);
+    /* The memory that the built-in jemalloc has mapped. Returns the number of ranges. */
+    size_t (*heap_ranges)(const struct address_range **ranges);
+    void (*heap_release_own)(void);
 
-#define DECLARE(function) __typeof__(function) *function;
-    HOST_FUNCTIONS(DECLARE)
-#undef DECLARE
+    /* The tree, in the port's owner: see preload/tree/owner.h. */
+    size_t (*tree_list)(struct tree_member *members);
+    int (*tree_open)(pid_t pid);
+    int (*tree_watch)(int eventfd, bool watch);
 };
 
 /* All are called on the service thread. */
 struct core {
     /* Once in each process. A fork child abandons what it inherited, locks included. */
     void (*init)(void);
-
-    /* Our threads may run, and must end. Captures that no request waits for live on between. */
+    /* start() lets the core run threads, and stop() ends them all. A capture that no request waits
+     * for goes on from a stop to the next start. */
     void (*start)(void);
     void (*stop)(void);
 
-    /* Takes the listening socket; and the stream of a request that the owner passed on. */
+    /* Takes the listening socket. */
     int (*serve)(int listener);
+    /* Takes the stream of a request that the port's owner passed on. */
     void (*answer)(int stream);
-
     /* Returns when it is next due. */
     int64_t (*tend)(void);
 
     /* PROFHTTP_SIGNAL arrived. */
     void (*toggle)(void);
-
     /* The program is about to exit or exec: answer and write what can be. */
     void (*flush)(bool exiting);
 };

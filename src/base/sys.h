@@ -66,10 +66,15 @@ static inline clockid_t thread_clock(pid_t tid, enum cpu_clock which) {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | which);
 }
 
-static inline int64_t own_thread_clock_ns(enum cpu_clock which) {
+/* Not through libc: another library may stand in front of its function, and take locks there. */
+static inline int64_t sys_clock_ns(clockid_t clock) {
     struct timespec time = {0};
-    sys_call(SYS_clock_gettime, thread_clock(0, which), &time);
+    sys_call(SYS_clock_gettime, clock, &time);
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+static inline int64_t own_thread_clock_ns(enum cpu_clock which) {
+    return sys_clock_ns(thread_clock(0, which));
 }
 
 /* Whether eight bytes can be read. The kernel copies the mask in before it rejects the request. */

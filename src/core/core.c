@@ -1,5 +1,7 @@
 /* The core's entry point: what the preload's service thread calls. */
+#include "abi/abi_version.h"
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/collect/capture.h"
 #include "core/record/recorder.h"
 #include "core/render/names.h"
@@ -7,6 +9,7 @@
 #include "core/rpc/forward.h"
 #include "core/server/clients.h"
 #include "core/server/server.h"
+#include "core/sources/sources.h"
 
 /* How long the program waits for captures to be answered: at its end, and when it only needs our
  * threads gone for a moment. */
@@ -16,7 +19,7 @@
 const struct host *host;
 
 static void init(void) {
-    captures_init();
+    sources_init();
     names_init();
     recorder_init();
     requests_init();
@@ -43,7 +46,7 @@ static void flush(bool exiting) {
     recorder_flush(exiting);
     requests_hurry(now_ns() + LAST_ANSWERS_WAIT);
     if (!exiting)
-        captures_prepare_exec();
+        host->sampler_prepare_exec();
 }
 
 _export_ const struct core *profhttp_core_entry(const struct host *given) {
@@ -55,7 +58,7 @@ _export_ const struct core *profhttp_core_entry(const struct host *given) {
                                      .tend = clients_tend,
                                      .toggle = recorder_toggle,
                                      .flush = flush};
-    if (!streq(given->version, HOST_VERSION))
+    if (!streq(given->version, ABI_VERSION))
         return NULL;
     host = given;
     return &core;

@@ -15,5 +15,6 @@ core_lib = static_library(
     'core.c',
     'rebind.c',
   ),
+  abi_version,
   dependencies: [server_dep, record_dep],
 )

@@ -1,6 +1,7 @@
 /* Under RTLD_DEEPBIND, the core's libraries would find these functions in libc, and so pass by the
  * program's allocator and our interposers. They find them here first. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <malloc.h>
 
 #include "abi/host.h"

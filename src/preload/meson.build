@@ -3,6 +3,8 @@ subdir('sampler')
 subdir('heap')
 subdir('tree')
 subdir('runtime')
+subdir('signals')
+subdir('service')
 subdir('interpose')
 
 preload_lib = static_library(

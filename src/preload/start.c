@@ -4,15 +4,19 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "preload/heap/peak.h"
 #include "preload/interpose/api.h"
+#include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
-#include "preload/interpose/signals.h"
-#include "preload/runtime/core_loader.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
-#include "preload/runtime/service.h"
+#include "preload/sampler/threads.h"
+#include "preload/service/core_loader.h"
+#include "preload/service/service.h"
+#include "preload/signals/signals.h"
+#include "preload/unwind/walk.h"
 
 static void complain(const char *name, size_t size, const char *takes, bool governs_access) {
     /* Never the value, which may be a secret. */
@@ -130,7 +134,7 @@ static void start(void) {
 __attribute__((constructor)) static void constructor(int argc, char **argv) {
     KEEP_ERRNO;
     next_resolve();
-    process_bootstrap();
+    bootstrap();
     if (!process.wanted || !environ)
         return;
     process.argc = argc;

@@ -61,7 +61,7 @@ static int take_log(const struct setting *setting, const char *text, void *field
 
 static int take_mode(const struct setting *setting, const char *text, void *field) {
     (void)setting;
-    return take_word((const char *[]){"cpu", "wall", "object", NULL}, text, field);
+    return take_word((const char *[]){CAPTURE_KINDS(KIND_NAME) NULL}, text, field);
 }
 
 static int take_heap(const struct setting *setting, const char *text, void *field) {

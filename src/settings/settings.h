@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 
 #include "base/macro.h"
+#include "settings/kinds.h"
 
 #define PORT_DEFAULT 6060
 #define PORT_OFF (-1)
@@ -23,12 +24,6 @@ enum heap_setting {
     HEAP_ON,
     HEAP_INACTIVE
 };
-enum capture_kind {
-    CAPTURE_CPU,
-    CAPTURE_WALL,
-    CAPTURE_OBJECT
-};
-
 struct settings {
     bool enable, cpu_enabled, insecure, children, raw;
     bool access_is_bad; /* a setting that governs access has a bad value: no server */
@@ -59,8 +54,4 @@ const char *environment_get(char *const *environment, const char *name);
 
 static inline bool address_is_loopback(struct in_addr address) {
     return ntohl(address.s_addr) >> 24 == 127;
-}
-
-static inline const char *capture_kind_name(enum capture_kind kind) {
-    return kind == CAPTURE_CPU ? "cpu" : kind == CAPTURE_WALL ? "wall" : "object";
 }

@@ -3,6 +3,11 @@ failing_allocator = declare_dependency(
   sources: files('failing_allocator.c'),
   link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup',
 )
+fake_host = declare_dependency(
+  sources: files('fake_host.c'),
+  dependencies: sources_dep,
+  link_args: '-Wl,--wrap=clock_gettime,--wrap=proc_is_usable,--wrap=proc_read_stat,--wrap=proc_read_syscall',
+)
 test_profiles = declare_dependency(sources: files('profiles.c'), dependencies: [format_dep, libm])
 # Without the rest of the preload, which would take the test over.
 seccomp_judge = declare_dependency(sources: files('../../src/preload/interpose/seccomp.c'), dependencies: base_dep)
@@ -14,6 +19,7 @@ unit_tests = {
   'assets': [format_dep],
   'base': [base_dep],
   'cfi': [unwind_dep, libdw],
+  'collector': [fake_host],
   'combine': [test_profiles],
   'demangle': [symbol_dep],
   'dynsym': [base_dep, sysv_exports],
@@ -27,11 +33,12 @@ unit_tests = {
   'ring': [sampler_dep],
   'seccomp': [seccomp_judge, dependency('libseccomp')],
   'settings': [tree_dep],
-  'stacks': [collect_dep, failing_allocator],
   'strip': [test_profiles],
+  'sums': [collect_dep, failing_allocator],
   'symbol': [symbol_dep, failing_allocator],
   'totals': [heap_dep],
   'walk': [unwind_dep],
+  'wall': [fake_host],
   'wire': [rpc_dep],
 }
 

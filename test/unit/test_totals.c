@@ -15,10 +15,10 @@ static struct stack_total *find(uint64_t inner, uint64_t outer, size_t depth) {
 }
 
 static uint64_t sum_of_bytes(void) {
-    const struct stack_total *totals;
+    struct heap_total total;
     uint64_t sum = 0;
-    for (size_t i = totals_all(&totals); i-- > 0;)
-        sum += totals[i].bytes;
+    for (size_t cursor = 0; totals_next(&cursor, &total);)
+        sum += total.bytes;
     return sum;
 }
 
@@ -67,8 +67,10 @@ TEST(a_full_table_still_counts_everything) {
     totals_reset();
     run_threads(flood);
     assert_int_equal(sum_of_bytes(), THREAD_COUNT * 30000);
-    const struct stack_total *totals, *rest = find(1 << 30, 0, DEPTH);
-    assert_true(totals_all(&totals) <= UINT16_MAX);
+    const struct stack_total *rest = find(1 << 30, 0, DEPTH);
+    size_t cursor = 0;
+    for (struct heap_total total; totals_next(&cursor, &total);)
+        assert_true(cursor <= UINT16_MAX);
     assert_int_equal(rest->frame_count, 1);
     assert_int_equal(rest->frames[0], HEAP_FRAME_CUT);
 }

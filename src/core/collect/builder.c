@@ -1,107 +1,17 @@
 #include "core/collect/builder.h"
 
-#include <sys/auxv.h>
-
 #include "abi/host.h"
 #include "base/array.h"
-#include "base/file.h"
 
-#define MAPS_SIZE_MAX (64 * MIB)
+/* The thread's name and id, the program's labels, and those that a source adds. */
 #define SAMPLE_LABELS_MAX (2 + (LABELS_SIZE + 64) / 4)
 
-struct place {
+#define NO_CODE (PROFILE_NONE - 1)
+
+struct located_frame {
     uint64_t frame;
-    uint32_t location;
-    bool holds_code;
+    uint32_t location; /* or NO_CODE */
 };
-
-static int read_ranges(struct places *places) {
-    int r = file_read("/proc/thread-self/maps", MAPS_SIZE_MAX, &places->maps);
-    if (r < 0)
-        return r == -ENOMEM ? r : 0;
-    size_t capacity = 0;
-    for (char *rest = places->maps.data, *line; (line = strsep(&rest, "\n"));) {
-        struct proc_range range;
-        if (endswith(line, " (deleted)"))
-            *strrchr(line, ' ') = '\0';
-        if (!proc_parse_range(line, &range) || !range.executable)
-            continue;
-        if (ARRAY_RESERVE(places->ranges, capacity, places->range_count + 1) < 0)
-            return -ENOMEM;
-        places->ranges[places->range_count++] = range;
-    }
-    return 0;
-}
-
-static const struct proc_range *find_range(const struct places *places, uint64_t address) {
-    size_t low = 0, high = places->range_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (address < places->ranges[middle].start)
-            high = middle;
-        else if (address >= places->ranges[middle].end)
-            low = middle + 1;
-        else
-            return &places->ranges[middle];
-    }
-    return NULL;
-}
-
-/* A mapping with no build id is named by its path, which would give it its successor's names. */
-static bool is_replaced(const struct module *record, const struct module *records, size_t count) {
-    for (size_t i = 0; !record->build_id[0] && i < count; i++)
-        if (records[i].loaded && streq(records[i].path, record->path) &&
-            records[i].tag != record->tag)
-            return true;
-    return false;
-}
-
-/* The kernel's path is absolute and free of symlinks, which the loader's need not be. */
-static const char *path_of(const struct places *places, const struct module *record, bool loaded) {
-    const struct proc_range *range = loaded ? find_range(places, record->start) : NULL;
-    if (record->header == getauxval(AT_SYSINFO_EHDR))
-        return "[vdso]";
-    if (range && range->path[0] == '/' && !startswith(range->path, "/anon_hugepage"))
-        return range->path;
-    return record->path[0] ? record->path : host->executable;
-}
-
-int places_init(struct places *places) {
-    *places = (struct places){0};
-    int r = read_ranges(places);
-    if (r < 0)
-        return r;
-    host->gate_enter();
-    size_t count = host->modules_update(&places->records);
-    host->gate_leave();
-
-    places->modules = calloc(count + 1, sizeof *places->modules);
-    if (!places->modules)
-        return -ENOMEM;
-    for (; places->module_count < count; places->module_count++) {
-        const struct module *record = &places->records[places->module_count];
-        bool loaded = record->loaded;
-        bool replaced = !loaded && is_replaced(record, places->records, count);
-        places->modules[places->module_count] = (struct symbol_module){
-            .path = replaced ? "(replaced library)" : path_of(places, record, loaded),
-            .build_id = record->build_id,
-            .start = record->start,
-            .limit = record->limit,
-            .offset = record->offset,
-            .bias = record->bias,
-            .header = loaded ? record->header : 0,
-            .is_executable = record->path[0] == '\0'};
-    }
-    return 0;
-}
-
-void places_done(struct places *places) {
-    free(places->modules);
-    free(places->ranges);
-    free(places->known);
-    buffer_done(&places->maps);
-    hash_index_done(&places->index);
-}
 
 static uint32_t add_mapping(struct profile *profile, const struct symbol_module *module) {
     struct mapping mapping = {module->start, module->limit, module->offset,
@@ -110,102 +20,136 @@ static uint32_t add_mapping(struct profile *profile, const struct symbol_module 
     return profile_mapping(profile, &mapping);
 }
 
-void places_attach(struct places *places, struct profile *profile) {
-    places->profile = profile;
-    for (size_t i = 0; i < places->module_count; i++)
-        if (places->modules[i].header != 0)
-            add_mapping(profile, &places->modules[i]);
+int builder_init(struct builder *builder, bool keeps_own_frames) {
+    *builder = (struct builder){.profile = profile_new(), .keeps_own_frames = keeps_own_frames};
+    if (!builder->profile)
+        return -ENOMEM;
+    int r = objects_init(&builder->objects);
+    for (size_t i = 0; r == 0 && i < builder->objects.module_count; i++)
+        if (builder->objects.modules[i].header != 0)
+            add_mapping(builder->profile, &builder->objects.modules[i]);
+    return r;
 }
 
-static struct place locate(struct places *places, uint64_t frame) {
-    struct profile *profile = places->profile;
-    uint64_t address = frame_address(frame);
-    uint16_t tag = frame_tag(frame);
+void builder_done(struct builder *builder) {
+    profile_free(builder->profile);
+    objects_done(&builder->objects);
+    free(builder->located);
+    hash_index_done(&builder->index);
+}
+
+/* For code that the loader did not load, such as a JIT's. */
+static uint32_t add_range(struct profile *profile, const struct code_range *range, uint16_t tag) {
+    struct symbol_module module = {"[anon]", "", range->start, range->end};
+    if (tag != 0 && tag != TAG_NO_OBJECT)
+        return PROFILE_NONE;
+    if (tag == 0 && range->path[0] == '/') {
+        module.path = range->path;
+        module.offset = range->offset;
+    }
+    return add_mapping(profile, &module);
+}
+
+static uint32_t locate_native(struct builder *builder, uint64_t frame) {
+    const struct objects *objects = &builder->objects;
+    const struct symbol_module *module = objects_find_module(objects, frame);
+    const struct code_range *range = objects_find_range(objects, frame_address(frame));
     uint32_t mapping = PROFILE_NONE;
-    for (size_t i = 0; i < places->module_count && mapping == PROFILE_NONE; i++) {
-        const struct symbol_module *module = &places->modules[i];
-        if (address >= module->start && address < module->limit &&
-            (tag == 0 || tag == places->records[i].tag))
-            mapping = add_mapping(profile, module);
-    }
-
-    const struct proc_range *range = find_range(places, address);
-    bool holds_code = mapping != PROFILE_NONE || range || places->range_count == 0;
-    if (mapping == PROFILE_NONE && range && (tag == 0 || tag == MODULE_TAG_NONE)) {
-        bool is_file = range->path[0] == '/' && tag == 0;
-        mapping = add_mapping(profile, &(struct symbol_module){is_file ? range->path : "[anon]", "",
-                                                               range->start, range->end,
-                                                               is_file ? range->offset : 0});
-    }
-    return (struct place){
-        frame, holds_code ? profile_location(profile, mapping, address, NULL, 0) : 0, holds_code};
+    if (module)
+        mapping = add_mapping(builder->profile, module);
+    else if (range)
+        mapping = add_range(builder->profile, range, frame_tag(frame));
+    else if (objects->range_count > 0)
+        return NO_CODE;
+    return profile_location(builder->profile, mapping, frame_address(frame), NULL, 0);
 }
 
-static struct place find_place(struct places *places, uint64_t frame) {
+static uint32_t locate(struct builder *builder, uint64_t frame) {
+    switch (frame_type(frame)) {
+    case FRAME_TYPE_NATIVE:
+        return locate_native(builder, frame);
+    case FRAME_TYPE_MARKER:
+        return profile_named_location(builder->profile, marker_name(frame_marker(frame)));
+    }
+    return NO_CODE;
+}
+
+static uint32_t find_location(struct builder *builder, uint64_t frame) {
     uint64_t hash = hash_mix(0, frame);
-    size_t cursor = 0;
-    for (uint32_t i; (i = hash_index_next(&places->index, hash, &cursor)) != HASH_NONE;)
-        if (places->known[i].frame == frame)
-            return places->known[i];
+    size_t cursor = 0, count = builder->located_count;
+    for (uint32_t i; (i = hash_index_next(&builder->index, hash, &cursor)) != HASH_NONE;)
+        if (builder->located[i].frame == frame)
+            return builder->located[i].location;
 
-    struct place place = locate(places, frame);
-    if (ARRAY_RESERVE(places->known, places->known_capacity, places->known_count + 1) < 0 ||
-        hash_index_add(&places->index, hash, places->known_count) < 0)
-        places->failed = true;
+    uint32_t location = locate(builder, frame);
+    if (ARRAY_RESERVE(builder->located, builder->located_capacity, count + 1) < 0 ||
+        hash_index_add(&builder->index, hash, count) < 0)
+        builder->failed = true;
     else
-        places->known[places->known_count++] = place;
-    return place;
+        builder->located[builder->located_count++] = (struct located_frame){frame, location};
+    return location;
 }
 
-static size_t make_labels(struct profile *profile, const struct stack *stack,
+static bool is_own_frame(uint64_t frame) {
+    return frame_type(frame) == FRAME_TYPE_NATIVE && frame_address(frame) >= host->code.start &&
+           frame_address(frame) < host->code.end;
+}
+
+static bool add_sample(struct builder *builder, const uint64_t *frames, size_t frame_count,
+                       const struct label *labels, size_t label_count, const int64_t *values) {
+    uint32_t locations[STACK_FRAMES_MAX + 1];
+    size_t count = 0;
+    bool is_cut = false;
+    for (size_t i = 0; i < frame_count && !is_cut; i++) {
+        if (!builder->keeps_own_frames && is_own_frame(frames[i]))
+            continue;
+        uint32_t location = find_location(builder, frames[i]);
+        is_cut = frames[i] == MARKER_FRAME(MARKER_CUT) || location == NO_CODE ||
+                 count == STACK_FRAMES_MAX;
+        if (!is_cut)
+            locations[count++] = location;
+    }
+    is_cut |= count == 0;
+    if (is_cut)
+        locations[count++] = find_location(builder, MARKER_FRAME(MARKER_CUT));
+    profile_add_sample(builder->profile, locations, count, labels, label_count, values);
+    return is_cut;
+}
+
+static size_t make_labels(struct profile *profile, const struct origin *origin,
                           struct label *labels) {
     size_t count = 0;
-    if (stack->tid != 0) {
-        if (stack->thread_name[0])
+    if (origin->tid != 0) {
+        if (origin->thread_name[0])
             labels[count++] = (struct label){profile_string(profile, "thread"),
-                                             profile_string(profile, stack->thread_name)};
-        labels[count++] = (struct label){profile_string(profile, "tid"), .number = stack->tid};
+                                             profile_string(profile, origin->thread_name)};
+        labels[count++] = (struct label){profile_string(profile, "tid"), .number = origin->tid};
     }
-    const char *text = stack->labels;
-    for (size_t at = 0; at < stack->labels_size && count < SAMPLE_LABELS_MAX;) {
-        const char *key = text + at, *value = key + strlen(key) + 1;
+    for (size_t at = 0; at < labels_size(origin->labels) && count < SAMPLE_LABELS_MAX;) {
+        const char *key = origin->labels->text + at, *value = key + strlen(key) + 1;
         labels[count++] =
             (struct label){profile_string(profile, key), profile_string(profile, value)};
-        at = value + strlen(value) + 1 - text;
+        at += strlen(key) + 1 + strlen(value) + 1;
     }
     return count;
 }
 
-bool places_add_sample(struct places *places, const struct stack *stack, const int64_t *values) {
-    static const char *const markers[] = {[STACK_CUT] = FRAME_CUT,
-                                          [STACK_LOST] = FRAME_LOST,
-                                          [STACK_RUNNING] = FRAME_RUNNING,
-                                          [STACK_UNAVAILABLE] = FRAME_UNAVAILABLE};
-    struct profile *profile = places->profile;
-    uint32_t frames[STACK_FRAMES_MAX + 1];
-    size_t count = 0;
-    enum stack_end end = stack->frame_count > STACK_FRAMES_MAX ? STACK_CUT : stack->end;
-    for (size_t i = 0; i < MIN(stack->frame_count, STACK_FRAMES_MAX); i++) {
-        uint64_t address = frame_address(stack->frames[i]);
-        if (places->drops_own_frames && address >= host->code_start && address < host->code_end)
-            continue;
-        struct place place = find_place(places, stack->frames[i]);
-        if (!place.holds_code) {
-            end = STACK_CUT;
-            break;
-        }
-        frames[count++] = place.location;
-    }
-    if (end == STACK_WHOLE && count == 0)
-        end = STACK_CUT;
-    if (end != STACK_WHOLE)
-        frames[count++] = profile_named_location(profile, markers[end]);
-
-    struct label labels[SAMPLE_LABELS_MAX];
-    profile_add_sample(profile, frames, count, labels, make_labels(profile, stack, labels), values);
-    return end == STACK_WHOLE;
+bool builder_add_stack(struct builder *builder, const uint64_t *frames, size_t count,
+                       const int64_t *values) {
+    return add_sample(builder, frames, count, NULL, 0, values);
 }
 
-int places_status(const struct places *places) {
-    return places->failed ? -ENOMEM : profile_status(places->profile);
+bool builder_add_origin(struct builder *builder, const struct origin *origin,
+                        const int64_t *values) {
+    struct label labels[SAMPLE_LABELS_MAX];
+    size_t label_count = make_labels(builder->profile, origin, labels);
+    return add_sample(builder, origin->stack->frames, stack_depth(origin->stack), labels,
+                      label_count, values);
+}
+
+int builder_finish(struct builder *builder, struct profile **out) {
+    int r = builder->failed ? -ENOMEM : profile_status(builder->profile);
+    if (r == 0)
+        *out = TAKE_PTR(builder->profile);
+    return r;
 }

@@ -1,41 +1,30 @@
-/* Which object each address of this process belongs to, and stacks turned into samples.
- * Our threads. */
+/* Turns stacks of this process's frames into the samples of a profile. Our threads. */
 #pragma once
 
-#include "core/collect/stacks.h"
-#include "core/procfs/proc.h"
+#include "core/collect/event.h"
+#include "core/procfs/objects.h"
 #include "lib/profile/profile.h"
-#include "lib/symbol/symbolize.h"
 
-/* Frames for a thread with no stack, beside those of profile.h. */
-#define FRAME_RUNNING "[running]"
-#define FRAME_UNAVAILABLE "[unavailable]"
-
-struct places {
-    struct symbol_module *modules; /* loaded or not, oldest first */
-    const struct module *records;  /* the preload's, in the same order */
-    size_t module_count;
-
-    struct buffer maps;
-    struct proc_range *ranges; /* the executable ones; none without /proc */
-    size_t range_count;
-
-    /* For places_add_sample(). */
+struct builder {
     struct profile *profile;
-    struct place *known;
-    size_t known_count, known_capacity;
+    struct objects objects;
+    bool keeps_own_frames, failed;
+
+    /* The location of each frame seen so far. */
+    struct located_frame *located;
+    size_t located_count, located_capacity;
     struct hash_index index;
-    bool drops_own_frames, failed;
 };
 
-int places_init(struct places *places);
-void places_done(struct places *places);
+/* Starts a profile that has the mappings of the loaded objects, and no types yet. */
+int builder_init(struct builder *builder, bool keeps_own_frames);
+void builder_done(struct builder *builder);
 
-/* Gives the profile the mappings of the loaded objects, and makes it the one that samples go to. */
-void places_attach(struct places *places, struct profile *profile);
+/* Both add a sample, and return whether its stack is cut. An address that holds no code cuts it. */
+bool builder_add_stack(struct builder *builder, const uint64_t *frames, size_t count,
+                       const int64_t *values);
+bool builder_add_origin(struct builder *builder, const struct origin *origin,
+                        const int64_t *values);
 
-/* Returns whether the stack is whole: an address that holds no code cuts it. */
-bool places_add_sample(struct places *places, const struct stack *stack, const int64_t *values);
-
-/* 0, or -ENOMEM if any sample could not be added. */
-int places_status(const struct places *places);
+/* Hands the profile over. -ENOMEM if anything could not be added to it. */
+int builder_finish(struct builder *builder, struct profile **out);

@@ -1,9 +1,9 @@
 /* Captures: any number at once, each at its own rate, fed by the one sampler. Our threads. */
 #pragma once
 
+#include "abi/heap.h"
 #include "base/error.h"
 #include "lib/profile/profile.h"
-#include "preload/heap/control.h"
 #include "settings/settings.h"
 
 #define CAPTURES_MAX 16
@@ -20,14 +20,9 @@ struct capture_options {
 
 struct capture;
 
-void captures_init(void);
-
 /* Whether the collector's thread may run. Captures go on while it does not, as far as the ring
  * holds. */
 void captures_set_threads_allowed(bool allowed);
-
-/* Before exec: no signal may be left on its way that the kernel would not drop. */
-void captures_prepare_exec(void);
 
 /* -EPERM: switched off. -EBUSY: another is guarded. -EAGAIN: too many. */
 int capture_start(const struct capture_options *options, struct error *error, struct capture **out);
@@ -42,9 +37,6 @@ DEFINE_CLEANUP(struct capture *, capture_free)
 
 /* What it has so far, without names. */
 int capture_profile(struct capture *capture, struct profile **out);
-
-/* Where every thread is now. */
-int capture_threads(bool merge_threads, struct error *error, struct profile **out);
 
 /* Switches heap sampling as the guard allows. -EBUSY: activating under the guard. */
 int captures_set_heap_active(bool active);

@@ -1,184 +1,254 @@
-/* The collector: empties the ring into the running captures. Its thread ends with the last. */
-#include "core/collect/internal.h"
+#include "core/collect/collector.h"
+
+#include <sys/eventfd.h>
 
 #include "abi/host.h"
 #include "core/rewalk/finish.h"
-#include "core/sources/perf.h"
-#include "core/sources/strays.h"
 
-/* Waking costs more than a round's work. The handler wakes it early if the ring fills. */
-#define ROUND NS_PER_S
+/* Soon after the start, for the threads that were starting just then. */
+#define FIRST_TENDING (100 * NS_PER_MS)
 
-/* At first, and while new threads wait for their perf events. */
-#define SHORT_ROUND (100 * NS_PER_MS)
-#define WALL_PERIOD_MIN NS_PER_MS
+#define FOREACH_CAPTURE(capture)                                                                   \
+    for (struct capture *capture = collector.running; capture; capture = capture->next)
+#define FOREACH_RUNNING_KIND(kind)                                                                 \
+    for (size_t kind = 0; kind < CAPTURE_KIND_COUNT; kind++)                                       \
+        if (collector.periods[kind] != 0)
 
-#define FOREACH_CAPTURE(capture, wanted)                                                           \
-    for (struct capture *capture = captures.running; capture; capture = capture->next)             \
-        if (capture->options.kind == (wanted))
+struct collector collector;
 
-/* Whole periods of the capture's own, with the rest carried over. The sampler may run faster than
- * this capture, and the carry is kept by thread so that threads that take turns are all seen. */
-static void add_time(struct capture *capture, struct stack stack, int64_t ns) {
-    int64_t *credit = &capture->credit[(unsigned)stack.tid % CREDIT_BUCKETS];
-    int64_t period = capture->options.period, count = (*credit += ns) / period;
-    *credit -= count * period;
+void collector_init(const struct source *const sources[CAPTURE_KIND_COUNT]) {
+    collector = (struct collector){.sources = sources};
+    store_init();
+}
+
+int64_t program_cpu_ns(void) {
+    /* Ours first: reading a thread's clock also brings the process's up to date. */
+    int64_t ours = host->own_cpu_ns();
+    return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - ours;
+}
+
+/* The two values that an event adds to a capture. False if it adds nothing. */
+static bool weigh(struct capture *capture, const struct event *event, int64_t values[2]) {
+    int64_t period = capture->options.period;
+    if (collector.sources[event->kind]->weighing == WEIGH_ONE_IN_PERIOD) {
+        values[0] = period;
+        return !__builtin_mul_overflow(period, event->weight, &values[1]);
+    }
+    /* The sampler may run faster than this capture. What is short of a period is carried over for
+     * each thread apart, so that threads that take turns are all seen. */
+    int64_t *carry = &capture->carry[(uint64_t)event->origin.tid % CARRY_BUCKETS];
+    *carry += event->weight;
+    values[0] = *carry / period;
+    values[1] = values[0] * period;
+    *carry -= values[1];
+    return values[0] > 0;
+}
+
+static void add_event(struct capture *capture, const struct event *event) {
+    int64_t values[2];
+    capture->tally.events++;
+    if (!weigh(capture, event, values))
+        return;
+    struct origin origin = event->origin;
     if (capture->options.merge_threads)
-        stack.tid = 0, stack.thread_name = NULL;
-    if (count > 0)
-        stacks_add(&capture->stacks, &stack, (int64_t[]){count, count * period});
+        origin_set_thread(&origin, 0, "");
+    sums_add(&capture->tally.sums, &origin, values);
 }
 
-static void add_wall_time(const struct stack *stack, int64_t ns, void *unused) {
-    (void)unused;
-    FOREACH_CAPTURE(capture, CAPTURE_WALL) {
-        add_time(capture, *stack, ns);
+void collector_emit(const struct event *event) {
+    FOREACH_CAPTURE(capture) {
+        if (capture->options.kind == event->kind)
+            add_event(capture, event);
+    }
+    FOREACH_RUNNING_KIND(kind) {
+        if (collector.sources[kind]->observe)
+            collector.sources[kind]->observe(event);
     }
 }
 
-static void take_record(const struct record *record) {
-    if (!captures.running)
-        return;
-    struct stack stack = {
-        record->frames,     record->frame_count, record->is_cut ? STACK_CUT : STACK_WHOLE,
-        record->tid,        record->thread_name, record_labels(record),
-        record->labels_size};
-    uint64_t frames[STACK_FRAMES_MAX];
-    if (record->has_snapshot) {
-        const struct snapshot *snapshot = record_snapshot(record);
-        struct walk walk = {
-            .frames = frames, .count = stack.frame_count, .capacity = STACK_FRAMES_MAX};
-        stack.frames = memcpy(frames, record->frames, stack.frame_count * sizeof *frames);
-        if (finish_walk(snapshot, snapshot->stack, &walk) == WALK_COMPLETE)
-            stack.end = STACK_WHOLE;
-        stack.frame_count = walk.count;
-    }
-    captures.samples++;
-    captures.cut_samples += stack.end != STACK_WHOLE;
+static struct stack *finish_stack(const struct raw_sample *sample) {
+    uint64_t frames[STACK_FRAMES_MAX + 1];
+    memcpy(frames, sample->frames, sample->frame_count * sizeof *frames);
+    struct walk walk = {
+        .frames = frames, .count = sample->frame_count, .capacity = STACK_FRAMES_MAX};
+    bool is_cut = sample->is_cut;
+    if (sample->snapshot)
+        is_cut = finish_walk(sample->snapshot, sample->snapshot->stack, &walk) != WALK_COMPLETE;
+    if (is_cut)
+        frames[walk.count++] = MARKER_FRAME(MARKER_CUT);
+    collector.samples++;
+    collector.cut_samples += is_cut;
+    return stack_intern(frames, walk.count);
+}
 
-    if (record->kind == RECORD_OBJECT) {
-        FOREACH_CAPTURE(capture, CAPTURE_OBJECT) {
-            int64_t count = capture->options.period, bytes;
-            if (!__builtin_mul_overflow(count, record->weight, &bytes))
-                stacks_add(&capture->stacks, &stack, (int64_t[]){count, bytes});
-        }
+static void emit_sample(const struct raw_sample *sample) {
+    if (!collector.running)
         return;
+    _cleanup_(stack_unrefp) struct stack *stack = finish_stack(sample);
+    _cleanup_(labels_unrefp) struct labels *labels = NULL;
+    struct event event = {sample->kind, sample->time_ns, sample->weight, {stack}};
+    if (sample->labels_size > 0) {
+        labels = labels_intern(sample->labels, sample->labels_size);
+        event.origin = (struct origin){labels ? stack : NULL, labels};
     }
-    FOREACH_CAPTURE(capture, CAPTURE_CPU) {
-        capture->signals++;
-        add_time(capture, stack, record->weight);
-    }
-    if (captures.wall)
-        wall_note_cpu_sample(captures.wall, &stack);
+    origin_set_thread(&event.origin, sample->tid, sample->thread_name);
+    collector_emit(&event);
 }
 
 void collector_drain(void) {
-    host->ring_drain(host->ring, take_record);
-    int64_t lost_ns = atomic_exchange(&host->ring->lost_ns, 0);
-    int64_t lost_objects = atomic_exchange(&host->ring->lost_objects, 0);
-    captures.lost_ns += lost_ns;
-    FOREACH_CAPTURE(capture, CAPTURE_CPU) {
-        capture->dropped += lost_ns;
-    }
-    FOREACH_CAPTURE(capture, CAPTURE_OBJECT) {
-        capture->dropped += lost_objects * capture->options.period;
+    int64_t dropped[CAPTURE_KIND_COUNT];
+    host->samples_drain(emit_sample, dropped);
+    collector.lost_ns += dropped[CAPTURE_CPU];
+    FOREACH_CAPTURE(capture) {
+        capture->tally.dropped += dropped[capture->options.kind];
     }
 }
 
-static void keep_up_with_threads(void) {
-    if (captures.sampler_period != 0) {
-        host->reclaim_signal();
-        strays_update();
+void collector_flush(void) {
+    collector_drain();
+    FOREACH_RUNNING_KIND(kind) {
+        if (collector.sources[kind]->flush)
+            collector.sources[kind]->flush();
     }
-    perf_update(now_ns() < captures.no_perf_until ? 0 : captures.perf_period);
+}
+
+static void unlink_capture(struct capture *capture) {
+    struct capture **link = &collector.running;
+    while (*link != capture)
+        link = &(*link)->next;
+    *link = capture->next;
+    collector.count--;
+    collector_reconfigure();
+}
+
+int collector_add(struct capture *capture) {
+    /* What happened before now belongs to the other captures alone. */
+    collector_flush();
+    struct sampler_status sampler;
+    host->sampler_get_status(&sampler);
+    capture->tally = (struct tally){.wall_clock_ns = clock_ns(CLOCK_REALTIME),
+                                    .started_ns = now_ns(),
+                                    .program_cpu_at_start = program_cpu_ns(),
+                                    .refused_timers_at_start = sampler.refused_timers};
+    capture->deadline = add_saturated(capture->tally.started_ns, capture->options.duration_ns);
+    capture->next = collector.running;
+    collector.running = capture;
+    collector.count++;
+
+    int r = collector_reconfigure();
+    if (r < 0) {
+        unlink_capture(capture);
+        sums_done(&capture->tally.sums);
+        return r;
+    }
+    if (capture->options.guarded) {
+        collector.guard = capture;
+        host->heap_set_paused(true);
+    }
+    collector.started++;
+    return 0;
+}
+
+void collector_end(struct capture *capture) {
+    if (capture->ended)
+        return;
+    collector_flush();
+    capture->ended = true;
+    capture->tally.ended_ns = now_ns();
+    capture->tally.program_cpu_at_end = program_cpu_ns();
+    unlink_capture(capture);
+    if (collector.guard == capture) {
+        collector.guard = NULL;
+        host->heap_set_paused(false);
+    }
+    if (capture->options.ended_fd >= 0)
+        eventfd_write(capture->options.ended_fd, 1);
 }
 
 /* Returns when the next capture is due to end. */
 static int64_t end_overdue(void) {
     int64_t deadline = NEVER;
-    for (struct capture *capture = captures.running, *next; capture; capture = next) {
+    for (struct capture *capture = collector.running, *next; capture; capture = next) {
         next = capture->next;
         if (capture->deadline <= now_ns())
-            capture_end_locked(capture);
+            collector_end(capture);
         else
             deadline = MIN(deadline, capture->deadline);
     }
     return deadline;
 }
 
-static void *run(void *unused) {
-    int64_t round_at = now_ns() + SHORT_ROUND, tick_at = 0;
-    lock_acquire(&captures.lock);
-    for (;;) {
-        uint32_t wake = host->ring->wake;
-        int64_t deadline = end_overdue(), now = now_ns();
-        if (!captures.running || !captures.threads_allowed)
-            break;
-        if (captures.wall && now >= tick_at) {
-            wall_tick(captures.wall);
-            /* Each look counts for the time since the last, so a slow tick only lowers the rate. */
-            int64_t period = MAX(captures.wall_period, 4 * (now_ns() - now));
-            tick_at = now + period - (int64_t)(hash_mix(0, now) % (period / 4)) + period / 8;
-        }
-        collector_drain();
-        if (now >= round_at) {
-            keep_up_with_threads();
-            round_at = now + (captures.perf_period != 0 ? SHORT_ROUND : ROUND);
-        }
-        deadline = MIN(MIN(deadline, round_at), captures.wall ? tick_at : NEVER);
-        lock_release(&captures.lock);
-        futex_wait(&host->ring->wake, wake, deadline);
-        lock_acquire(&captures.lock);
+/* Returns when a source is next due. */
+static int64_t tend_sources(void) {
+    int64_t due = NEVER;
+    FOREACH_RUNNING_KIND(kind) {
+        int64_t next =
+            collector.sources[kind]->tend ? collector.sources[kind]->tend(now_ns()) : due;
+        due = MIN(due, next);
     }
-    captures.collector_runs = false;
-    lock_release(&captures.lock);
+    return due;
+}
+
+/* Waking costs more than a round's work, so it sleeps until something is due. The signal handler
+ * wakes it early if the ring fills. */
+static void *run(void *unused) {
+    int64_t sampler_due = now_ns() + FIRST_TENDING;
+    lock_acquire(&collector.lock);
+    for (;;) {
+        uint32_t ticket = host->samples_ticket();
+        int64_t next_end = end_overdue();
+        if (!collector.running || !collector.threads_allowed)
+            break;
+        int64_t source_due = tend_sources();
+        collector_drain();
+        if (now_ns() >= sampler_due)
+            sampler_due = now_ns() + host->sampler_tend();
+        lock_release(&collector.lock);
+        host->samples_wait(ticket, MIN(next_end, MIN(source_due, sampler_due)));
+        lock_acquire(&collector.lock);
+    }
+    collector.thread_runs = false;
+    lock_release(&collector.lock);
     return unused;
 }
 
-static int64_t shortest_period(enum capture_kind kind) {
-    int64_t period = NEVER;
-    FOREACH_CAPTURE(capture, kind) {
-        period = MIN(period, capture->options.period);
+static int configure_sampler(void) {
+    struct sampler_rates rates = {0};
+    FOREACH_RUNNING_KIND(kind) {
+        if (collector.sources[kind]->request_rates)
+            collector.sources[kind]->request_rates(collector.periods[kind], &rates);
     }
-    return period;
+    /* Perf events are descriptors of our threads, and so cannot outlive them. */
+    if (!collector.threads_allowed)
+        rates.precise_period_ns = 0;
+    return host->sampler_set_rates(&rates);
 }
 
-static int set_sampler(int64_t cpu, int64_t wall, int64_t objects) {
-    int64_t period = MIN(cpu, wall) == NEVER ? 0 : MAX(MIN(cpu, wall), PERIOD_MIN);
-    if (period != 0 && captures.sampler_period == 0)
-        host->reclaim_signal();
-    int r = period != captures.sampler_period ? host->timers_set_period(period) : 0;
-    if (r == 0)
-        captures.sampler_period = period;
-    if (captures.sampler_period == 0)
-        strays_release();
-    bool beyond_tick = cpu < *host->kernel_tick_ns && captures.threads_allowed;
-    captures.perf_period = beyond_tick ? MAX(cpu, PERIOD_MIN) : 0;
-    keep_up_with_threads();
-    return r ?: host->objects_set_interval(objects == NEVER ? 0 : objects);
+static int configure_sources(void) {
+    int first_error = 0;
+    for (size_t kind = 0; kind < CAPTURE_KIND_COUNT; kind++) {
+        const struct source *source = collector.sources[kind];
+        int r = source->configure ? source->configure(collector.periods[kind]) : 0;
+        first_error = first_error ?: r;
+    }
+    return first_error;
 }
 
 int collector_reconfigure(void) {
-    int64_t wall = shortest_period(CAPTURE_WALL);
-    int r = set_sampler(shortest_period(CAPTURE_CPU), wall, shortest_period(CAPTURE_OBJECT));
-
-    captures.wall_period = MAX(wall, WALL_PERIOD_MIN);
-    if (wall == NEVER && captures.wall) {
-        wall_free(TAKE_PTR(captures.wall));
-    } else if (wall != NEVER && !captures.wall) {
-        captures.wall = wall_new(add_wall_time);
-        if (!captures.wall || wall_tick(captures.wall) < 0)
-            return -ENOMEM;
+    memset(collector.periods, 0, sizeof collector.periods);
+    FOREACH_CAPTURE(capture) {
+        shorten_period(&collector.periods[capture->options.kind], capture->options.period);
     }
-
-    if (!captures.running) {
+    int sampler_error = configure_sampler();
+    int r = configure_sources() ?: sampler_error;
+    if (!collector.running) {
         collector_drain();
-        host->ring_release(host->ring);
+        host->samples_release();
     }
-    futex_post(&host->ring->wake);
-    if (r == 0 && captures.running && captures.threads_allowed && !captures.collector_runs) {
+    host->samples_wake();
+    if (r == 0 && collector.running && collector.threads_allowed && !collector.thread_runs) {
         r = host->spawn("profhttp-gather", run, NULL);
-        captures.collector_runs = r == 0;
+        collector.thread_runs = r == 0;
     }
     return r;
 }

@@ -5,7 +5,8 @@ collect_lib = static_library(
     'capture.c',
     'collector.c',
     'report.c',
-    'stacks.c',
+    'store.c',
+    'sums.c',
   ),
   dependencies: [rewalk_dep],
 )

@@ -1,198 +1,119 @@
-/* A capture as a profile, with all that was lost or cut short counted in it. */
-#include "core/collect/internal.h"
+#include "core/collect/report.h"
 
-#include "abi/host.h"
-#include "core/collect/builder.h"
-
-#define THREADS_PERIOD (4 * NS_PER_MS)
-#define THREADS_WAIT (300 * NS_PER_MS)
-
-struct tally {
-    int64_t all[2], cut, unavailable;
-};
-
-static void add_stacks(const struct stacks *stacks, struct places *places, struct tally *tally) {
-    struct stack stack;
-    int64_t values[2];
-    for (size_t cursor = 0; stacks_next(stacks, &cursor, &stack, values);) {
-        bool whole = places_add_sample(places, &stack, values);
-        tally->all[0] += values[0];
-        tally->all[1] = add_saturated(tally->all[1], values[1]);
-        tally->cut += !whole && stack.end <= STACK_CUT ? values[0] : 0;
-        tally->unavailable += stack.end == STACK_UNAVAILABLE ? values[0] : 0;
+void report_add_sums(struct report *report, const struct sums *sums) {
+    for (size_t i = 0; i < sums->count; i++) {
+        const struct sum *sum = &sums->items[i];
+        bool is_cut = builder_add_origin(&report->builder, &sum->origin, sum->values);
+        for (size_t k = 0; k < 2; k++) {
+            report->collected[k] = add_saturated(report->collected[k], sum->values[k]);
+            report->all[k] = add_saturated(report->all[k], sum->values[k]);
+        }
+        if (is_cut)
+            report->cut += sum->values[0];
+        if (stack_ends_in(sum->origin.stack, MARKER_UNAVAILABLE))
+            report->unavailable += sum->values[0];
     }
 }
 
-static void add_lost(struct places *places, int64_t count, int64_t amount, struct tally *tally,
-                     const char *why) {
+void report_add_lost(struct report *report, int64_t count, int64_t amount, const char *why) {
     if (count <= 0)
         return;
-    places_add_sample(places, &(struct stack){.end = STACK_LOST}, (int64_t[]){count, amount});
-    profile_comment(places->profile, "Warning: %lld samples are shown as " FRAME_LOST ": %s",
-                    (long long)count, why);
-    tally->all[0] += count;
-    tally->all[1] += amount;
+    builder_add_stack(&report->builder, &(uint64_t){MARKER_FRAME(MARKER_LOST)}, 1,
+                      (int64_t[]){count, amount});
+    profile_comment(report->builder.profile,
+                    "Warning: %lld samples are shown as " FRAME_LOST ": %s", (long long)count, why);
+    report->all[0] += count;
+    report->all[1] += amount;
 }
 
-/* CPU time that no signal reported, if it is more than chance explains. */
-static void add_unsampled(const struct capture *capture, struct places *places,
-                          struct tally *tally) {
-    int64_t used = capture->program_cpu_ns + (capture->ended ? 0 : program_cpu_ns());
-    int64_t period = capture->options.period, missing = used - tally->all[1];
-    int cause;
-    bool refused = host->timers_refused(&cause) != capture->refusals;
-    if (missing < (refused ? 0 : used / 8 + 4 * period + 25 * *host->kernel_tick_ns))
-        return;
-    struct error why;
-    if (refused)
-        error_format(&why, "some threads got no timer (%s); raise ulimit -i", errno_text(cause));
-    else
-        error_format(&why,
-                     "the time of threads that had SIGPROF blocked, or were starting or ending");
-    add_lost(places, missing / period, missing / period * period, tally, why.message);
+static double hz_of(const struct capture_options *options) {
+    return (double)NS_PER_S / (double)options->period;
 }
 
-static void describe_gaps(const struct stacks *stacks, struct profile *profile,
-                          const struct tally *tally) {
-    if (tally->cut > 0)
+void report_rate_reached(struct report *report, double hz) {
+    double asked = hz_of(report->options);
+    if (report->collected[0] > 0 && hz < asked * 0.9 && asked > 100)
+        profile_comment(report->builder.profile,
+                        "Rate reached (Hz): %.0f; each sample is weighted to keep the totals", hz);
+}
+
+void report_gaps(struct report *report, const struct sums *sums) {
+    struct profile *profile = report->builder.profile;
+    if (report->cut > 0)
         profile_comment(profile,
                         "%s: %lld of %lld samples have a stack that was too deep or could not be "
                         "followed; they are under " FRAME_CUT,
-                        tally->cut * 100 >= tally->all[0] ? "Warning" : "Cut stacks",
-                        (long long)tally->cut, (long long)tally->all[0]);
-    if (tally->unavailable > 0)
+                        report->cut * 100 >= report->all[0] ? "Warning" : "Cut stacks",
+                        (long long)report->cut, (long long)report->all[0]);
+    if (report->unavailable > 0)
         profile_comment(profile, "Warning: the stacks of blocked threads are unavailable: there is "
                                  "no /proc, or the process is not dumpable, as after setuid");
-    if (stacks->shortened)
+    if (sums->shortened)
         profile_comment(profile, "Warning: the capture reached its memory limit, and kept only the "
                                  "innermost frames of later stacks");
 }
 
-static void describe_time(const struct capture *capture, struct profile *profile,
-                          const struct tally *tally) {
-    double hz = (double)NS_PER_S / (double)capture->options.period;
-    profile_comment(profile, "Sampling frequency (Hz): %.0f", hz);
-    double reached = capture->options.kind == CAPTURE_WALL
-                         ? (double)NS_PER_S / (double)MAX(capture->options.period, NS_PER_MS)
-                         : (double)capture->signals * NS_PER_S / (double)MAX(tally->all[1], 1);
-    if (tally->all[0] > 0 && reached < hz * 0.9 && hz > 100)
-        profile_comment(profile,
-                        "Rate reached (Hz): %.0f; each sample is weighted to keep the totals",
-                        reached);
-}
+static void add_header(const struct report *report, const struct source *source) {
+    struct profile *profile = report->builder.profile;
+    profile_add_type(profile, source->count.type, source->count.unit);
+    profile_add_type(profile, source->amount.type, source->amount.unit);
+    profile_set_period(profile, source->period.type, source->period.unit, report->options->period);
+    if (source->default_type)
+        profile->default_type = profile_string(profile, source->default_type);
 
-static void add_types(const struct capture_options *options, struct profile *profile) {
-    if (options->kind == CAPTURE_OBJECT) {
-        profile_add_type(profile, "alloc_objects", "count");
-        profile_add_type(profile, "alloc_space", "bytes");
-        profile_set_period(profile, "allocations", "count", options->period);
-        profile->default_type = profile_string(profile, "alloc_objects");
-    } else {
-        profile_add_type(profile, "samples", "count");
-        profile_add_type(profile, capture_kind_name(options->kind), "nanoseconds");
-        profile_set_period(profile, capture_kind_name(options->kind), "nanoseconds",
-                           options->period);
-    }
-}
-
-static void report(const struct capture *capture, struct places *places) {
-    const struct capture_options *options = &capture->options;
-    struct profile *profile = places->profile;
-    add_types(options, profile);
-    profile->time_ns = capture->wall_clock_ns;
-    profile->duration_ns = (capture->ended ? capture->ended_ns : now_ns()) - capture->started_ns;
+    profile->time_ns = report->tally->wall_clock_ns;
+    profile->duration_ns = report->tally->ended_ns - report->tally->started_ns;
     int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
     profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
+    if (source->weighing == WEIGH_TIME)
+        profile_comment(profile, "Sampling frequency (Hz): %.0f", hz_of(report->options));
+}
 
-    struct tally tally = {0};
-    bool timed = options->kind != CAPTURE_OBJECT;
-    places->drops_own_frames = options->kind != CAPTURE_CPU;
-    add_stacks(&capture->stacks, places, &tally);
-    if (timed)
-        describe_time(capture, profile, &tally);
+static void add_losses(struct report *report, const struct source *source) {
+    const struct tally *tally = report->tally;
+    const char *too_fast = "they came faster than they could be collected; ask for a lower rate";
+    int64_t period = report->options->period;
+    report_add_lost(report, tally->sums.lost[0], tally->sums.lost[1],
+                    "the capture reached its memory limit");
+    if (source->weighing == WEIGH_TIME)
+        report_add_lost(report, tally->dropped / period, tally->dropped / period * period,
+                        too_fast);
+    else
+        report_add_lost(report, tally->dropped * period, 0, too_fast);
+}
 
-    const int64_t *no_room = capture->stacks.lost;
-    int64_t dropped = timed ? capture->dropped / options->period : capture->dropped;
-    add_lost(places, no_room[0], no_room[1], &tally, "the capture reached its memory limit");
-    add_lost(places, dropped, timed ? dropped * options->period : 0, &tally,
-             "they came faster than they could be collected; ask for a lower rate");
-    if (options->kind == CAPTURE_CPU)
-        add_unsampled(capture, places, &tally);
-    describe_gaps(&capture->stacks, profile, &tally);
+/* The only part of making a report that holds up the collector. */
+static int copy_tally(struct capture *capture, struct tally *copy) {
+    HOLD(&collector.lock);
+    if (!capture->ended)
+        collector_flush();
+    *copy = capture->tally;
+    if (!capture->ended) {
+        copy->ended_ns = now_ns();
+        copy->program_cpu_at_end = program_cpu_ns();
+    }
+    return sums_copy(&capture->tally.sums, &copy->sums);
 }
 
 int capture_profile(struct capture *capture, struct profile **out) {
-    _cleanup_(places_done) struct places places;
-    _cleanup_(profile_freep) struct profile *profile = profile_new();
-    int r = places_init(&places);
-    if (r < 0 || !profile)
-        return r ?: -ENOMEM;
-    places_attach(&places, profile);
-
-    if (capture_has_ended(capture)) {
-        report(capture, &places);
-    } else {
-        HOLD(&captures.lock);
-        collector_drain();
-        if (captures.wall)
-            wall_flush(captures.wall);
-        report(capture, &places);
-    }
-    r = places_status(&places);
-    if (r == 0)
-        *out = TAKE_PTR(profile);
-    return r;
-}
-
-static void add_thread(const struct stack *stack, int64_t count, void *stacks) {
-    stacks_add(stacks, stack, (int64_t[]){count, 0});
-}
-
-static void add_any_thread(const struct stack *stack, int64_t count, void *stacks) {
-    struct stack nameless = *stack;
-    nameless.tid = 0;
-    nameless.thread_name = NULL;
-    add_thread(&nameless, count, stacks);
-}
-
-/* Blocked threads are there at once; a running one needs a tick of its timer. */
-static void take_threads(bool merge_threads, struct stacks *stacks) {
-    for (int64_t deadline = now_ns() + THREADS_WAIT;; sleep_ns(THREADS_PERIOD)) {
-        HOLD(&captures.lock);
-        collector_drain();
-        if (wall_current(captures.wall, NULL, NULL) == 0 || now_ns() > deadline) {
-            wall_current(captures.wall, merge_threads ? add_any_thread : add_thread, stacks);
-            return;
-        }
-    }
-}
-
-int capture_threads(bool merge_threads, struct error *error, struct profile **out) {
-    _cleanup_(stacks_done) struct stacks stacks = {0};
-    struct capture_options options = {CAPTURE_WALL, THREADS_PERIOD, NEVER, .ended_fd = -1};
-    struct capture *capture;
-    int r = capture_start(&options, error, &capture);
+    const struct source *source = collector.sources[capture->options.kind];
+    struct tally tally;
+    int r = copy_tally(capture, &tally);
     if (r < 0)
         return r;
-    take_threads(merge_threads, &stacks);
-    capture_free(capture);
 
-    _cleanup_(places_done) struct places places;
-    _cleanup_(profile_freep) struct profile *profile = profile_new();
-    r = places_init(&places);
-    if (r < 0 || !profile || stacks.shortened)
-        return r ?: -ENOMEM;
-    places_attach(&places, profile);
-    places.drops_own_frames = true;
-    profile_add_type(profile, "threads", "count");
-    profile_set_period(profile, "threads", "count", 1);
-    profile->time_ns = clock_ns(CLOCK_REALTIME);
-
-    struct tally tally = {0};
-    add_stacks(&stacks, &places, &tally);
-    describe_gaps(&stacks, profile, &tally);
-    r = places_status(&places);
-    if (r == 0)
-        *out = TAKE_PTR(profile);
+    struct report report = {.options = &capture->options, .tally = &tally};
+    r = builder_init(&report.builder, source->keeps_own_frames);
+    if (r == 0) {
+        add_header(&report, source);
+        report_add_sums(&report, &tally.sums);
+        add_losses(&report, source);
+        if (source->describe)
+            source->describe(&report);
+        report_gaps(&report, &tally.sums);
+        r = builder_finish(&report.builder, out);
+    }
+    builder_done(&report.builder);
+    free(tally.sums.items);
     return r;
 }

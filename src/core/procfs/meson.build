@@ -1,6 +1,7 @@
 procfs_lib = static_library(
   'procfs',
   files(
+    'objects.c',
     'own_name.c',
     'proc.c',
   ),

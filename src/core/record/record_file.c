@@ -1,6 +1,7 @@
 #include "core/record/record_file.h"
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/procfs/own_name.h"
 #include "core/render/render.h"
 #include "lib/profile/combine.h"

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "core/record/record_file.h"
 
@@ -48,7 +49,7 @@ static void complain(struct run_recording *recording, const char *what, const ch
 void run_recording_start(struct run_recording *recording) {
     const char *output = host->settings->output;
     /* Without %p, every process of the tree would write the same file. */
-    if (!output[0] || !(is_for_each_process() || host->tree->founder_pid == (uint64_t)getpid()))
+    if (!output[0] || !(is_for_each_process() || host->founded_tree()))
         return;
     recording->earlier_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct error error = {0};

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "core/record/record_file.h"

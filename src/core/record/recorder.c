@@ -1,6 +1,7 @@
 #include "core/record/recorder.h"
 
 #include "abi/host.h"
+#include "base/lock.h"
 #include "core/record/record_run.h"
 #include "core/record/record_signal.h"
 #include "lib/symbol/symbolize.h"

@@ -1,7 +1,7 @@
 #include "core/render/names.h"
 
 #include "base/lock.h"
-#include "core/collect/builder.h"
+#include "core/procfs/objects.h"
 
 /* How many profiles are named at a time. Naming one may hold a great deal of debug data. */
 #define AT_ONCE_MAX 2
@@ -26,12 +26,12 @@ static int wait_for_turn(const struct symbol_scope *scope) {
 }
 
 int names_list_objects(struct buffer *out) {
-    _cleanup_(places_done) struct places places;
-    int r = places_init(&places);
+    _cleanup_(objects_done) struct objects loaded;
+    int r = objects_init(&loaded);
     buffer_putc(out, ' ');
-    for (size_t i = 0; r == 0 && i < places.module_count; i++)
-        if (places.modules[i].header != 0)
-            buffer_printf(out, "%s ", places.modules[i].build_id);
+    for (size_t i = 0; r == 0 && i < loaded.module_count; i++)
+        if (loaded.modules[i].header != 0)
+            buffer_printf(out, "%s ", loaded.modules[i].build_id);
     return r ?: buffer_status(out);
 }
 
@@ -41,20 +41,20 @@ int names_resolve(struct profile *profile, struct symbol_scope scope, struct err
 
 int names_resolve_except(struct profile *profile, struct symbol_scope scope, const char *objects,
                          struct error *error) {
-    _cleanup_(places_done) struct places places;
-    int r = places_init(&places) ?: wait_for_turn(&scope);
+    _cleanup_(objects_done) struct objects loaded;
+    int r = objects_init(&loaded) ?: wait_for_turn(&scope);
     if (r < 0)
         return r;
 
-    for (size_t i = 0; i < places.module_count; i++) {
-        const struct symbol_module *module = &places.modules[i];
+    for (size_t i = 0; i < loaded.module_count; i++) {
+        const struct symbol_module *module = &loaded.modules[i];
         /* An address with no mapping can only mean an object that is still loaded. */
         bool is_gone = scope.own_addresses && module->header == 0;
         bool is_excepted = module->build_id[0] && strstr(objects, module->build_id);
         if (!is_gone && !is_excepted)
-            places.modules[scope.module_count++] = *module;
+            loaded.modules[scope.module_count++] = *module;
     }
-    scope.modules = places.modules;
+    scope.modules = loaded.modules;
     ever_resolved = true;
     r = symbolize(profile, &scope, error);
 

@@ -1,30 +1,22 @@
 #include "core/rewalk/blocked.h"
 
+#include <sys/syscall.h>
+
 #include "abi/host.h"
 #include "core/procfs/proc.h"
 #include "core/rewalk/finish.h"
 #include "core/rewalk/frame_pointer.h"
 
 static enum walk_end get_past_complex(struct walk *walk) {
-    struct snapshot snapshot = {
-        .registers = {[DWARF_PC] = walk->registers.pc,
-                      [DWARF_SP] = walk->registers.sp,
-                      [DWARF_FP] = walk->registers.fp},
-        .known = UINT64_C(1) << DWARF_PC | UINT64_C(1) << DWARF_SP |
-                 (uint64_t)!walk->fp_unknown << DWARF_FP,
-        .stack_start = walk->low,
-        .stack_size = walk->high - walk->low,
-        .first_frame = walk->count - 1,
-        .after_call = walk->after_call,
-    };
+    struct snapshot snapshot = {.stack_start = walk->low, .stack_size = walk->high - walk->low};
+    snapshot_start_at_last_frame(&snapshot, walk);
     return finish_walk(&snapshot, walk->copy, walk);
 }
 
-enum stack_end blocked_walk(const struct thread *thread, uintptr_t sp, uintptr_t pc, uint8_t *copy,
-                            uint64_t *frames, size_t *frame_count) {
-    bool on_stack = sp >= thread->stack_low && sp < thread->stack_high;
-    size_t size =
-        on_stack ? MIN(thread->stack_high - sp, BLOCKED_STACK_MAX) : BLOCKED_STACK_MAX / 4;
+bool blocked_walk(struct address_range stack, uintptr_t sp, uintptr_t pc, uint8_t *copy,
+                  uint64_t *frames, size_t *frame_count) {
+    bool on_stack = sp >= stack.start && sp < stack.end;
+    size_t size = on_stack ? MIN(stack.end - sp, BLOCKED_STACK_MAX) : BLOCKED_STACK_MAX / 4;
     size = proc_read_memory(sp, copy, size);
 
     /* The thread may wake at any moment and unload the code, so every address is a guess. */
@@ -42,7 +34,7 @@ enum stack_end blocked_walk(const struct thread *thread, uintptr_t sp, uintptr_t
     if (end == WALK_COMPLEX)
         end = get_past_complex(&walk);
     *frame_count = walk.count;
-    return end == WALK_COMPLETE ? STACK_WHOLE : STACK_CUT;
+    return end == WALK_COMPLETE;
 }
 
 const char *blocked_call_name(long number) {

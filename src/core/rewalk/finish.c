@@ -5,6 +5,7 @@
 #include <libunwind.h>
 
 #include "abi/host.h"
+#include "base/sys.h"
 
 /* Exported for libunwind's own ptrace and core-file back ends, but in no header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)

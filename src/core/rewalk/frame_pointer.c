@@ -27,17 +27,6 @@ static size_t skip_endbr(const uint8_t *code) {
     return memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
 }
 
-static uintptr_t function_start(uintptr_t address) {
-    struct dl_find_object found;
-    uintptr_t start = 0;
-    if (host->modules_pin() && _dl_find_object((void *)address, &found) == 0) {
-        struct cfi_object object = cfi_object_of(&found);
-        start = host->cfi_function_start(&object, address);
-    }
-    host->modules_unpin();
-    return start;
-}
-
 /* Through a PLT entry, if that is what the address is. */
 static uintptr_t final_target(uintptr_t address) {
     uint8_t code[16] = {0};
@@ -126,7 +115,7 @@ static uintptr_t find_frame(const struct walk *walk, uintptr_t function) {
 }
 
 enum walk_end frame_pointer_recover(struct walk *walk) {
-    uintptr_t function = function_start(walk->registers.pc - walk->after_call);
+    uintptr_t function = host->function_start(walk->registers.pc - walk->after_call);
     uintptr_t fp = HAS_LINK_REGISTER || function == 0 ? 0 : find_frame(walk, function);
     return fp != 0 ? walk_from(walk, fp) : WALK_CUT;
 }

@@ -7,7 +7,7 @@
  * qualify, neither counts. */
 #pragma once
 
-#include "preload/unwind/walk.h"
+#include "abi/walk.h"
 
 /* For a walk over a copy that ended with WALK_NEEDS_FP. Goes on, or leaves it and says cut. */
 enum walk_end frame_pointer_recover(struct walk *walk);

@@ -1,6 +1,9 @@
 #include "core/routes/busiest.h"
 
+#include <errno.h>
+
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/procfs/proc.h"
 
 #define NAMED_MAX 5

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/collect/capture.h"
 #include "core/procfs/own_name.h"
 #include "core/routes/handlers.h"
@@ -46,7 +47,7 @@ static int fill_page(const char *template, const char *root, const struct reques
     /* Links carry a pid only if the user chose one. Without it they lead to whichever process owns
      * the port, so they outlive this one. */
     bool is_chosen = params_get(&request->params, "pid") && !request->over_tree;
-    struct words uptime = describe_span(now_ns() - *host->start_ns);
+    struct words uptime = describe_span(now_ns() - host->start_ns());
     struct words heap_age = describe_span(clock_ns(CLOCK_REALTIME) - heap->active_since_ns);
     const struct template_field fields[] = {
         {"root", root},

@@ -1,5 +1,6 @@
 /* Heap profiles and the allocator's statistics. */
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/routes/deliver.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"

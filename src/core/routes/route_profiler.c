@@ -3,6 +3,7 @@
 
 #include "abi/host.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "core/routes/deliver.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
@@ -42,7 +43,7 @@ static void leave_in_working_folder(const struct profile *profile) {
     _cleanup_(buffer_done) struct buffer bytes = {0};
     const struct format *legacy;
     char path[64] = FILE_NAME;
-    if (host->tree->founder_pid != (uint64_t)getpid())
+    if (!host->founded_tree())
         snprintf(path, sizeof path, FILE_NAME ".%d", getpid());
     if (format_by_name("legacy", NULL, &legacy) == 0 && legacy->write(profile, NULL, &bytes) == 0)
         file_write_atomic(path, 0644, bytes.data, bytes.size);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "base/json_writer.h"
 #include "core/collect/capture.h"
 #include "core/procfs/own_name.h"
@@ -32,11 +33,12 @@ static void write_captures(struct json_writer *json, const struct captures_statu
 }
 
 static size_t program_thread_count(void) {
-    struct thread *threads;
     size_t alive = 0;
-    for (size_t i = 0, count = host->threads_all(&threads); i < count; i++)
-        if (threads[i].tid != 0)
-            alive++;
+    for (size_t slot = 0, count = host->thread_slots(); slot < count; slot++) {
+        struct thread_info thread;
+        host->thread_describe(slot, &thread);
+        alive += thread.tid != 0;
+    }
     return alive;
 }
 
@@ -58,7 +60,7 @@ int route_status(struct request *request, struct response *response) {
     json_write_number(&json, "pid", getpid());
     json_write_text(&json, "executable", host->executable);
     json_write_text(&json, "name", name);
-    json_write_seconds(&json, "uptime_seconds", now_ns() - *host->start_ns);
+    json_write_seconds(&json, "uptime_seconds", now_ns() - host->start_ns());
     json_write_seconds(&json, "cpu_seconds", clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     json_write_number_or_null(&json, "resident_bytes", has_stat, stat.resident_bytes);
     json_write_number(&json, "threads", program_thread_count());
@@ -104,7 +106,8 @@ int route_metrics(struct request *request, struct response *response) {
     (void)request;
     struct buffer *out = &response->body;
     struct captures_status captures;
-    int cause;
+    struct sampler_status sampler;
+    host->sampler_get_status(&sampler);
     captures_get_status(&captures);
     append_jemalloc_metrics(out);
     append_metric(out, "profhttp_captures_running", "Captures that run now.",
@@ -116,7 +119,7 @@ int route_metrics(struct request *request, struct response *response) {
     append_metric(out, "profhttp_lost_seconds_total", "CPU time whose samples were dropped.",
                   seconds(captures.lost_ns));
     append_metric(out, "profhttp_refused_timers_total", "Times that a thread got no timer.",
-                  (double)host->timers_refused(&cause));
+                  (double)sampler.refused_timers);
     append_metric(out, "profhttp_cpu_seconds_total", "CPU time of the profiler's own threads.",
                   seconds(host->own_cpu_ns()));
     append_metric(out, "profhttp_heap_sampling", "1 while allocations are being sampled.",

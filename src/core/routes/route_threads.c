@@ -7,6 +7,7 @@
 #include "core/routes/deliver.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
+#include "core/sources/threads.h"
 
 static int collect(struct request *request, const void *unused, struct error *error,
                    struct profile **out) {

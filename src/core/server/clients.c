@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "abi/host.h"
+#include "base/lock.h"
 
 /* How long a client may keep a thread waiting while no thread is free for other clients. */
 #define PATIENCE_FOR_REQUEST (40 * NS_PER_MS)

@@ -1,5 +1,6 @@
 #include "core/server/connection.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "abi/host.h"

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "abi/host.h"
+#include "base/lock.h"
 #include "core/server/clients.h"
 #include "core/server/connection.h"
 #include "lib/symbol/symbolize.h"

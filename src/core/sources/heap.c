@@ -1,12 +1,14 @@
 #include "core/sources/heap.h"
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "core/collect/builder.h"
 #include "lib/format/heap_dump.h"
 
-struct builder {
-    struct places places;
+struct heap_builder {
+    struct builder builder;
     bool takes_totals; /* of the dump */
     int64_t live, cut;
 };
@@ -21,32 +23,28 @@ int heap_profile_check(struct error *error) {
 
 static int add_stack(void *context, const uint64_t *frames, size_t count,
                      const int64_t dumped[HEAP_VALUE_COUNT]) {
-    struct builder *builder = context;
+    struct heap_builder *heap = context;
     int64_t values[HEAP_VALUE_COUNT];
     memcpy(values, dumped, sizeof values);
-    if (!builder->takes_totals)
+    if (!heap->takes_totals)
         values[HEAP_ALLOC_OBJECTS] = values[HEAP_ALLOC_SPACE] = 0;
     if (count == 0 || frames[0] == HEAP_FRAME_OURS ||
         (values[HEAP_ALLOC_SPACE] == 0 && values[HEAP_INUSE_SPACE] == 0))
         return 0;
 
-    bool cut = frames[count - 1] == HEAP_FRAME_CUT;
-    struct stack stack = {frames, count - cut, cut ? STACK_CUT : STACK_WHOLE};
-    builder->live += values[HEAP_INUSE_SPACE];
-    if (!places_add_sample(&builder->places, &stack, values))
-        builder->cut += values[HEAP_INUSE_SPACE];
+    heap->live += values[HEAP_INUSE_SPACE];
+    if (builder_add_stack(&heap->builder, frames, count, values))
+        heap->cut += values[HEAP_INUSE_SPACE];
     return 0;
 }
 
-static void add_totals(struct builder *builder) {
-    const struct stack_total *totals;
-    builder->takes_totals = true;
-    for (size_t i = 0, count = host->totals_all(&totals); i < count; i++) {
-        int64_t values[HEAP_VALUE_COUNT] = {[HEAP_ALLOC_SPACE] = (int64_t)totals[i].bytes};
-        values[HEAP_ALLOC_OBJECTS] =
-            (int64_t)((totals[i].objects + TOTALS_OBJECT_UNIT / 2) / TOTALS_OBJECT_UNIT);
-        if (values[HEAP_ALLOC_SPACE] > 0)
-            add_stack(builder, totals[i].frames, totals[i].frame_count, values);
+static void add_totals(struct heap_builder *heap) {
+    struct heap_total total;
+    heap->takes_totals = true;
+    for (size_t cursor = 0; host->heap_next_total(&cursor, &total);) {
+        int64_t values[HEAP_VALUE_COUNT] = {
+            [HEAP_ALLOC_OBJECTS] = total.objects, [HEAP_ALLOC_SPACE] = total.bytes};
+        add_stack(heap, total.frames, total.frame_count, values);
     }
 }
 
@@ -65,8 +63,8 @@ static void warn_of_other_memory(struct profile *profile) {
                         (anonymous - stats.resident) / MIB);
 }
 
-static void describe(const struct builder *builder, const struct heap_status *status) {
-    struct profile *profile = builder->places.profile;
+static void describe(const struct heap_builder *heap, const struct heap_status *status) {
+    struct profile *profile = heap->builder.profile;
     if (!status->from_start)
         profile_comment(
             profile, "Warning: sampling was activated %.0f s ago; earlier allocations are missing",
@@ -76,13 +74,13 @@ static void describe(const struct builder *builder, const struct heap_status *st
                         "Warning: sampling was paused for %.1f s by guarded CPU captures; "
                         "allocations made meanwhile are missing (guard=0 avoids the pause)",
                         (double)status->paused_ns / NS_PER_S);
-    if (builder->cut > 0)
+    if (heap->cut > 0)
         profile_comment(profile,
                         "%s: %lld of %lld live bytes have a stack that was too deep or could not "
                         "be followed; they are under " FRAME_CUT,
-                        builder->cut * 100 >= builder->live ? "Warning" : "Cut stacks",
-                        (long long)builder->cut, (long long)builder->live);
-    if (host->totals_overflowed())
+                        heap->cut * 100 >= heap->live ? "Warning" : "Cut stacks",
+                        (long long)heap->cut, (long long)heap->live);
+    if (status->totals_overflowed)
         profile_comment(profile,
                         "Warning: the table of stacks is full; for later ones, the %s "
                         "have only their innermost frames",
@@ -98,25 +96,21 @@ static int build(const struct buffer *dump, bool with_totals, struct error *erro
                  struct profile **out) {
     struct heap_status status;
     host->heap_get_status(&status);
-    _cleanup_(profile_freep) struct profile *profile = profile_new();
-    struct builder builder = {.takes_totals = with_totals && !status.is_builtin};
-    int r = places_init(&builder.places) ?: profile ? 0 : -ENOMEM;
+    struct heap_builder heap = {.takes_totals = with_totals && !status.is_builtin};
+    int r = builder_init(&heap.builder, true);
     if (r == 0) {
         uint64_t sample_bytes;
-        places_attach(&builder.places, profile);
-        heap_profile_init(profile, status.sample_bytes);
-        profile->time_ns = clock_ns(CLOCK_REALTIME);
-        r = heap_dump_scan(dump->data, dump->size, add_stack, &builder, error, &sample_bytes);
+        heap_profile_init(heap.builder.profile, status.sample_bytes);
+        heap.builder.profile->time_ns = clock_ns(CLOCK_REALTIME);
+        r = heap_dump_scan(dump->data, dump->size, add_stack, &heap, error, &sample_bytes);
     }
     if (r == 0) {
         if (with_totals && status.is_builtin)
-            add_totals(&builder);
-        describe(&builder, &status);
-        r = places_status(&builder.places);
+            add_totals(&heap);
+        describe(&heap, &status);
+        r = builder_finish(&heap.builder, out);
     }
-    places_done(&builder.places);
-    if (r == 0)
-        *out = TAKE_PTR(profile);
+    builder_done(&heap.builder);
     return r;
 }
 
@@ -138,18 +132,13 @@ int heap_profile_now(struct error *error, struct profile **out) {
 }
 
 static void comment_in_si(struct profile *profile, const char *key, size_t bytes) {
-    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
-    double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 1000 && unit + 1 < ELEMENTSOF(units); unit++)
-        value /= 1000;
-    profile_comment(profile, "%s: %.*f %s", key, unit > 0 ? 2 : 0, value, units[unit]);
+    profile_comment(profile, "%s: %s", key, text_bytes(bytes, AMOUNT_SI).text);
 }
 
 int heap_profile_peak(struct error *error, struct profile **out) {
     struct heap_peak peak = {0};
     struct heap_stats stats = {0};
-    int r = heap_profile_check(error) ?: host->peak_get(&peak);
+    int r = heap_profile_check(error) ?: host->heap_get_peak(&peak);
     host->heap_get_stats(&stats);
     if (r == 0 && stats.allocated - stats.own_allocated >= peak.bytes) {
         buffer_truncate(&peak.dump, 0);

@@ -5,16 +5,16 @@
 
 #include "abi/host.h"
 #include "base/file.h"
-#include "core/procfs/proc.h"
+#include "base/maps_line.h"
 
 #define SMAPS_SIZE_MAX (128 * MIB)
 
 /* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
  * mincore(), for which systemd's usual filter kills. */
-static size_t resident_in(int pagemap, uintptr_t start, uintptr_t end) {
+static size_t resident_in(int pagemap, struct address_range range) {
     size_t page = getpagesize(), pages = 0;
     uint64_t entries[4 * KIB];
-    for (uintptr_t at = start / page, limit = (end + page - 1) / page; at < limit;) {
+    for (uintptr_t at = range.start / page, limit = (range.end + page - 1) / page; at < limit;) {
         size_t wanted = MIN(limit - at, ELEMENTSOF(entries)) * sizeof *entries;
         ssize_t size = pread(pagemap, entries, wanted, (off_t)(at * sizeof *entries));
         if (size <= 0)
@@ -44,7 +44,7 @@ static bool is_shared_anonymous(const char *path) {
            startswith(path, "/memfd:") || startswith(path, "[anon_shmem:");
 }
 
-static size_t *part_of(const struct proc_range *range, const struct own_thread_info *own,
+static size_t *part_of(const struct maps_line *range, const struct own_thread_info *own,
                        size_t own_count, struct survey *survey, struct memory *memory) {
     const char *path = range->path;
     if (streq(path, "[stack]"))
@@ -66,7 +66,7 @@ static int read_smaps(struct survey *survey, struct memory *memory) {
     size_t own_count = host->own_threads(own), *part = &memory->unexplained, bytes = 0;
     int r = file_read("/proc/thread-self/smaps", SMAPS_SIZE_MAX, &text);
     for (char *rest = text.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
-        struct proc_range range;
+        struct maps_line range;
         const char *value = startswith(line, "Rss:");
         if (value) {
             bytes = strtoull(value, NULL, 10) * KIB;
@@ -74,7 +74,7 @@ static int read_smaps(struct survey *survey, struct memory *memory) {
             memory->resident += bytes;
         } else if (startswith(line, "VmFlags:")) {
             survey->unreserved += part == &memory->anonymous && strstr(line, " nr ") ? bytes : 0;
-        } else if (proc_parse_range(line, &range)) {
+        } else if (maps_line_parse(line, strlen(line), &range)) {
             part = part_of(&range, own, own_count, survey, memory);
         }
     }
@@ -82,21 +82,17 @@ static int read_smaps(struct survey *survey, struct memory *memory) {
 }
 
 static void find_stacks(int pagemap, struct memory *memory) {
-    struct thread *threads;
-    for (size_t i = 0, count = host->threads_all(&threads); i < count; i++) {
-        const struct thread *thread = &threads[i];
-        uintptr_t area = (uintptr_t)thread->area;
-        if (area)
-            move(&memory->anonymous, &memory->profiler,
-                 resident_in(pagemap, area, area + sizeof *thread->area));
+    for (size_t slot = 0, count = host->thread_slots(); slot < count; slot++) {
+        struct thread_info thread;
+        host->thread_describe(slot, &thread);
+        move(&memory->anonymous, &memory->profiler, resident_in(pagemap, thread.our_pages));
         /* The first slot is the main thread's, whose stack the kernel names. */
-        if (thread->tid != 0 && i > 0)
-            move(&memory->anonymous, &memory->stacks,
-                 resident_in(pagemap, thread->stack_low, thread->stack_high));
+        if (thread.tid != 0 && slot > 0)
+            move(&memory->anonymous, &memory->stacks, resident_in(pagemap, thread.stack));
     }
-    uintptr_t ring = (uintptr_t)host->ring->data;
-    move(&memory->anonymous, &memory->profiler,
-         resident_in(pagemap, ring, ring + host->ring->size));
+    struct sampler_status sampler;
+    host->sampler_get_status(&sampler);
+    move(&memory->anonymous, &memory->profiler, resident_in(pagemap, sampler.ring));
 }
 
 /* Metadata includes the leaves of a sparse tree, 2 MiB for each GiB of addresses in use. */
@@ -140,8 +136,8 @@ static void find_heap(int pagemap, const struct survey *survey, struct memory *m
     /* Without its ranges there are only upper bounds. With overcommit off, it does reserve. */
     size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
     size_t resident = status.is_builtin && pagemap >= 0 ? 0 : bound;
-    for (size_t i = 0, count = host->builtin_ranges(&ranges); i < count; i++)
-        resident += resident_in(pagemap, ranges[i].start, ranges[i].end);
+    for (size_t i = 0, count = host->heap_ranges(&ranges); i < count; i++)
+        resident += resident_in(pagemap, ranges[i]);
     split_heap(&stats, resident, memory);
 }
 

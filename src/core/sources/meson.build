@@ -1,11 +1,13 @@
 sources_lib = static_library(
   'sources',
   files(
+    'cpu.c',
     'heap.c',
     'memory.c',
-    'perf.c',
+    'object.c',
+    'sources.c',
     'start_up.c',
-    'strays.c',
+    'threads.c',
     'wall.c',
   ),
   dependencies: [collect_dep],

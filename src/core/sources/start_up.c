@@ -2,16 +2,16 @@
 
 #include "abi/host.h"
 #include "base/file.h"
-#include "core/collect/internal.h"
+#include "core/collect/collector.h"
 
 /* What the loader may take before our constructor. Any more was used before an exec. */
 #define LOADING_MAX (5 * NS_PER_MS)
 
 int64_t start_up_cpu_ns(int64_t late_ns) {
-    HOLD(&captures.lock);
-    int64_t age = now_ns() - *host->start_ns;
+    HOLD(&collector.lock);
+    int64_t age = now_ns() - host->start_ns();
     /* One that joins for a second time, as after setuid, has answered for its start. */
-    return age < late_ns && captures.started == 0 ? MIN(program_cpu_ns(), age + LOADING_MAX) : 0;
+    return age < late_ns && collector.started == 0 ? MIN(program_cpu_ns(), age + LOADING_MAX) : 0;
 }
 
 int start_up_add(struct profile *profile, int64_t ns) {

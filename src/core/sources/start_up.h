@@ -4,8 +4,6 @@
 
 #include "lib/profile/profile.h"
 
-#define FRAME_START_UP "[start-up]"
-
 /* Just before the process's own capture starts, late_ns after the tree's. 0 for an older one. */
 int64_t start_up_cpu_ns(int64_t late_ns);
 

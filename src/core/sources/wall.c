@@ -4,80 +4,77 @@
 
 #include "abi/host.h"
 #include "base/array.h"
+#include "core/collect/report.h"
 #include "core/procfs/proc.h"
 #include "core/rewalk/blocked.h"
+#include "core/sources/sources.h"
 
-/* Threads that have not run for a while are idle. They are looked at in turns, about so many in one
- * tick; but each at least once in the longest gap. */
+#define PERIOD_MIN NS_PER_MS
+
+/* A thread that has not run for a while is idle. A tick looks at only some of the idle threads, in
+ * turns, but at each at least once in GAP_MAX. */
 #define IDLE_AFTER NS_PER_S
 #define LOOKS_PER_TICK 128
 #define GAP_MAX (100 * NS_PER_MS)
 
-struct kept_stack {
-    uint64_t *frames;
-    size_t count, capacity;
-    enum stack_end end;
+/* States, as /proc spells them. */
+#define RUNNING 'R'
+#define SLEEPING 'S'
+
+/* A stack, with the labels that the thread had then. */
+struct position {
+    struct stack *stack;
     char labels[LABELS_SIZE];
     size_t labels_size;
 };
 
 struct watched {
     pid_t tid;
-    int64_t cpu_ns, looked_at, idle_at;
-    int64_t since;      /* up to when its time is accounted */
-    int64_t running_ns; /* accounted, but waiting for a stack */
-    char state;         /* as in /proc */
-    long call;
     char name[THREAD_NAME_SIZE];
-    struct kept_stack blocked, running;
+    char state;
+    long call;      /* the system call that it is blocked in, or -1 */
+    int64_t cpu_ns; /* at the last look */
+    int64_t looked_at, idle_at;
+    int64_t accounted_until;
+    int64_t running_ns; /* accounted, but not emitted until there is a stack for it */
+    bool was_sampled;
+    struct position blocked, running;
 };
 
-struct wall {
-    wall_emit_fn *emit;
+/* There is one only while a wall capture runs. */
+static struct {
     struct watched *threads; /* by slot */
     size_t count, capacity;
+    int64_t period, ticked_at, next_tick;
     uint64_t ticks;
-    int64_t ticked_at;
     bool has_proc;
-    uint64_t frames[STACK_FRAMES_MAX];
+    uint64_t frames[STACK_FRAMES_MAX + 1];
     uint8_t copy[BLOCKED_STACK_MAX];
-};
+} * wall;
 
-struct wall *wall_new(wall_emit_fn *emit) {
-    struct wall *wall = calloc(1, sizeof *wall);
-    if (wall) {
-        wall->emit = emit;
-        wall->has_proc = proc_is_usable();
-    }
-    return wall;
+#define FOREACH_WATCHED(watched)                                                                   \
+    for (struct watched *watched = wall->threads; watched < wall->threads + wall->count;           \
+         watched++)                                                                                \
+        if (watched->tid != 0)
+
+void wall_init(void) {
+    wall = NULL;
 }
 
 static void forget(struct watched *watched) {
-    free(watched->blocked.frames);
-    free(watched->running.frames);
+    stack_unref(watched->blocked.stack);
+    stack_unref(watched->running.stack);
     *watched = (struct watched){0};
 }
 
-void wall_free(struct wall *wall) {
-    for (size_t i = 0; i < wall->count; i++)
-        forget(&wall->threads[i]);
-    free(wall->threads);
-    free(wall);
-}
-
-static void keep(struct kept_stack *kept, const uint64_t *frames, size_t count,
-                 enum stack_end end) {
-    bool fits = ARRAY_RESERVE(kept->frames, kept->capacity, count) == 0;
-    kept->count = fits ? count : 0;
-    kept->end = fits ? end : STACK_LOST;
-    if (kept->count > 0)
-        memcpy(kept->frames, frames, count * sizeof *frames);
+/* Takes the reference. */
+static void set_stack(struct position *position, struct stack *stack) {
+    stack_unref(position->stack);
+    position->stack = stack;
 }
 
 static const char *state_name(char state) {
     switch (state) {
-    case 'R':
-        return "running";
     case 'D':
         return "uninterruptible";
     case 'T':
@@ -88,35 +85,48 @@ static const char *state_name(char state) {
     }
 }
 
-static void emit_as(const struct watched *watched, bool running, int64_t ns, wall_emit_fn *emit,
-                    void *context) {
-    const struct kept_stack *kept = running ? &watched->running : &watched->blocked;
-    char labels[LABELS_SIZE + 64], number[24];
-    char *end = mempcpy(labels, kept->labels, kept->labels_size);
-    end = stpcpy(stpcpy(end, "state") + 1, running ? "running" : state_name(watched->state)) + 1;
+static char *append_label(char *end, const char *key, const char *value) {
+    return stpcpy(stpcpy(end, key) + 1, value) + 1;
+}
+
+/* The caller lets go of the origin's labels. */
+static struct origin origin_of(const struct watched *watched, bool running) {
+    const struct position *position = running ? &watched->running : &watched->blocked;
+    char text[LABELS_SIZE + 64], number[24];
+    char *end = mempcpy(text, position->labels, position->labels_size);
+    end = append_label(end, "state", running ? "running" : state_name(watched->state));
     if (!running && watched->call >= 0) {
         snprintf(number, sizeof number, "%ld", watched->call);
-        end = stpcpy(stpcpy(end, "syscall") + 1, blocked_call_name(watched->call) ?: number) + 1;
+        end = append_label(end, "syscall", blocked_call_name(watched->call) ?: number);
     }
-    emit(&(struct stack){kept->frames, kept->count, kept->end, watched->tid, watched->name, labels,
-                         end - labels},
-         ns, context);
+    struct labels *labels = labels_intern(text, end - text);
+    struct origin origin = {labels ? position->stack : NULL, labels};
+    origin_set_thread(&origin, watched->tid, watched->name);
+    return origin;
 }
 
-static void account(struct wall *wall, struct watched *watched, int64_t until) {
-    int64_t ns = until - watched->since;
+/* For time that ends where the thread's accounts do. */
+static void emit(const struct watched *watched, bool running, int64_t ns) {
+    struct event event = {CAPTURE_WALL, watched->accounted_until, ns, origin_of(watched, running)};
+    collector_emit(&event);
+    labels_unref(event.origin.labels);
+}
+
+/* Puts the time up to then down to the state that the thread was last seen in. */
+static void account(struct watched *watched, int64_t until) {
+    int64_t ns = until - watched->accounted_until;
     if (ns <= 0)
         return;
-    watched->since = until;
-    if (watched->state == 'R')
+    watched->accounted_until = until;
+    if (watched->state == RUNNING)
         watched->running_ns += ns;
     else
-        emit_as(watched, false, ns, wall->emit, NULL);
+        emit(watched, false, ns);
 }
 
-static void settle_running(struct wall *wall, struct watched *watched) {
+static void emit_running_time(struct watched *watched) {
     if (watched->running_ns > 0)
-        emit_as(watched, true, watched->running_ns, wall->emit, NULL);
+        emit(watched, true, watched->running_ns);
     watched->running_ns = 0;
 }
 
@@ -124,142 +134,230 @@ static int64_t cpu_time(pid_t tid) {
     return clock_ns(thread_clock(tid, CPU_CLOCK_EXACT));
 }
 
+static struct stack *read_blocked_stack(const struct watched *watched, size_t slot, uintptr_t sp,
+                                        uintptr_t pc) {
+    struct thread_info thread;
+    host->thread_describe(slot, &thread);
+    size_t count;
+    bool whole = blocked_walk(thread.stack, sp, pc, wall->copy, wall->frames, &count);
+    /* If it ran meanwhile, the stack may be torn. Only its innermost frame is sure. */
+    if (cpu_time(watched->tid) != watched->cpu_ns) {
+        count = MIN(count, 1);
+        whole = false;
+    }
+    if (!whole)
+        wall->frames[count++] = MARKER_FRAME(MARKER_CUT);
+    return stack_intern(wall->frames, count);
+}
+
 /* Finds out where a thread that has run is now. */
-static void examine(struct wall *wall, struct watched *watched, const struct thread *thread) {
-    struct proc_stat stat = {.state = 'R'};
+static void examine(struct watched *watched, size_t slot) {
+    struct proc_stat stat = {.state = RUNNING};
     uintptr_t sp, pc;
     watched->call = -1;
-    watched->state = 'R';
+    watched->state = RUNNING;
     int r = wall->has_proc ? proc_read_syscall(watched->tid, &watched->call, &sp, &pc) : -ENOENT;
     if (r == -EBUSY && watched->name[0])
         return;
     if (wall->has_proc && proc_read_stat(getpid(), watched->tid, &stat) == 0)
         memcpy(watched->name, stat.name, THREAD_NAME_SIZE - 1);
-    if (r == -EBUSY || (r < 0 && stat.state == 'R'))
+    if (r == -EBUSY || (r < 0 && stat.state == RUNNING))
         return;
 
-    struct kept_stack *kept = &watched->blocked;
-    size_t count = 0;
-    enum stack_end end =
-        r < 0 ? STACK_UNAVAILABLE : blocked_walk(thread, sp, pc, wall->copy, wall->frames, &count);
-    /* If it ran meanwhile, the stack may be torn. Only its innermost frame is sure. */
-    if (end != STACK_UNAVAILABLE && cpu_time(watched->tid) != watched->cpu_ns) {
-        count = MIN(count, 1);
-        end = STACK_CUT;
-    }
-    keep(kept, wall->frames, count, end);
-    kept->labels_size = host->thread_get_labels(thread, kept->labels);
-    watched->state = stat.state == 'R' ? 'S' : stat.state;
+    set_stack(&watched->blocked, r < 0 ? stack_of_marker(MARKER_UNAVAILABLE)
+                                       : read_blocked_stack(watched, slot, sp, pc));
+    watched->blocked.labels_size = host->thread_labels(slot, watched->blocked.labels);
+    watched->state = stat.state == RUNNING ? SLEEPING : stat.state;
 }
 
-static void look(struct wall *wall, struct watched *watched, const struct thread *thread,
-                 int64_t now) {
+static bool has_torn_stack(const struct watched *watched) {
+    const struct stack *stack = watched->blocked.stack;
+    return watched->state != RUNNING && stack && stack_ends_in(stack, MARKER_CUT) &&
+           stack_depth(stack) <= 2;
+}
+
+/* A thread that woke while its stack was read may well block again in the same place. */
+static void examine_again(struct watched *watched, size_t slot) {
+    struct watched first = *watched;
+    watched->cpu_ns = cpu_time(watched->tid);
+    examine(watched, slot);
+    if (watched->state == RUNNING) {
+        watched->state = first.state;
+        watched->call = first.call;
+        watched->cpu_ns = first.cpu_ns;
+    }
+}
+
+static void look(struct watched *watched, size_t slot, int64_t now) {
     int64_t cpu_ns = cpu_time(watched->tid), looked_before = watched->looked_at;
-    bool still = cpu_ns == watched->cpu_ns;
+    bool has_not_run = cpu_ns == watched->cpu_ns;
     watched->looked_at = now;
-    if (still && watched->state != 'R')
+    if (has_not_run && watched->state != RUNNING)
         return;
 
-    /* It moved at some time between the two looks. A long gap would hide a short run, but the
-     * thread's clock has it. */
-    if (looked_before != 0 && looked_before < wall->ticked_at && cpu_ns > watched->cpu_ns) {
-        int64_t ran = MIN(cpu_ns - watched->cpu_ns, now - watched->since);
-        watched->since += ran;
+    /* It moved at some time between the two looks, most likely halfway. But an idle thread skips
+     * ticks, and so long a gap would hide a short run: there the thread's clock says how long. */
+    bool skipped_ticks = looked_before != 0 && looked_before < wall->ticked_at;
+    if (skipped_ticks && cpu_ns > watched->cpu_ns) {
+        int64_t ran = MIN(cpu_ns - watched->cpu_ns, now - watched->accounted_until);
+        watched->accounted_until += ran;
         watched->running_ns += ran;
-        account(wall, watched, now);
+        account(watched, now);
     } else {
-        account(wall, watched, (looked_before + now) / 2);
+        account(watched, (looked_before + now) / 2);
     }
-    if (looked_before != 0 || wall->ticked_at != 0)
+    /* At the very first tick, nothing is known of who runs. */
+    if (wall->ticked_at != 0)
         watched->idle_at = now + IDLE_AFTER;
     watched->cpu_ns = cpu_ns;
-    if (still && !wall->has_proc) {
-        watched->state = 'S';
-        keep(&watched->blocked, NULL, 0, STACK_UNAVAILABLE);
+
+    if (has_not_run && !wall->has_proc) {
+        watched->state = SLEEPING;
+        set_stack(&watched->blocked, stack_of_marker(MARKER_UNAVAILABLE));
         return;
     }
-    examine(wall, watched, thread);
-    /* Once more, for a thread that blocks again and again in the same place. */
-    if (watched->state != 'R' && watched->blocked.end == STACK_CUT && watched->blocked.count <= 1) {
-        struct watched first = *watched;
-        watched->cpu_ns = cpu_time(watched->tid);
-        examine(wall, watched, thread);
-        if (watched->state == 'R') {
-            watched->state = first.state;
-            watched->call = first.call;
-            watched->cpu_ns = first.cpu_ns;
-        }
+    examine(watched, slot);
+    if (has_torn_stack(watched))
+        examine_again(watched, slot);
+}
+
+/* The slot has another thread than at the last tick, or none. */
+static void replace_thread(struct watched *watched, pid_t tid, int64_t now) {
+    if (watched->tid != 0) {
+        account(watched, (watched->looked_at + now) / 2);
+        emit_running_time(watched);
+        forget(watched);
     }
+    if (tid == 0)
+        return;
+    int64_t born = wall->ticked_at ? (wall->ticked_at + now) / 2 : now;
+    *watched = (struct watched){.tid = tid,
+                                .state = RUNNING,
+                                .cpu_ns = INT64_MIN,
+                                .accounted_until = born,
+                                .running.stack = stack_of_marker(MARKER_RUNNING)};
 }
 
-static size_t grow(struct wall *wall, size_t count) {
-    if (ARRAY_RESERVE(wall->threads, wall->capacity, count) == 0)
-        while (wall->count < count)
-            wall->threads[wall->count++] = (struct watched){0};
-    return wall->count;
-}
+/* Looks at the threads. -ENOMEM if some must wait for a later tick. */
+static int tick(int64_t now) {
+    size_t slots = host->thread_slots();
+    int r = ARRAY_RESERVE(wall->threads, wall->capacity, slots);
+    while (r == 0 && wall->count < slots)
+        wall->threads[wall->count++] = (struct watched){0};
 
-int wall_tick(struct wall *wall) {
-    struct thread *threads;
-    size_t wanted = host->threads_all(&threads);
-    size_t count = grow(wall, wanted), stride = count / LOOKS_PER_TICK + 1;
-    int64_t now = now_ns();
+    size_t stride = wall->count / LOOKS_PER_TICK + 1;
     wall->ticks++;
-    for (size_t i = 0; i < count; i++) {
-        struct watched *watched = &wall->threads[i];
-        pid_t tid = threads[i].tid;
-        if (watched->tid != tid && watched->tid != 0) {
-            account(wall, watched, (watched->looked_at + now) / 2);
-            settle_running(wall, watched);
-            forget(watched);
-        }
-        if (tid == 0)
-            continue;
-        if (watched->tid == 0) {
-            int64_t born = wall->ticked_at ? (wall->ticked_at + now) / 2 : now;
-            *watched = (struct watched){.tid = tid, .cpu_ns = -2, .since = born, .state = 'R'};
-            watched->running.end = STACK_RUNNING;
-        }
-        if (now < watched->idle_at || watched->state == 'R' || (i + wall->ticks) % stride == 0 ||
-            now - watched->looked_at >= GAP_MAX)
-            look(wall, watched, &threads[i], now);
+    for (size_t slot = 0; slot < wall->count; slot++) {
+        struct watched *watched = &wall->threads[slot];
+        struct thread_info thread;
+        host->thread_describe(slot, &thread);
+        if (watched->tid != thread.tid)
+            replace_thread(watched, thread.tid, now);
+        bool is_idle = now >= watched->idle_at && watched->state != RUNNING;
+        bool has_turn = (slot + wall->ticks) % stride == 0 || now - watched->looked_at >= GAP_MAX;
+        if (watched->tid != 0 && (!is_idle || has_turn))
+            look(watched, slot, now);
     }
     wall->ticked_at = now;
-    return count < wanted ? -ENOMEM : 0;
+    return r;
 }
 
-void wall_note_cpu_sample(struct wall *wall, const struct stack *stack) {
-    for (struct watched *watched = wall->threads; watched < wall->threads + wall->count;
-         watched++) {
-        if (watched->tid != stack->tid)
+static int64_t tend(int64_t now) {
+    if (now < wall->next_tick)
+        return wall->next_tick;
+    tick(now);
+    /* Each look counts for the time since the last, so a slow tick only lowers the rate. */
+    int64_t period = MAX(wall->period, 4 * (now_ns() - now));
+    /* Up to an eighth early or late, so as not to fall into step with the program. */
+    int64_t jitter = period / 8 - (int64_t)(hash_mix(0, now) % (period / 4));
+    return wall->next_tick = now + period + jitter;
+}
+
+static void observe(const struct event *event) {
+    if (event->kind != CAPTURE_CPU)
+        return;
+    const struct origin *origin = &event->origin;
+    FOREACH_WATCHED(watched) {
+        if (watched->tid != origin->tid)
             continue;
-        keep(&watched->running, stack->frames, stack->frame_count, stack->end);
-        memcpy(watched->running.labels, stack->labels, stack->labels_size);
-        watched->running.labels_size = stack->labels_size;
-        memcpy(watched->name, stack->thread_name, THREAD_NAME_SIZE);
+        set_stack(&watched->running, stack_ref(origin->stack));
+        watched->running.labels_size = labels_size(origin->labels);
+        if (origin->labels)
+            memcpy(watched->running.labels, origin->labels->text, labels_size(origin->labels));
+        memcpy(watched->name, origin->thread_name, THREAD_NAME_SIZE);
+        watched->was_sampled = true;
         watched->idle_at = now_ns() + IDLE_AFTER;
-        settle_running(wall, watched);
+        emit_running_time(watched);
         return;
     }
 }
 
-void wall_flush(struct wall *wall) {
+static void flush(void) {
     int64_t now = now_ns();
-    for (size_t i = 0; i < wall->count; i++)
-        if (wall->threads[i].tid != 0) {
-            account(wall, &wall->threads[i], now);
-            settle_running(wall, &wall->threads[i]);
-        }
+    FOREACH_WATCHED(watched) {
+        account(watched, now);
+        emit_running_time(watched);
+    }
 }
 
-size_t wall_current(struct wall *wall, wall_emit_fn *emit, void *context) {
-    size_t missing = 0;
-    for (size_t i = 0; i < wall->count; i++) {
-        const struct watched *watched = &wall->threads[i];
-        bool running = watched->state == 'R';
-        missing += watched->tid != 0 && running && watched->running.end == STACK_RUNNING;
-        if (watched->tid != 0 && emit)
-            emit_as(watched, running, 1, emit, context);
+static void stop(void) {
+    FOREACH_WATCHED(watched) {
+        forget(watched);
     }
-    return missing;
+    free(wall->threads);
+    free(TAKE_PTR(wall));
 }
+
+static int configure(int64_t period) {
+    if (period == 0) {
+        if (wall)
+            stop();
+        return 0;
+    }
+    bool starts = !wall;
+    if (starts && !(wall = calloc(1, sizeof *wall)))
+        return -ENOMEM;
+    wall->period = MAX(period, PERIOD_MIN);
+    if (!starts)
+        return 0;
+    wall->has_proc = proc_is_usable();
+    return tick(now_ns());
+}
+
+bool wall_has_every_stack(void) {
+    FOREACH_WATCHED(watched) {
+        if (watched->state == RUNNING && !watched->was_sampled)
+            return false;
+    }
+    return true;
+}
+
+void wall_visit_threads(void (*visit)(const struct origin *origin, void *context), void *context) {
+    FOREACH_WATCHED(watched) {
+        struct origin origin = origin_of(watched, watched->state == RUNNING);
+        visit(&origin, context);
+        labels_unref(origin.labels);
+    }
+}
+
+static void request_rates(int64_t period, struct sampler_rates *rates) {
+    shorten_period(&rates->timer_period_ns, period);
+}
+
+static void describe(struct report *report) {
+    report_rate_reached(report,
+                        (double)NS_PER_S / (double)MAX(report->options->period, PERIOD_MIN));
+}
+
+const struct source wall_source = {
+    .count = {"samples", "count"},
+    .amount = {"wall", "nanoseconds"},
+    .period = {"wall", "nanoseconds"},
+    .weighing = WEIGH_TIME,
+    .request_rates = request_rates,
+    .configure = configure,
+    .tend = tend,
+    .flush = flush,
+    .observe = observe,
+    .describe = describe,
+};

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/hash.h"
-#include "lib/profile/markers.h"
+#include "base/markers.h"
 
 #define PROFILE_NONE UINT32_MAX
 

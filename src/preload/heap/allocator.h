@@ -1,29 +1,8 @@
 /* Which allocator serves the program. Chosen once, inside its first allocation. */
 #pragma once
 
+#include "abi/heap.h"
 #include "base/sys.h"
-
-/* X(type, name, parameters, arguments) for each function of the family. */
-// clang-format off
-#define ALLOCATOR_SIGNATURES(X)                                                                    \
-    X(void *, malloc, (size_t size), (size))                                                       \
-    X(void, free, (void *block), (block))                                                          \
-    X(void *, calloc, (size_t count, size_t size), (count, size))                                  \
-    X(void *, realloc, (void *block, size_t size), (block, size))                                  \
-    X(void *, memalign, (size_t alignment, size_t size), (alignment, size))                        \
-    X(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))                   \
-    X(int, posix_memalign, (void **block, size_t alignment, size_t size), (block, alignment, size))\
-    X(void *, valloc, (size_t size), (size))                                                       \
-    X(void *, pvalloc, (size_t size), (size))                                                      \
-    X(size_t, malloc_usable_size, (void *block), (block))                                          \
-    X(int, malloc_trim, (size_t pad), (pad))
-// clang-format on
-
-struct allocator {
-#define MEMBER(type, name, parameters, arguments) type(*name) parameters;
-    ALLOCATOR_SIGNATURES(MEMBER)
-#undef MEMBER
-};
 
 /* What the exported functions jump through. */
 extern __attribute__((visibility("hidden"))) struct allocator allocator;

@@ -65,8 +65,6 @@ const char *heap_start(void) {
 
 void heap_after_fork(bool keep) {
     lock = (struct lock){0};
-    peak_after_fork();
-    totals_after_fork();
     heap_set_paused(false);
     if (!keep && !allocator_choice.unavailable)
         set_sampling(false);
@@ -86,6 +84,7 @@ void heap_get_status(struct heap_status *status) {
     HOLD(&lock);
     status->active = is_active();
     status->suspended = state.paused && state.wanted;
+    status->totals_overflowed = totals_overflowed();
     status->from_start = state.from_start;
     status->active_since_ns = state.active_since;
     status->paused_ns = paused_so_far();

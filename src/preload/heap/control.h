@@ -2,30 +2,13 @@
  * With no jemalloc, or one that does not profile, these fail with -ENOTSUP or do nothing. */
 #pragma once
 
-#include "base/buffer.h"
+#include "abi/heap.h"
 
 #define ALL_ARENAS "4096"
 
 /* Through thread-self: /proc/self/fd/N is the program's descriptor N, which a dump would truncate.
  */
 #define HEAP_DUMP_PATH "/proc/thread-self/fd/"
-
-struct heap_status {
-    const char *allocator;
-    const char *unavailable; /* the reason, or NULL */
-    bool is_builtin, is_glibc;
-    bool active;    /* the user's setting */
-    bool suspended; /* the guard's pause */
-    bool from_start;
-    int64_t active_since_ns; /* of the real-time clock */
-    int64_t paused_ns;       /* since then */
-    uint64_t sample_bytes;
-};
-
-struct heap_stats {
-    size_t allocated, active, metadata, resident, retained, dirty;
-    size_t own_allocated, own_active, own_dirty; /* the part that is our threads' arena */
-};
 
 /* Inside the first allocation. Returns why there will be no heap profile, or NULL. */
 const char *heap_start(void);

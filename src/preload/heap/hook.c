@@ -8,9 +8,6 @@
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
 
-/* Set by the linker: the bounds of this library's code. */
-extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
-
 THREAD_LOCAL size_t hook_request_size;
 static THREAD_LOCAL struct stack_total *unsettled;
 
@@ -24,7 +21,7 @@ int hook_init(uint64_t sample_bytes) {
 static bool is_allocator_frame(uint64_t frame) {
     const struct jemalloc *jemalloc = &allocator_choice.jemalloc;
     uintptr_t address = frame_address(frame);
-    return (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext) ||
+    return (address >= OWN_CODE_START && address < OWN_CODE_END) ||
            (address >= jemalloc->code_start && address < jemalloc->code_end);
 }
 

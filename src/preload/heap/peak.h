@@ -5,13 +5,7 @@
  * growth, and a program that does not allocate wakes nobody. */
 #pragma once
 
-#include "base/buffer.h"
-
-struct heap_peak {
-    struct buffer dump; /* empty if there is none yet */
-    size_t bytes;
-    int64_t time_ns; /* of the real-time clock */
-};
+#include "abi/heap.h"
 
 /* wake is safe in the hook, and leads to peak_check(). */
 void peak_init(void (*wake)(void));

@@ -87,9 +87,18 @@ struct stack_total *totals_find(const uint64_t *frames, size_t count) {
     return rest;
 }
 
-size_t totals_all(const struct stack_total **totals) {
-    *totals = table->stacks;
-    return stack_count;
+bool totals_next(size_t *cursor, struct heap_total *total) {
+    while (*cursor < stack_count) {
+        const struct stack_total *stack = &table->stacks[(*cursor)++];
+        /* An entry with no bytes may be half written. */
+        int64_t bytes = (int64_t)stack->bytes;
+        if (bytes == 0)
+            continue;
+        uint64_t objects = (stack->objects + TOTALS_OBJECT_UNIT / 2) / TOTALS_OBJECT_UNIT;
+        *total = (struct heap_total){stack->frames, stack->frame_count, (int64_t)objects, bytes};
+        return true;
+    }
+    return false;
 }
 
 bool totals_overflowed(void) {

@@ -6,11 +6,9 @@
 
 #include <stdatomic.h>
 
-#include "base/macro.h"
+#include "abi/heap.h"
 
-/* Frames that stand for no code. */
-#define HEAP_FRAME_CUT 1
-#define HEAP_FRAME_OURS 2 /* the whole stack of an allocation made for the profiler */
+#define HEAP_FRAME_CUT MARKER_FRAME(MARKER_CUT)
 
 #define TOTALS_OBJECT_UNIT 256 /* an estimate of objects has a fraction */
 
@@ -26,8 +24,8 @@ int totals_init(void);
  * alone, and at last one for HEAP_FRAME_CUT alone. */
 struct stack_total *totals_find(const uint64_t *frames, size_t count);
 
-/* An entry with no bytes may be half written. */
-size_t totals_all(const struct stack_total **totals);
+/* Visits the stacks that have allocated anything. *cursor starts at 0. False at the end. */
+bool totals_next(size_t *cursor, struct heap_total *total);
 
 /* Whether any stack was shortened. */
 bool totals_overflowed(void);

@@ -1,56 +1,32 @@
 #include "preload/interpose/children.h"
 
 #include <stdarg.h>
-#include <sys/stat.h>
 
 #include "base/dynsym.h"
+#include "base/tasks.h"
 #include "preload/heap/fork.h"
-#include "preload/interpose/masks.h"
+#include "preload/interpose/after_fork.h"
+#include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
-#include "preload/interpose/signals.h"
-#include "preload/runtime/core_loader.h"
 #include "preload/runtime/gate.h"
-#include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
-#include "preload/runtime/service.h"
-#include "preload/sampler/sample.h"
+#include "preload/service/service.h"
+#include "preload/signals/masks.h"
+#include "preload/signals/signals.h"
 
-/* A child has none of our threads, timers or descriptors, only their memory. */
-static void reset_in_child(void) {
-    if (!process.active)
-        return;
-    KEEP_ERRNO;
-    process.pid = sys_getpid();
-    process.start_ns = now_ns();
-    gate_after_fork();
-    log_after_fork();
-    own_threads_after_fork();
-    service_after_fork();
-    modules_after_fork();
-    timers_after_fork();
-    objects_set_interval(0);
-    sample_after_fork();
-    core_after_fork(program_threads_are_many());
-    program_threads_after_fork();
-    heap_after_fork(process.settings.children);
-}
-
-/* By the kernel's count, in the links of this folder, as libc starts threads behind our back. */
 static bool has_no_other_thread(void) {
-    KEEP_ERRNO;
     struct own_thread_info own[OWN_THREADS_MAX];
-    struct stat folder;
     if (!process.active || program_threads_are_many())
         return false;
     size_t own_count = own_threads_list(own);
-    return stat("/proc/self/task", &folder) == 0 && folder.st_nlink == 2 + 1 + own_count;
+    return tasks_count() == 1 + (long)own_count;
 }
 
 void children_init(void) {
     heap_fork_init(has_no_other_thread);
-    pthread_atfork(NULL, NULL, reset_in_child);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 /* What pthread_atfork() calls. Other libraries' handlers allocate and start threads, so they must
@@ -61,17 +37,17 @@ _export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void
     struct dl_find_object found;
     if (_dl_find_object(prepare ?: child, &found) != 0 ||
         !dynsym_find(found.dlfo_link_map, "malloc"))
-        process_bootstrap();
+        bootstrap();
     return NEXT(__register_atfork)(prepare, parent, child, object);
 }
 
-/* These two are not fork handlers, because those of an allocator that registered later would hold
- * its locks meanwhile. */
+/* This and finish_fork() are not fork handlers. An allocator that registered its handlers after
+ * ours would hold its locks while they run, and they wait for threads that may allocate. */
 static bool before_fork(void) {
     return process.active && gate_close();
 }
 
-static void after_fork(bool was_active, bool quiet, bool in_child) {
+static void finish_fork(bool was_active, bool quiet, bool in_child) {
     if (was_active && !in_child)
         gate_open();
     /* If the gate did not close, the child may have a lock that nobody will release. */
@@ -82,7 +58,7 @@ static void after_fork(bool was_active, bool quiet, bool in_child) {
 _export_ pid_t fork(void) {
     bool active = process.active, quiet = before_fork();
     pid_t pid = NEXT(fork)();
-    after_fork(active, quiet, pid == 0);
+    finish_fork(active, quiet, pid == 0);
     return pid;
 }
 
@@ -90,7 +66,7 @@ _export_ int forkpty(int *master, char *name, const struct termios *terminal,
                      const struct winsize *window) {
     bool active = process.active, quiet = before_fork();
     pid_t pid = NEXT(forkpty)(master, name, terminal, window);
-    after_fork(active, quiet, pid == 0);
+    finish_fork(active, quiet, pid == 0);
     return pid;
 }
 
@@ -99,7 +75,7 @@ _export_ int daemon(int keep_folder, int keep_descriptors) {
     pid_t parent = process.pid;
     bool active = process.active, quiet = before_fork();
     int r = NEXT(daemon)(keep_folder, keep_descriptors);
-    after_fork(active, quiet, process.pid != parent);
+    finish_fork(active, quiet, process.pid != parent);
     return r;
 }
 

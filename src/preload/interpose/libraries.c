@@ -4,6 +4,7 @@
 #include "base/dynsym.h"
 #include "base/lock.h"
 #include "preload/heap/allocator.h"
+#include "preload/interpose/bootstrap.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
@@ -73,7 +74,10 @@ static __attribute__((noinline)) void share_allocator(void) {
 
 /* Ends in a tail call: the loader picks the search path by the address of dlopen's caller. */
 _export_ void *dlopen(const char *file, int flags) {
-    if ((flags & RTLD_DEEPBIND) && (process_bootstrap(), allocator_choice.jemalloc.is_builtin))
-        share_allocator();
+    if (flags & RTLD_DEEPBIND) {
+        bootstrap();
+        if (allocator_choice.jemalloc.is_builtin)
+            share_allocator();
+    }
     return NEXT(dlopen)(file, flags);
 }

@@ -2,7 +2,7 @@
 #include <malloc.h>
 
 #include "preload/heap/allocator.h"
-#include "preload/runtime/process.h"
+#include "preload/interpose/bootstrap.h"
 
 /* Each function has a twin that fills the table first, and that the table starts with. */
 #define FORWARD(type, function, parameters, arguments)                                             \
@@ -10,7 +10,7 @@
         return allocator.function arguments;                                                       \
     }                                                                                              \
     static type first_##function parameters {                                                      \
-        process_bootstrap();                                                                       \
+        bootstrap();                                                                               \
         return allocator.function arguments;                                                       \
     }
 

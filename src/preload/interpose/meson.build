@@ -1,18 +1,17 @@
 interpose_lib = static_library(
   'interpose',
   files(
-    'altstack.c',
+    'after_fork.c',
     'api.c',
+    'bootstrap.c',
     'children.c',
     'libraries.c',
     'malloc.c',
-    'masks.c',
     'privileges.c',
     'program_threads.c',
     'seccomp.c',
-    'signals.c',
   ),
   kwargs: on_program_threads,
-  dependencies: [runtime_dep],
+  dependencies: [service_dep],
 )
-interpose_dep = declare_dependency(link_with: interpose_lib, dependencies: [runtime_dep])
+interpose_dep = declare_dependency(link_with: interpose_lib, dependencies: [service_dep])

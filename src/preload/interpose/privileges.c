@@ -6,15 +6,19 @@
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
+#include "preload/heap/control.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/seccomp.h"
-#include "preload/interpose/signals.h"
-#include "preload/runtime/core_loader.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
-#include "preload/runtime/service.h"
+#include "preload/runtime/sigset.h"
+#include "preload/sampler/threads.h"
+#include "preload/service/core_loader.h"
+#include "preload/service/sampling.h"
+#include "preload/service/service.h"
+#include "preload/signals/signals.h"
 
 #define CALL_SIZE 6
 
@@ -55,8 +59,7 @@ static long install_filter(long number, const long *arguments, const struct sock
     int saved_errno = errno;
     service_flush(true);
     bool paused = service_pause();
-    timers_set_period(0);
-    objects_set_interval(0);
+    sampling_set_rates(&(struct sampler_rates){0});
     heap_set_paused(true);
     log_message(LOG_ERROR,
                 "no profiling in process %d from here on: its seccomp filter may kill it for a "

@@ -3,11 +3,12 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-#include "preload/interpose/masks.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
-#include "preload/runtime/service.h"
+#include "preload/sampler/timers.h"
+#include "preload/service/service.h"
+#include "preload/signals/masks.h"
 
 /* Our thread-local variables and jemalloc's deeper calls come out of a thread's stack. */
 #define SMALL_STACK (64 * KIB)
@@ -67,7 +68,6 @@ int program_threads_init(void) {
 }
 
 void program_threads_after_fork(void) {
-    threads_after_fork();
     alive = current_thread ? 1 : 2; /* we would not see the end of a thread with no slot */
     thread_names_version++;
 }

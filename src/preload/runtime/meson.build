@@ -1,15 +1,12 @@
 runtime_lib = static_library(
   'runtime',
   files(
-    'core_loader.c',
     'environment.c',
     'gate.c',
     'log.c',
     'next.c',
     'own_threads.c',
     'process.c',
-    'service.c',
-    'service_loop.c',
   ),
   kwargs: on_program_threads,
   dependencies: [heap_dep, tree_dep],

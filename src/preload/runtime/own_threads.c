@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "preload/heap/control.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/sigset.h"
+#include "preload/sampler/threads.h"
 
 /* Demanglers recurse. */
 #define STACK_SIZE (1280 * KIB)

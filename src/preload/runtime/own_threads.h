@@ -1,7 +1,10 @@
 /* The profiler's threads: every signal blocked, the C locale, and out of every profile. */
 #pragma once
 
-#include "abi/host.h"
+#include <pthread.h>
+
+#include "abi/sample.h"
+#include "base/sys.h"
 
 extern THREAD_LOCAL bool is_own_thread;
 

@@ -1,46 +1,7 @@
 #include "preload/runtime/process.h"
 
-#include <sys/auxv.h>
-
-#include "preload/heap/allocator.h"
-#include "preload/interpose/children.h"
-
-extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier) */
-
 struct process process;
 
-/* The first allocation can come before libc has set environ. The kernel left argc, argv and the
- * environment at the top of the stack. */
-static char **initial_environment(void) {
-    long *argc = __libc_stack_end;
-    return (char **)(argc + 1 + *argc + 1);
-}
-
-void process_bootstrap(void) {
-    static bool done;
-    if (done)
-        return;
-    done = true;
-    KEEP_ERRNO;
-    allocator_use_next();
-    if (getauxval(AT_SECURE))
-        return;
-
-    /* jemalloc reads MALLOC_CONF from it too. */
-    char **old_environ = environ;
-    environ = environ ?: initial_environment();
-
-    const struct settings *settings = &process.settings;
-    settings_parse(environ, NULL, &process.settings);
-    process.inherited_tree = tree_identity_inherit(environ, settings, &process.tree);
-    bool left_alone = process.inherited_tree &&
-                      (process.tree.sandboxed ||
-                       (!settings->children && process.tree.founder_pid != (uint64_t)sys_getpid()));
-    process.wanted = settings->enable && !left_alone;
-    if (process.wanted) {
-        allocator_choose(settings->heap != HEAP_OFF, settings->heap == HEAP_ON,
-                         settings->heap_sample_bytes);
-        children_init();
-    }
-    environ = old_environ;
+bool process_founded_tree(void) {
+    return process.tree.founder_pid == (uint64_t)sys_getpid();
 }

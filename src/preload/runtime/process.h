@@ -20,9 +20,8 @@ struct process {
 
 extern struct process process;
 
-/* Reads the settings and chooses the allocator, at the first allocation or in the constructor,
- * whichever comes first. */
-void process_bootstrap(void);
+/* Whether this is the first process of its tree. */
+bool process_founded_tree(void);
 
 /* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
 static inline bool process_is_ours(void) {

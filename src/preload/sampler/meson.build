@@ -2,6 +2,8 @@ sampler_lib = static_library(
   'sampler',
   files(
     'debts.c',
+    'perf.c',
+    'reader.c',
     'ring.c',
     'sample.c',
     'threads.c',

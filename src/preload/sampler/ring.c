@@ -2,15 +2,15 @@
 
 #define WORKING_SIZE (64 * KIB)
 
-static struct record *record_at(const struct ring *ring, uint64_t position) {
-    return (struct record *)(ring->data + (position & (ring->size - 1)));
+static struct ring_entry *entry_at(const struct ring *ring, uint64_t position) {
+    return (struct ring_entry *)(ring->data + (position & (ring->size - 1)));
 }
 
-struct record *ring_reserve(struct ring *ring, size_t size) {
+struct ring_entry *ring_reserve(struct ring *ring, size_t size) {
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed), padding;
     int64_t used;
     do {
-        /* A record never wraps: padding fills the end of the ring. */
+        /* An entry never wraps: padding fills the end of the ring. */
         uint64_t room = ring->size - (head & (ring->size - 1));
         padding = room < size ? room : 0;
         used = (int64_t)(head - atomic_load_explicit(&ring->tail, memory_order_acquire));
@@ -19,31 +19,32 @@ struct record *ring_reserve(struct ring *ring, size_t size) {
     } while (!atomic_compare_exchange_weak(&ring->head, &head, head + padding + size));
 
     if (padding > 0) {
-        record_at(ring, head)->kind = RECORD_PADDING;
-        ring_commit(record_at(ring, head), padding);
+        entry_at(ring, head)->kind = ENTRY_PADDING;
+        ring_commit(entry_at(ring, head), padding);
     }
-    /* At each quarter, since the reader may have stopped short at a record being written. */
+    /* At each quarter, since the reader may have stopped short at an entry being written. */
     uint64_t quarter = ring->size / 4;
     if (used >= 0 && used / quarter != (used + padding + size) / quarter)
         futex_post(&ring->wake);
-    return record_at(ring, head + padding);
+    return entry_at(ring, head + padding);
 }
 
-void ring_commit(struct record *record, size_t size) {
-    atomic_store_explicit(&record->size, size, memory_order_release);
+void ring_commit(struct ring_entry *entry, size_t size) {
+    atomic_store_explicit(&entry->size, size, memory_order_release);
 }
 
-void ring_drain(struct ring *ring, void (*visit)(const struct record *)) {
+void ring_drain(struct ring *ring, void (*visit)(const struct ring_entry *, void *),
+                void *context) {
     uint64_t tail = ring->tail;
     for (uint64_t head = ring->head; tail < head;) {
-        struct record *record = record_at(ring, tail);
-        size_t size = atomic_load_explicit(&record->size, memory_order_acquire);
+        struct ring_entry *entry = entry_at(ring, tail);
+        size_t size = atomic_load_explicit(&entry->size, memory_order_acquire);
         if (size == 0)
             return;
-        if (record->kind != RECORD_PADDING)
-            visit(record);
-        /* Any of these bytes may be the size of a later record. */
-        memset(record, 0, size);
+        if (entry->kind != ENTRY_PADDING)
+            visit(entry, context);
+        /* Any of these bytes may be the size of a later entry. */
+        memset(entry, 0, size);
         tail += size;
         atomic_store_explicit(&ring->tail, tail, memory_order_release);
     }

@@ -44,33 +44,34 @@ static void refresh_name(struct thread *thread) {
     }
 }
 
-/* Reserves a record and fills in all but its kind, its weight and the extra bytes. */
-static struct record *start_record(struct thread *thread, const struct walk *walk,
-                                   enum walk_end end, size_t extra, size_t *size) {
+/* Reserves an entry and fills in all but its kind, its weight and the extra bytes. */
+static struct ring_entry *start_entry(struct thread *thread, const struct walk *walk,
+                                      enum walk_end end, size_t extra, size_t *size) {
     size_t labels_room = thread && thread->has_labels ? LABELS_SIZE : 0;
-    *size = sizeof(struct record) + walk->count * sizeof *walk->frames + labels_room + extra;
-    struct record *record = ring_reserve(&sample_ring, *size);
-    if (!record)
+    *size = sizeof(struct ring_entry) + walk->count * sizeof *walk->frames + labels_room + extra;
+    struct ring_entry *entry = ring_reserve(&sample_ring, *size);
+    if (!entry)
         return NULL;
-    record->is_cut = end != WALK_COMPLETE;
-    record->frame_count = walk->count;
+    entry->time_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    entry->is_cut = end != WALK_COMPLETE;
+    entry->frame_count = walk->count;
     for (size_t i = 0; i < walk->count; i++)
-        record->frames[i] = walk->frames[i];
+        entry->frames[i] = walk->frames[i];
     if (thread) {
         refresh_name(thread);
-        memcpy(record->thread_name, thread->name, THREAD_NAME_SIZE);
-        record->tid = thread->tid;
+        memcpy(entry->thread_name, thread->name, THREAD_NAME_SIZE);
+        entry->tid = thread->tid;
     }
     if (labels_room)
-        record->labels_size = thread_get_labels(thread, record_labels(record));
-    return record;
+        entry->labels_size = thread_get_labels(thread, entry_labels(entry));
+    return entry;
 }
 
 /* A complex rule may use any register, and only the leaf has them all. So libunwind starts again
  * from the leaf if that is near, and otherwise from the complex frame with sp and fp. */
-static __attribute__((noinline)) struct record *
-start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucontext_t *context,
-                           size_t *size) {
+static __attribute__((noinline)) struct ring_entry *
+start_entry_with_snapshot(struct thread *thread, struct walk *walk, const ucontext_t *context,
+                          size_t *size) {
     uintptr_t leaf_sp = registers_from_context(context).sp;
     bool from_leaf = walk->registers.sp - leaf_sp < SNAPSHOT_STACK_MAX / 4;
     uintptr_t start = (from_leaf ? leaf_sp : walk->registers.sp) & -(uintptr_t)8;
@@ -80,23 +81,17 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
     size_t stack_size = on_stack ? MIN(SNAPSHOT_STACK_MAX, thread->stack_high - start) & -8
                                  : SNAPSHOT_STACK_MAX / 2;
 
-    struct record *record =
-        start_record(thread, walk, WALK_COMPLEX, sizeof(struct snapshot) + stack_size, size);
-    if (!record)
+    struct ring_entry *entry =
+        start_entry(thread, walk, WALK_COMPLEX, sizeof(struct snapshot) + stack_size, size);
+    if (!entry)
         return NULL;
-    record->has_snapshot = true;
-    struct snapshot *snapshot = record_snapshot(record);
+    entry->has_snapshot = true;
+    struct snapshot *snapshot = entry_snapshot(entry);
     if (from_leaf) {
         registers_save_all(context, snapshot->registers);
         snapshot->known = UINT64_MAX;
     } else {
-        snapshot->registers[DWARF_PC] = walk->registers.pc;
-        snapshot->registers[DWARF_SP] = walk->registers.sp;
-        snapshot->registers[DWARF_FP] = walk->registers.fp;
-        snapshot->known = UINT64_C(1) << DWARF_PC | UINT64_C(1) << DWARF_SP |
-                          (uint64_t)!walk->fp_unknown << DWARF_FP;
-        snapshot->first_frame = walk->count - 1;
-        snapshot->after_call = walk->after_call;
+        snapshot_start_at_last_frame(snapshot, walk);
     }
     snapshot->stack_start = start;
     /* Where a coroutine's stack ends is not known, and what lies beyond may go at any moment. */
@@ -105,7 +100,7 @@ start_record_with_snapshot(struct thread *thread, struct walk *walk, const ucont
     /* By words, since a sanitizer's memcpy would object to the program's poisoned frames. */
     for (size_t i = 0; on_stack && i < stack_size / 8; i++)
         ((uint64_t *)snapshot->stack)[i] = ((const volatile uint64_t *)start)[i];
-    return record;
+    return entry;
 }
 
 /* Beside a perf event, which sees user time alone: a tick that lands in the kernel takes all the
@@ -177,17 +172,17 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     enum walk_end end = walk_stack(&walk);
 
     size_t size;
-    struct record *record =
-        end == WALK_COMPLEX ? start_record_with_snapshot(thread, &walk, context, &size) : NULL;
-    if (!record)
-        record = start_record(thread, &walk, end, 0, &size);
-    if (!record) {
-        sample_ring.lost_ns += weight;
+    struct ring_entry *entry =
+        end == WALK_COMPLEX ? start_entry_with_snapshot(thread, &walk, context, &size) : NULL;
+    if (!entry)
+        entry = start_entry(thread, &walk, end, 0, &size);
+    if (!entry) {
+        sample_ring.dropped[CAPTURE_CPU] += weight;
         return;
     }
-    record->kind = RECORD_CPU;
-    record->weight = weight;
-    ring_commit(record, size);
+    entry->kind = CAPTURE_CPU;
+    entry->weight = weight;
+    ring_commit(entry, size);
 }
 
 void sample_object(size_t size) {
@@ -197,13 +192,13 @@ void sample_object(size_t size) {
     struct walk walk;
     enum walk_end end = sample_walk_here(&walk, frames, ELEMENTSOF(frames));
 
-    size_t record_size;
-    struct record *record = start_record(current_thread, &walk, end, 0, &record_size);
-    if (!record) {
-        sample_ring.lost_objects++;
+    size_t entry_size;
+    struct ring_entry *entry = start_entry(current_thread, &walk, end, 0, &entry_size);
+    if (!entry) {
+        sample_ring.dropped[CAPTURE_OBJECT]++;
         return;
     }
-    record->kind = RECORD_OBJECT;
-    record->weight = (int64_t)MIN(size, (size_t)1 << ADDRESS_BITS);
-    ring_commit(record, record_size);
+    entry->kind = CAPTURE_OBJECT;
+    entry->weight = (int64_t)MIN(size, (size_t)1 << ADDRESS_BITS);
+    ring_commit(entry, entry_size);
 }

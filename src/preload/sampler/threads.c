@@ -109,7 +109,8 @@ int thread_set_label(const char *key, const char *value) {
     struct labels *labels = &thread->area->labels;
     uint32_t version = labels->version;
     const char *old = labels->copies[version % 2].text;
-    const char *old_end = old + (key && thread->has_labels ? labels->copies[version % 2].size : 0);
+    bool keeps_others = key && thread->has_labels;
+    const char *old_end = keeps_others ? old + labels->copies[version % 2].size : old;
     char *text = labels->copies[(version + 1) % 2].text, *end = text;
 
     while (old < old_end) {
@@ -141,4 +142,20 @@ size_t thread_get_labels(const struct thread *thread, char *text) {
             return size;
     }
     return 0;
+}
+
+size_t thread_slots(void) {
+    return slot_count;
+}
+
+void thread_describe(size_t slot, struct thread_info *info) {
+    const struct thread *thread = &slots[slot];
+    uintptr_t area = (uintptr_t)thread->area;
+    *info = (struct thread_info){.tid = thread->tid,
+                                 .stack = {thread->stack_low, thread->stack_high},
+                                 .our_pages = {area, area ? area + sizeof *thread->area : 0}};
+}
+
+size_t thread_labels(size_t slot, char labels[LABELS_SIZE]) {
+    return thread_get_labels(&slots[slot], labels);
 }

@@ -30,7 +30,7 @@ struct thread_area {
 
 struct thread {
     _Alignas(64) _Atomic pid_t tid; /* 0 while no thread runs in the slot */
-    bool hides_sigprof;             /* as its maker did: see preload/interpose/masks.h */
+    bool hides_sigprof;             /* as its maker did: see preload/signals/masks.h */
     bool is_adopted;                /* found in /proc: it did not start through pthread_create */
     bool has_labels;
     bool is_sampled_from_birth; /* by the timer that it has now */
@@ -91,3 +91,8 @@ int thread_set_label(const char *key, const char *value);
 
 /* Copies up to LABELS_SIZE bytes and returns their number. Safe in a handler. */
 size_t thread_get_labels(const struct thread *thread, char *text);
+
+/* For the core, which knows a thread by the number of its slot. abi/host.h describes them. */
+size_t thread_slots(void);
+void thread_describe(size_t slot, struct thread_info *info);
+size_t thread_labels(size_t slot, char labels[LABELS_SIZE]);

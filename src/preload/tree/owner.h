@@ -2,9 +2,8 @@
  * at the end are for any of our threads. */
 #pragma once
 
+#include "abi/tree.h"
 #include "preload/tree/identity.h"
-
-#define TREE_MEMBERS_MAX 4096
 
 /* Takes the socket from link_bind(). Returns a descriptor that polls readable when owner_work()
  * has something to do. */
@@ -13,11 +12,6 @@ void owner_work(void);
 
 /* Forgets everything, and closes nothing: for when our descriptor table is gone. */
 void owner_reset(void);
-
-struct tree_member {
-    pid_t pid;
-    uint64_t serial; /* rises with each joining, as after an exec */
-};
 
 /* Fills up to TREE_MEMBERS_MAX, and returns their number. */
 size_t tree_list(struct tree_member *members);

@@ -3,30 +3,9 @@
 
 #include <ucontext.h>
 
-#include "base/macro.h"
-
-/* The registers that simple rules use. */
-struct registers {
-    uintptr_t pc, sp, fp;
-    uintptr_t link; /* the return address of a leaf, where a register holds it */
-};
-
-/* Code lives below 2^48, which leaves the bits above for a tag (see preload/unwind/modules.h). */
-#define ADDRESS_BITS 48
-#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
+#include "abi/walk.h"
 
 #if defined(__x86_64__)
-
-enum {
-    DWARF_FP = 6,
-    DWARF_SP = 7,
-    DWARF_PC = 16,
-    DWARF_REGISTER_COUNT = 17
-};
-enum {
-    HAS_LINK_REGISTER = 0,
-    RED_ZONE = 128
-};
 
 static inline struct registers registers_from_context(const ucontext_t *context) {
     const greg_t *r = context->uc_mcontext.gregs;
@@ -49,10 +28,6 @@ __attribute__((always_inline)) static inline struct registers registers_here(voi
     return r;
 }
 
-static inline uintptr_t return_address(uintptr_t saved) {
-    return saved;
-}
-
 /* Whether the code, of 16 bytes, is a stub that only jumps on: lld and mold write no unwind data
  * for their PLTs. */
 static inline bool is_jump_stub(const uint8_t *code) {
@@ -66,17 +41,6 @@ static inline bool is_jump_stub(const uint8_t *code) {
 }
 
 #elif defined(__aarch64__)
-
-enum {
-    DWARF_FP = 29,
-    DWARF_SP = 31,
-    DWARF_PC = 32,
-    DWARF_REGISTER_COUNT = 33
-};
-enum {
-    HAS_LINK_REGISTER = 1,
-    RED_ZONE = 0
-};
 
 static inline struct registers registers_from_context(const ucontext_t *context) {
     const mcontext_t *m = &context->uc_mcontext;
@@ -95,11 +59,6 @@ __attribute__((always_inline)) static inline struct registers registers_here(voi
     __asm__ volatile("mov %2, x29; mov %3, x30; mov %1, sp; adr %0, ."
                      : "=&r"(r.pc), "=&r"(r.sp), "=&r"(r.fp), "=&r"(r.link));
     return r;
-}
-
-/* Without its pointer-authentication code. */
-static inline uintptr_t return_address(uintptr_t saved) {
-    return saved & ADDRESS_MASK;
 }
 
 static inline bool is_jump_stub(const uint8_t *code) {

@@ -13,6 +13,7 @@
 
 struct table {
     struct module modules[MODULES_MAX];
+    bool seen[MODULES_MAX]; /* by the update under way */
     char paths[PATHS_SIZE];
 };
 
@@ -57,14 +58,14 @@ static uint16_t make_tag(struct build_id id, const char *path, const Elf64_Phdr 
     uint64_t hash =
         id.size ? hash_bytes(0, id.bytes, id.size)
                 : hash_bytes(hash_bytes(0, path, strlen(path)), headers, count * sizeof *headers);
-    return 1 + hash % (MODULE_TAG_NONE - 1);
+    return 1 + hash % OBJECT_TAG_MAX;
 }
 
 uint16_t modules_tag(uintptr_t address, const struct dl_find_object *object) {
     if (unloading == 0 && (address < vacated_start || address >= vacated_limit))
         return 0;
     if (!object)
-        return MODULE_TAG_NONE;
+        return TAG_NO_OBJECT;
     const struct link_map *map = object->dlfo_link_map;
     const Elf64_Ehdr *elf = object->dlfo_map_start;
     /* The main program never leaves, and its map_start need not be its header. */
@@ -75,7 +76,7 @@ uint16_t modules_tag(uintptr_t address, const struct dl_find_object *object) {
     return make_tag(find_build_id(map->l_addr, headers, count), map->l_name, headers, count);
 }
 
-static void record(const struct module *found) {
+static void note_loaded(const struct module *found) {
     /* Objects come in the same order every time, so the match is usually the next entry. */
     for (size_t n = 0; n < module_count; n++) {
         size_t i = (search_from + n) % module_count;
@@ -83,7 +84,7 @@ static void record(const struct module *found) {
         if (module->start == found->start && module->limit == found->limit &&
             module->tag == found->tag && streq(module->build_id, found->build_id) &&
             streq(module->path, found->path)) {
-            module->seen = true;
+            table->seen[i] = true;
             module->loaded = true;
             search_from = i + 1;
             return;
@@ -96,6 +97,7 @@ static void record(const struct module *found) {
         vacated_limit = UINTPTR_MAX;
         return;
     }
+    table->seen[module_count] = true;
     struct module *module = memcpy(&table->modules[module_count++], found, sizeof *found);
     module->path = memcpy(table->paths + paths_used, found->path, size);
     paths_used += size;
@@ -108,8 +110,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
     struct module found = {.bias = info->dlpi_addr,
                            .path = info->dlpi_name,
                            .tag = make_tag(id, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum),
-                           .loaded = true,
-                           .seen = true};
+                           .loaded = true};
     for (size_t i = 0; i < id.size * 2; i++)
         found.build_id[i] = "0123456789abcdef"[id.bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
 
@@ -125,7 +126,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context) {
         found.start = start & -page;
         found.limit = roundup(start + segment->p_memsz, page);
         found.offset = segment->p_offset & -page;
-        record(&found);
+        note_loaded(&found);
     }
     return 0;
 }
@@ -145,10 +146,10 @@ static int update_locked(struct dl_phdr_info *info, size_t size, void *count) {
     if (table && changes_seen != info->dlpi_adds + info->dlpi_subs) {
         changes_seen = info->dlpi_adds + info->dlpi_subs;
         for (size_t i = 0; i < module_count; i++)
-            table->modules[i].seen = false;
+            table->seen[i] = false;
         dl_iterate_phdr(visit_object, NULL);
         for (size_t i = 0; i < module_count; i++)
-            if (table->modules[i].loaded && !table->modules[i].seen)
+            if (table->modules[i].loaded && !table->seen[i])
                 vacate(&table->modules[i]);
     }
     *(size_t *)count = module_count;

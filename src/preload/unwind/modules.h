@@ -1,34 +1,15 @@
-/* Every object that the process has had loaded, and the guard against dlclose.
- *
- * A frame is an address, with a tag in its top bits if another object has been, or may have been,
- * unloaded from there. Tag 0 means the first object ever seen at the address. So a frame stays
- * unambiguous for as long as it is kept, which for the heap profile is for ever. */
+/* Every object that the process has had loaded, and the guard against dlclose. abi/frame.h says how
+ * a frame tells the objects apart that were loaded at one address. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "preload/unwind/arch.h"
+#include "abi/frame.h"
 
-#define MODULE_TAG_NONE 0xffff /* in no object */
-
-static inline uintptr_t frame_address(uint64_t frame) {
-    return frame & ADDRESS_MASK;
-}
-
-static inline uint16_t frame_tag(uint64_t frame) {
-    return frame >> ADDRESS_BITS;
-}
-
-/* One executable segment. */
-struct module {
-    uintptr_t start, limit, offset; /* page-aligned */
-    uintptr_t bias, header;
-    const char *path; /* as the loader has it; "" for the main program */
-    char build_id[65];
-    uint16_t tag;
-    atomic_bool loaded;
-    bool seen; /* by the update under way */
-};
+/* The bounds of this library's code, which the linker sets. */
+extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
+#define OWN_CODE_START ((uintptr_t)__ehdr_start)
+#define OWN_CODE_END ((uintptr_t)__etext)
 
 /* Brings the list up to date and returns it, oldest first. It only grows, and entries never move.
  * Takes the loader's lock: not for signal handlers. */

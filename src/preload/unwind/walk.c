@@ -221,3 +221,14 @@ enum walk_end walk_stack(struct walk *walk) {
     modules_unpin();
     return end;
 }
+
+uintptr_t walk_function_start(uintptr_t address) {
+    struct dl_find_object found;
+    uintptr_t start = 0;
+    if (modules_pin() && _dl_find_object((void *)address, &found) == 0) {
+        struct cfi_object object = cfi_object_of(&found);
+        start = cfi_function_start(&object, address);
+    }
+    modules_unpin();
+    return start;
+}

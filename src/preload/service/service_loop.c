@@ -1,4 +1,4 @@
-#include "preload/runtime/service_loop.h"
+#include "preload/service/service_loop.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -6,11 +6,13 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#include "preload/runtime/core_loader.h"
+#include "preload/heap/control.h"
+#include "preload/heap/peak.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
+#include "preload/service/core_loader.h"
 #include "preload/tree/role.h"
 
 /* The thread waits on sockets, so a futex cannot wake it, and no pipe reaches it. It is sent a

@@ -1,10 +1,10 @@
 /* Rates above the kernel's tick, through a perf task-clock event for each thread. Where the system
- * forbids them, the timers carry on alone. The collector alone. */
+ * forbids them, the timers carry on alone. Our threads, one at a time. */
 #pragma once
 
 #include <stdint.h>
 
-void perf_init(void);
+void perf_after_fork(void);
 
 /* Gives every thread an event of that period, as far as it can; 0 closes them all. */
 void perf_update(int64_t period_ns);

@@ -1,4 +1,4 @@
-#include "core/sources/perf.h"
+#include "preload/sampler/perf.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "abi/host.h"
+#include "preload/sampler/sample.h"
 
 /* The first so many slots; threads in later ones keep their timers alone. */
 #define EVENTS_MAX 256
@@ -20,8 +20,10 @@ static struct {
     } events[EVENTS_MAX];
 } perf;
 
-void perf_init(void) {
-    memset(&perf, 0, sizeof perf);
+void perf_after_fork(void) {
+    /* Writing to it would cost the child a page. */
+    if (perf.period != 0)
+        memset(&perf, 0, sizeof perf);
 }
 
 static int open_event(pid_t tid) {
@@ -37,8 +39,11 @@ static int open_event(pid_t tid) {
         (int)sys_call(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    if (fd < 0 || (rlim_t)fd * 3 > limit.rlim_cur || !host->sample_claim_perf_fd(fd))
-        return MIN(fd, 0) ?: -EMFILE;
+    if (fd < 0)
+        return fd;
+    /* Two thirds of our descriptors are left for the server. */
+    if ((rlim_t)fd * 3 > limit.rlim_cur || !sample_claim_perf_fd(fd))
+        return -EMFILE;
     if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
         fcntl(fd, F_SETSIG, SIGPROF) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0)
         return -errno;
@@ -59,9 +64,6 @@ static void attach(struct event *event, struct thread *thread) {
 }
 
 void perf_update(int64_t period_ns) {
-    /* While one of ours is pending, a SIGPROF of the program's would be lost. */
-    if (host->program_profiles())
-        period_ns = 0;
     if (period_ns == 0 && perf.period == 0)
         return;
     bool changed = period_ns != perf.period;
@@ -71,7 +73,7 @@ void perf_update(int64_t period_ns) {
         perf.refused = prctl(PR_GET_SECCOMP) != 0;
 
     struct thread *threads;
-    size_t count = host->threads_all(&threads);
+    size_t count = threads_all(&threads);
     for (size_t i = 0; i < MIN(count, EVENTS_MAX); i++) {
         struct event *event = &perf.events[i];
         if (event->tid != 0 && (changed || event->tid != threads[i].tid)) {

@@ -1,11 +1,11 @@
-#include "preload/interpose/signals.h"
+#include "preload/signals/signals.h"
 
-#include "preload/interpose/masks.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/sample.h"
+#include "preload/signals/masks.h"
 
 /* A handler reads the newest version while sigaction(), itself allowed in handlers, writes another.
  */

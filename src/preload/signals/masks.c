@@ -1,10 +1,10 @@
-#include "preload/interpose/masks.h"
+#include "preload/signals/masks.h"
 
-#include "preload/interpose/signals.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/sample.h"
+#include "preload/signals/signals.h"
 
 #define PROF SIGNAL_BIT(SIGPROF)
 
@@ -46,7 +46,9 @@ static int change_mask(int (*next)(int, const sigset_t *, sigset_t *), int how, 
         passed = (sigset_t){{hide ? asked & ~PROF : asked}};
     /* Before the call, for a signal that it lets in. */
     bool was_hiding = hiding;
-    hiding = hide || (set && (how == SIG_SETMASK || (asked & PROF)) ? false : hiding);
+    bool decides_sigprof = set && (how == SIG_SETMASK || (asked & PROF));
+    if (decides_sigprof)
+        hiding = hide;
     int r = next(how, set ? &passed : NULL, &real);
     if (r != 0) {
         hiding = was_hiding;

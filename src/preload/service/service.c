@@ -1,11 +1,11 @@
-#include "preload/runtime/service.h"
+#include "preload/service/service.h"
 
 #include "base/error.h"
-#include "preload/runtime/core_loader.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
-#include "preload/runtime/service_loop.h"
+#include "preload/service/core_loader.h"
+#include "preload/service/service_loop.h"
 
 #define START_WAIT (5 * NS_PER_S)
 #define STOP_WAIT (10 * NS_PER_S)
@@ -38,10 +38,10 @@ static void launch(bool new_tree) {
                      process.pid, errno_text(r));
 
     /* The port listens when main starts, also after an exec. Other processes need not wait. */
-    bool waits = new_tree || was_owner || settings->output[0] ||
-                 process.tree.founder_pid == (uint64_t)process.pid;
-    if (waits && (r < 0 || futex_await(&loop.settled, 1, now_ns() + START_WAIT)) &&
-        loop.failure.message[0])
+    bool waits = new_tree || was_owner || settings->output[0] || process_founded_tree();
+    bool outcome_is_known =
+        waits && (r < 0 || futex_await(&loop.settled, 1, now_ns() + START_WAIT));
+    if (outcome_is_known && loop.failure.message[0])
         log_message(new_tree || was_owner ? LOG_ERROR : LOG_DEBUG, "%s", loop.failure.message);
     log_flush();
 }

@@ -1,0 +1,49 @@
+#include "core/sources/threads.h"
+
+#include "core/collect/report.h"
+#include "core/sources/wall.h"
+
+/* A blocked thread's stack is there at once. A running one's needs a tick of its timer. */
+#define PERIOD (4 * NS_PER_MS)
+#define WAIT_FOR_RUNNING (300 * NS_PER_MS)
+
+static void add_thread(const struct origin *origin, void *sums) {
+    sums_add(sums, origin, (int64_t[]){1, 0});
+}
+
+static void add_nameless_thread(const struct origin *origin, void *sums) {
+    add_thread(&(struct origin){origin->stack, origin->labels}, sums);
+}
+
+static int take_stacks(bool merge_threads, struct error *error, struct sums *sums) {
+    _cleanup_(capture_freep) struct capture *capture = NULL;
+    struct capture_options options = {CAPTURE_WALL, PERIOD, NEVER, .ended_fd = -1};
+    int r = capture_start(&options, error, &capture);
+    if (r < 0)
+        return r;
+    for (int64_t deadline = now_ns() + WAIT_FOR_RUNNING;; sleep_ns(PERIOD)) {
+        HOLD(&collector.lock);
+        collector_drain();
+        if (wall_has_every_stack() || now_ns() > deadline) {
+            wall_visit_threads(merge_threads ? add_nameless_thread : add_thread, sums);
+            return sums->shortened || sums->lost[0] > 0 ? -ENOMEM : 0;
+        }
+    }
+}
+
+int capture_threads(bool merge_threads, struct error *error, struct profile **out) {
+    _cleanup_(sums_done) struct sums sums = {0};
+    struct report report = {0};
+    int r = take_stacks(merge_threads, error, &sums) ?: builder_init(&report.builder, false);
+    if (r == 0) {
+        struct profile *profile = report.builder.profile;
+        profile_add_type(profile, "threads", "count");
+        profile_set_period(profile, "threads", "count", 1);
+        profile->time_ns = clock_ns(CLOCK_REALTIME);
+        report_add_sums(&report, &sums);
+        report_gaps(&report, &sums);
+        r = builder_finish(&report.builder, out);
+    }
+    builder_done(&report.builder);
+    return r;
+}

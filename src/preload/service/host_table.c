@@ -1,0 +1,103 @@
+#include "preload/service/host_table.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#include "abi/abi_version.h"
+#include "preload/heap/builtin.h"
+#include "preload/heap/control.h"
+#include "preload/heap/peak.h"
+#include "preload/heap/totals.h"
+#include "preload/runtime/gate.h"
+#include "preload/runtime/log.h"
+#include "preload/runtime/own_threads.h"
+#include "preload/runtime/process.h"
+#include "preload/sampler/reader.h"
+#include "preload/sampler/threads.h"
+#include "preload/service/sampling.h"
+#include "preload/service/service.h"
+#include "preload/tree/owner.h"
+#include "preload/unwind/modules.h"
+
+static char executable[PATH_MAX];
+
+static int64_t start_ns(void) {
+    return process.start_ns;
+}
+
+static struct host table = {
+    .version = ABI_VERSION,
+    .settings = &process.settings,
+    .executable = executable,
+    .code = {OWN_CODE_START, OWN_CODE_END},
+    .start_ns = start_ns,
+    .founded_tree = process_founded_tree,
+    .log_line = log_line,
+
+#define BY_NAME(type, function, ...) .function = function,
+    .allocator = {ALLOCATOR_SIGNATURES(BY_NAME)},
+    .sigaction = sigaction,
+    .pthread_create = pthread_create,
+
+    .spawn = own_thread_spawn,
+    .own_threads = own_threads_list,
+    .own_cpu_ns = own_threads_cpu_ns,
+    .wake_service = service_wake,
+    .gate_enter = gate_enter,
+    .gate_leave = gate_leave,
+
+    .thread_slots = thread_slots,
+    .thread_describe = thread_describe,
+    .thread_labels = thread_labels,
+
+    .sampler_set_rates = sampling_set_rates,
+    .sampler_tend = sampling_tend,
+    .sampler_prepare_exec = sampling_prepare_exec,
+    .sampler_get_status = sampling_get_status,
+    .samples_drain = samples_drain,
+    .samples_release = samples_release,
+    .samples_ticket = samples_ticket,
+    .samples_wait = samples_wait,
+    .samples_wake = samples_wake,
+
+    .walk_stack = walk_stack,
+    .function_start = walk_function_start,
+    .modules_update = modules_update,
+    .modules_pin = modules_pin,
+    .modules_unpin = modules_unpin,
+
+    .heap_get_status = heap_get_status,
+    .heap_set_active = heap_set_active,
+    .heap_set_paused = heap_set_paused,
+    .heap_dump = heap_dump,
+    .heap_get_stats = heap_get_stats,
+    .heap_print_stats = heap_print_stats,
+    .heap_get_peak = peak_get,
+    .heap_next_total = totals_next,
+    .heap_ranges = builtin_ranges,
+    .heap_release_own = heap_release_own,
+
+    .tree_list = tree_list,
+    .tree_open = tree_open,
+    .tree_watch = tree_watch,
+};
+
+static void find_executable(void) {
+    char path[PATH_MAX] = {0};
+    /* An emulator knows only the first, which is gone once the main thread has ended. */
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 &&
+        readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0 &&
+        !realpath((const char *)getauxval(AT_EXECFN), path))
+        snprintf(path, sizeof path, "%s", program_invocation_name);
+    if (endswith(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    memcpy(executable, path, sizeof path);
+}
+
+const struct host *host_table(void) {
+    find_executable();
+    table.argc = process.argc;
+    table.argv = process.argv;
+    return &table;
+}

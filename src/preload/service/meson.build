@@ -1,0 +1,15 @@
+service_lib = static_library(
+  'service',
+  files(
+    'core_loader.c',
+    'host_table.c',
+    'sampling.c',
+    'service.c',
+    'service_loop.c',
+    'strays.c',
+  ),
+  abi_version,
+  kwargs: on_program_threads,
+  dependencies: [signals_dep],
+)
+service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep])

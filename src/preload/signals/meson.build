@@ -1,0 +1,11 @@
+signals_lib = static_library(
+  'signals',
+  files(
+    'altstack.c',
+    'masks.c',
+    'signals.c',
+  ),
+  kwargs: on_program_threads,
+  dependencies: [runtime_dep],
+)
+signals_dep = declare_dependency(link_with: signals_lib, dependencies: [runtime_dep])

@@ -2,7 +2,7 @@
 # The linters, as steps for scripts/lint and scripts/test. They run in the top folder.
 
 # shellcheck disable=SC2034 # for the scripts that read this file
-lint_steps=(clang-format clang-tidy shellcheck flake8 mypy javascript)
+lint_steps=(includes clang-format clang-tidy shellcheck flake8 mypy javascript)
 
 # sources FOLDERS PATTERN...: the files that match a pattern, in those of the folders that exist.
 sources() {
@@ -14,6 +14,10 @@ sources() {
             find "$folder" -name node_modules -prune -o -type f -name "$pattern" -print
         done
     done
+}
+
+step_includes() {
+    scripts/check_includes.py
 }
 
 step_clang_format() {

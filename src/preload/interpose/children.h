@@ -1,4 +1,4 @@
-/* fork, exec, spawn and exit. */
+/* fork and exit. */
 #pragma once
 
 /* Once the allocator has registered its fork handlers, and before anybody else has. */

@@ -5,6 +5,7 @@ interpose_lib = static_library(
     'api.c',
     'bootstrap.c',
     'children.c',
+    'exec.c',
     'libraries.c',
     'malloc.c',
     'privileges.c',

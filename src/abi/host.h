@@ -16,6 +16,11 @@
 #define CORE_FILE "libprofhttp-core.so"
 #define CORE_ENTRY "profhttp_core_entry"
 
+/* What a client is told, with status 503. */
+#define NO_THREAD_MESSAGE                                                                          \
+    "the profiler cannot start a thread to answer: the process is at its limit of threads or "     \
+    "memory (see ulimit -u, ulimit -v and pids.max); try again"
+
 struct host {
     /* Always first. ABI_VERSION, which the build derives from the text of this folder. */
     const char *version;
@@ -104,8 +109,10 @@ struct core {
     void (*start)(void);
     void (*stop)(void);
 
-    /* Takes the listening socket. */
+    /* Borrows the listening socket, for as long as is_serving(). The server ends in tend(), once
+     * it has no client. -EAGAIN if it cannot start a thread. */
     int (*serve)(int listener);
+    bool (*is_serving)(void);
     /* Takes the stream of a request that the port's owner passed on. */
     void (*answer)(int stream);
     /* Returns when it is next due. */

@@ -54,6 +54,7 @@ _export_ const struct core *profhttp_core_entry(const struct host *given) {
                                      .start = start,
                                      .stop = stop,
                                      .serve = server_start,
+                                     .is_serving = server_is_running,
                                      .answer = forward_answer,
                                      .tend = clients_tend,
                                      .toggle = recorder_toggle,

@@ -40,7 +40,6 @@ static void swap_listener(const struct mg_context *context) {
     for (int fd = 3; fd < DESCRIPTORS_MAX && mg_get_server_ports(context, 1, &bound) == 1; fd++)
         if (fd != server.listener && listens_on(fd, bound.port)) {
             dup2(server.listener, fd);
-            close(server.listener);
             server.listener = fd;
             break;
         }
@@ -96,6 +95,10 @@ int server_start(int listener) {
     if (r == 0 && !futex_await(&server.swapped, 1, now_ns() + 5 * NS_PER_S))
         r = -ETIMEDOUT;
     return r;
+}
+
+bool server_is_running(void) {
+    return server.context != NULL;
 }
 
 void server_stop(void) {

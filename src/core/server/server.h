@@ -1,10 +1,13 @@
 /* civetweb, on a socket that already listens. The service thread. */
 #pragma once
 
+#include <stdbool.h>
+
 void server_init(void);
 
-/* Takes the socket, if it succeeds. */
+/* Borrows the socket, for as long as the server runs. */
 int server_start(int listener);
+bool server_is_running(void);
 
 /* Returns once its threads have ended. */
 void server_stop(void);

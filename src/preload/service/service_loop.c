@@ -118,7 +118,7 @@ static int set_up(struct service *service) {
 }
 
 /* With no core there is no HTTP server, but the client can still learn why. */
-static void refuse_client(int listener, const char *reason) {
+static void refuse_client(int listener, const char *status, const char *reason) {
     _cleanup_(closep) int client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     char text[1024];
     if (client < 0) {
@@ -129,22 +129,25 @@ static void refuse_client(int listener, const char *reason) {
     while (recv(client, text, sizeof text, 0) == sizeof text)
         continue;
     int size = snprintf(text, sizeof text,
-                        "HTTP/1.0 500 Internal Server Error\r\nX-Go-Pprof: 1\r\n"
+                        "HTTP/1.0 %s\r\nX-Go-Pprof: 1\r\n"
                         "Content-Type: text/plain; charset=utf-8\r\n\r\n%s\n",
-                        reason);
+                        status, reason);
     send(client, text, size, MSG_NOSIGNAL);
 }
 
 static void start_server(struct service *service) {
     int r = start_core(service) ? service->core->serve(service->role.listener) : -ELIBACC;
-    if (r == 0) {
-        service->role.listener = -1;
+    if (r == 0)
+        return;
+    if (r == -EAGAIN) {
+        refuse_client(service->role.listener, "503 Service Unavailable", NO_THREAD_MESSAGE);
         return;
     }
     if (service->core)
         error_format(&service->core_failure, "cannot start the profiler's server: %s",
                      errno_text(r));
-    refuse_client(service->role.listener, service->core_failure.message);
+    refuse_client(service->role.listener, "500 Internal Server Error",
+                  service->core_failure.message);
 }
 
 static void work_on_tree(struct service *service) {
@@ -188,10 +191,11 @@ static void wait_and_work(struct service *service) {
 
     int64_t deadline = peak_check(), core_due = service->core ? service->core->tend() : NEVER;
     deadline = MIN(MIN(deadline, core_due), role->retry_at);
+    bool is_serving = service->core && service->core->is_serving();
     struct pollfd waits[] = {{service->wake_fd, POLLIN},
                              {service->toggle_fd, POLLIN},
                              {role->fd, POLLIN},
-                             {role->listener, POLLIN}};
+                             {is_serving ? -1 : role->listener, POLLIN}};
     /* poll() refuses more entries than RLIMIT_NOFILE, which sandboxes set to 0. */
     if (poll(waits, ELEMENTSOF(waits), ms_until(deadline)) < 0 && errno != EINTR)
         sleep_ns(100 * NS_PER_MS);

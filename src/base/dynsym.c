@@ -4,6 +4,8 @@
 
 #include "base/macro.h"
 
+#define VERSION_IS_OLD 0x8000
+
 static void *dynamic_entry(const struct link_map *object, Elf64_Sxword tag) {
     for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag) {
@@ -14,31 +16,83 @@ static void *dynamic_entry(const struct link_map *object, Elf64_Sxword tag) {
     return NULL;
 }
 
+/* Not strcmp(): a sanitizer stands in front of that, and looks names up before it is ready. */
+static bool is_same_name(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
+struct gnu_hash {
+    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+    uint64_t filter[];
+};
+
+static const uint32_t *buckets_of(const struct gnu_hash *table) {
+    return (const uint32_t *)(table->filter + table->filter_words);
+}
+
+/* The index of the last symbol in the chain that starts at this one. */
+static uint32_t end_of_chain(const struct gnu_hash *table, uint32_t index) {
+    const uint32_t *chains = buckets_of(table) + table->bucket_count;
+    while (!(chains[index - table->first_symbol] & 1))
+        index++;
+    return index;
+}
+
+static size_t count_symbols(const struct link_map *object) {
+    const uint32_t *sysv = dynamic_entry(object, DT_HASH);
+    if (sysv)
+        return sysv[1];
+    const struct gnu_hash *gnu = dynamic_entry(object, DT_GNU_HASH);
+    uint32_t last_chain = 0;
+    for (uint32_t i = 0; gnu && i < gnu->bucket_count; i++)
+        last_chain = MAX(last_chain, buckets_of(gnu)[i]);
+    return last_chain ? end_of_chain(gnu, last_chain) + 1 : 0;
+}
+
+struct dynsym_table dynsym_table(const struct link_map *object) {
+    return (struct dynsym_table){.symbols = dynamic_entry(object, DT_SYMTAB),
+                                 .count = count_symbols(object),
+                                 .names = dynamic_entry(object, DT_STRTAB)};
+}
+
 Elf64_Sym *dynsym_find(const struct link_map *object, const char *name) {
     Elf64_Sym *symbols = dynamic_entry(object, DT_SYMTAB);
     const char *names = dynamic_entry(object, DT_STRTAB);
-    const uint32_t *gnu = dynamic_entry(object, DT_GNU_HASH),
-                   *sysv = dynamic_entry(object, DT_HASH);
+    const struct gnu_hash *gnu = dynamic_entry(object, DT_GNU_HASH);
     if (!symbols || !names)
         return NULL;
 
     /* The symbols to compare: one GNU hash chain, or else all of them. */
-    uint32_t first = 1, last = sysv ? sysv[1] - 1 : 0;
-    if (gnu && gnu[0] > 0) {
+    size_t first = 1, end;
+    if (gnu && gnu->bucket_count > 0) {
         uint32_t hash = 5381;
         for (const char *c = name; *c; c++)
             hash = hash * 33 + (uint8_t)*c;
-        const uint32_t *buckets = gnu + 4 + (size_t)gnu[2] * 2, *chains = buckets + gnu[0];
-        first = last = buckets[hash % gnu[0]];
+        first = buckets_of(gnu)[hash % gnu->bucket_count];
         if (first == 0)
             return NULL;
-        while (!(chains[last - gnu[1]] & 1))
-            last++;
+        end = end_of_chain(gnu, first) + 1;
+    } else {
+        end = count_symbols(object);
     }
-    for (uint32_t i = first; i <= last; i++)
-        if (symbols[i].st_shndx != SHN_UNDEF && streq(names + symbols[i].st_name, name))
+
+    Elf64_Sym *old_version = NULL;
+    for (size_t i = first; i < end; i++) {
+        if (symbols[i].st_shndx == SHN_UNDEF || !is_same_name(names + symbols[i].st_name, name))
+            continue;
+        const Elf64_Versym *versions = dynamic_entry(object, DT_VERSYM);
+        if (!versions || !(versions[i] & VERSION_IS_OLD))
             return &symbols[i];
-    return NULL;
+        old_version = &symbols[i];
+    }
+    return old_version;
+}
+
+void *dynsym_address(const struct link_map *object, const char *name) {
+    const Elf64_Sym *symbol = object ? dynsym_find(object, name) : NULL;
+    return symbol ? (void *)(object->l_addr + symbol->st_value) : NULL;
 }
 
 const struct link_map *dynsym_definer(const struct link_map *first, const char *name) {

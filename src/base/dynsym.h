@@ -4,8 +4,19 @@
 
 #include <link.h>
 
-/* NULL if the object does not define the name. */
+struct dynsym_table {
+    Elf64_Sym *symbols; /* also those that the object only uses */
+    size_t count;
+    const char *names;
+};
+
+struct dynsym_table dynsym_table(const struct link_map *object);
+
+/* The default version, if there are several. NULL if the object does not define the name. */
 Elf64_Sym *dynsym_find(const struct link_map *object, const char *name);
+
+/* As dynsym_find(), for the symbol's address. The object may be NULL. */
+void *dynsym_address(const struct link_map *object, const char *name);
 
 /* The first object from this one on that defines the name, or NULL. */
 const struct link_map *dynsym_definer(const struct link_map *first, const char *name);

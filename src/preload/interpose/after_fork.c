@@ -5,6 +5,7 @@
 #include "preload/heap/peak.h"
 #include "preload/heap/totals.h"
 #include "preload/interpose/program_threads.h"
+#include "preload/interpose/redirect.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -43,6 +44,7 @@ void after_fork_in_child(void) {
 
     /* Of the program's threads, only the caller is left. */
     modules_after_fork();
+    redirect_after_fork();
     threads_after_fork();
     program_threads_after_fork();
 

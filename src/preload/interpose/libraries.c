@@ -1,11 +1,7 @@
-/* dlopen() and dlclose(). */
-#include <sys/auxv.h>
-
+/* The loader's functions. Each but dlclose() ends in a tail call, because the loader picks the
+ * search path, and the meaning of RTLD_NEXT, by the address of its caller. */
 #include "base/dynsym.h"
-#include "base/lock.h"
-#include "preload/heap/allocator.h"
-#include "preload/interpose/bootstrap.h"
-#include "preload/runtime/log.h"
+#include "preload/interpose/redirect.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/unwind/modules.h"
@@ -19,65 +15,36 @@ _export_ int dlclose(void *handle) {
     return r;
 }
 
-struct protection_query {
-    uintptr_t address;
-    int protection;
-};
-
-static int find_protection(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)size;
-    struct protection_query *query = context;
-    for (const Elf64_Phdr *s = info->dlpi_phdr; s < info->dlpi_phdr + info->dlpi_phnum; s++)
-        if (s->p_type == PT_LOAD && query->address - info->dlpi_addr - s->p_vaddr < s->p_memsz) {
-            query->protection = PROT_READ | (s->p_flags & PF_W ? PROT_WRITE : 0) |
-                                (s->p_flags & PF_X ? PROT_EXEC : 0);
-            return 1;
-        }
-    return 0;
-}
-
-/* Makes the loader find our function when it looks for the name in libc. */
-static bool redirect(const struct link_map *libc, const char *name) {
-    const struct link_map *self = dynsym_self();
-    Elf64_Sym *theirs = dynsym_find(libc, name);
-    struct protection_query query = {(uintptr_t)&theirs->st_value};
-    size_t page_size = getauxval(AT_PAGESZ);
-    void *page = (void *)(query.address & -page_size);
-    if (!dl_iterate_phdr(find_protection, &query) ||
-        mprotect(page, page_size, query.protection | PROT_WRITE) < 0)
-        return false;
-    theirs->st_value = self->l_addr + dynsym_find(self, name)->st_value - libc->l_addr;
-    mprotect(page, page_size, query.protection);
-    return true;
-}
-
-/* A library loaded with RTLD_DEEPBIND looks in libc before it looks in us. It would hand the
- * blocks of strdup(), which are ours, to glibc's free(), and its own to ours. */
-static __attribute__((noinline)) void share_allocator(void) {
-    static struct lock lock;
-    static atomic_bool done;
-    /* Once it is done nobody takes the lock, so that no fork child can find it held. */
-    if (done)
-        return;
-    KEEP_ERRNO;
-    HOLD(&lock);
-    if (done)
-        return;
-    const struct link_map *libc = dynsym_definer(dynsym_self()->l_next, "malloc");
-#define REDIRECT(type, function, ...) redirect(libc, #function) &&
-    if (!(ALLOCATOR_SIGNATURES(REDIRECT) true))
-        log_message(LOG_ERROR, "the program loads a library with RTLD_DEEPBIND, which may crash "
-                               "under another allocator; PROFHTTP_HEAP=0 avoids this");
-#undef REDIRECT
-    done = true;
-}
-
-/* Ends in a tail call: the loader picks the search path by the address of dlopen's caller. */
 _export_ void *dlopen(const char *file, int flags) {
-    if (flags & RTLD_DEEPBIND) {
-        bootstrap();
-        if (allocator_choice.jemalloc.is_builtin)
-            share_allocator();
-    }
+    /* Such a library looks in libc before it looks in us. */
+    if (flags & RTLD_DEEPBIND)
+        redirect_libc();
     return NEXT(dlopen)(file, flags);
+}
+
+/* NEXT() cannot find these two, since it calls them. */
+static void *_Atomic next_dlsym, *_Atomic next_dlvsym;
+
+/* Our own look-ups want libc's real functions, and are all made before redirect_libc(). */
+static void before_look_up(const char *name, const void *caller) {
+    const struct link_map *self = dynsym_self();
+    if (!next_dlsym) {
+        next_dlvsym = dynsym_address(dynsym_definer(self->l_next, "dlvsym"), "dlvsym");
+        next_dlsym = dynsym_address(dynsym_definer(self->l_next, "dlsym"), "dlsym");
+    }
+    bool is_own_call = (uintptr_t)caller >= OWN_CODE_START && (uintptr_t)caller < OWN_CODE_END;
+    if (!is_own_call && name && dynsym_find(self, name))
+        redirect_libc();
+}
+
+_export_ void *dlsym(void *handle, const char *name) {
+    /* The default search comes to us before libc, whatever the name. */
+    before_look_up(handle == RTLD_DEFAULT ? NULL : name, __builtin_return_address(0));
+    return ((__typeof__(dlsym) *)next_dlsym)(handle, name);
+}
+
+/* Our symbols have no version, so here even the default search passes them by. */
+_export_ void *dlvsym(void *handle, const char *name, const char *version) {
+    before_look_up(name, __builtin_return_address(0));
+    return ((__typeof__(dlvsym) *)next_dlvsym)(handle, name, version);
 }

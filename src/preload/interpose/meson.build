@@ -2,6 +2,7 @@ interpose_lib = static_library(
   'interpose',
   files(
     'after_fork.c',
+    'aliases.c',
     'api.c',
     'bootstrap.c',
     'children.c',
@@ -10,6 +11,7 @@ interpose_lib = static_library(
     'malloc.c',
     'privileges.c',
     'program_threads.c',
+    'redirect.c',
     'seccomp.c',
   ),
   kwargs: on_program_threads,

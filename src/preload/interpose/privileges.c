@@ -8,6 +8,7 @@
 
 #include "preload/heap/control.h"
 #include "preload/interpose/program_threads.h"
+#include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
@@ -51,6 +52,9 @@ static const char *fatal_call_of(const struct sock_fprog *filter) {
 
 /* filter is NULL for strict mode. */
 static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
+    /* Later, the filter might forbid the calls that this takes. */
+    if (process_is_ours())
+        redirect_libc();
     const char *fatal = process_is_ours() ? fatal_call_of(filter) : NULL;
     if (!fatal)
         return call_alone(number, arguments);

@@ -29,6 +29,7 @@ static const struct {
     CALL(shutdown), CALL(sigaltstack), CALL(signalfd4), CALL(socketpair), CALL(tgkill),
     CALL(timer_delete), CALL(timer_settime), CALL(uname), CALL(write), CALL(ioctl), CALL(msync),
     CALL(rt_sigpending), CALL(rt_sigtimedwait),
+    CALL(getrusage), CALL(getuid), CALL(munlock),
 #ifdef __x86_64__
     CALL(access), CALL(dup2), CALL(epoll_wait), CALL(pipe2), CALL(poll), CALL(readlink),
     CALL(rename), CALL(unlink),

@@ -1,0 +1,118 @@
+/* Finds libc's functions in every way but the usual one. Usage: lookups BEHAVIOUR [ARGUMENT]... */
+#include "../common.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#ifdef __x86_64__
+#define FIRST_VERSION "GLIBC_2.2.5"
+#else
+#define FIRST_VERSION "GLIBC_2.17"
+#endif
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
+void *__libc_memalign(size_t, size_t), *__libc_valloc(size_t), *__libc_pvalloc(size_t);
+void __libc_free(void *), cfree(void *);
+int __sigaction(int, const struct sigaction *, struct sigaction *);
+pid_t __fork(void);
+/* NOLINTEND(bugprone-reserved-identifier) */
+__asm__(".symver cfree, cfree@" FIRST_VERSION);
+
+static char **arguments;
+
+static void *library(const char *file, int flags) {
+    void *handle = dlopen(file, RTLD_NOW | flags);
+    CHECK(handle);
+    return handle;
+}
+
+/* By the way that the first argument names. */
+static void *find(const char *name) {
+    const char *way = arguments[0];
+    void *function = NULL;
+    if (strcmp(way, "handle") == 0)
+        function = dlsym(library("libc.so.6", 0), name);
+    else if (strcmp(way, "other-handle") == 0)
+        function = dlsym(library("libm.so.6", 0), name);
+    else if (strcmp(way, "next") == 0)
+        function = dlsym(RTLD_NEXT, name);
+    else if (strcmp(way, "version") == 0)
+        function = dlvsym(RTLD_DEFAULT, name, FIRST_VERSION);
+    else if (strcmp(way, "next-of-library") == 0)
+        function = ((void *(*)(const char *))dlsym(RTLD_DEFAULT, "find_next"))(name);
+    else if (strcmp(way, "deepbind") == 0)
+        function = ((void *(*)(const char *))dlsym(library(getenv("PLUGIN"), RTLD_DEEPBIND),
+                                                   "find_default"))(name);
+    CHECK(function);
+    return function;
+}
+
+static void trade_blocks(void *(*allocate)(size_t), void *(*resize)(void *, size_t),
+                         void (*release)(void *)) {
+    for (size_t size = 8; size <= 32 << 20; size *= 4) {
+        release(escape(malloc(size)));
+        free(allocate(size));
+        char *block = resize(escape(strdup("text")), size);
+        CHECK(block && (block = realloc(block, 2 * size)) && strcmp(block, "text") == 0);
+        release(block);
+    }
+}
+
+static void blocks(void) {
+    trade_blocks(find("malloc"), find("realloc"), find("free"));
+    trade_blocks(find("__libc_malloc"), find("__libc_realloc"), find("__libc_free"));
+    ((void (*)(void *))find("free"))(reallocarray(NULL, 10, 10));
+    CHECK(((size_t(*)(void *))find("malloc_usable_size"))(escape(malloc(100))) - 100 < 100);
+}
+
+static void linked_aliases(void) {
+    trade_blocks(__libc_malloc, __libc_realloc, __libc_free);
+    free(__libc_calloc(10, 10));
+    free(__libc_memalign(256, 10));
+    free(__libc_valloc(10));
+    free(__libc_pvalloc(10));
+    cfree(escape(malloc(10)));
+
+    struct sigaction old;
+    CHECK(__sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_DFL}, &old) == 0);
+    CHECK(old.sa_handler == SIG_DFL && ssignal(SIGPROF, SIG_DFL) == SIG_DFL);
+    BURN(0.1);
+    int status;
+    if (__fork() == 0)
+        _exit(7);
+    CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 7);
+}
+
+static void reset_signals(void) {
+    sighandler_t (*set)(int, sighandler_t) = find("signal");
+    CHECK(set(SIGPROF, SIG_DFL) == SIG_DFL);
+    BURN(0.1);
+}
+
+/* The kernel refuses this to a process with several threads. */
+static void enter_namespace(void) {
+    printf("%d\n", ((int (*)(int))find("unshare"))(CLONE_NEWUSER));
+}
+
+static void print_files(void) {
+    for (char **name = arguments + 1; *name; name++) {
+        Dl_info info;
+        CHECK(dladdr(find(*name), &info));
+        printf("%s %s\n", *name, basename(info.dli_fname));
+    }
+}
+
+int main(int argc, char **argv) {
+    static const struct behaviour table[] = {{"blocks", blocks},
+                                             {"linked-aliases", linked_aliases},
+                                             {"reset-signals", reset_signals},
+                                             {"enter-namespace", enter_namespace},
+                                             {"print-files", print_files}};
+    CHECK(argc > 1);
+    arguments = argv + 2;
+    run_behaviour(table, COUNT(table), argv[1]);
+    puts("done");
+}

@@ -161,7 +161,7 @@ FRAME static void measure(const struct behaviour *cases, size_t count, const cha
         by_rbx(dlsym(plugin, "plugin_work"));
         dlclose(plugin);
         for (size_t i = 0; i < count; i++)
-            if (!strstr(cases[i].name, "signal_stack"))
+            if (!strstr(cases[i].name, "signal_stack") && cases[i].run != case_in_plt)
                 cases[i].run();
         if (poll(&(struct pollfd){.events = POLLIN}, 1, 0) > 0) {
             CHECK(fgets(line, sizeof(line), stdin));

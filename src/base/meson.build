@@ -10,6 +10,7 @@ base_lib = static_library(
     'json_writer.c',
     'maps_line.c',
     'number.c',
+    'stream.c',
     'tasks.c',
     'text.c',
   ),

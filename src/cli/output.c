@@ -11,13 +11,6 @@ static bool is_stdout(const char *path) {
     return !path || streq(path, "-") || streq(path, "/dev/stdout");
 }
 
-/* Renaming a file over a device, a pipe or a descriptor's name would destroy it. */
-static bool is_stream(const char *path) {
-    struct stat status;
-    return startswith(path, "/dev/fd/") || startswith(path, "/dev/std") ||
-           startswith(path, "/proc/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
-}
-
 static int report_unwritable(const char *path, int code) {
     report("Cannot write %s: %s.", is_stdout(path) ? "standard output" : path, errno_text(code));
     return EXIT_FAILURE;
@@ -34,8 +27,12 @@ int output_check(const char *path, const struct format *format) {
     struct stat status;
     if (endswith(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
         return report_unwritable(path, -EISDIR);
+    if (stat(path, &status) == 0 && (S_ISBLK(status.st_mode) || S_ISSOCK(status.st_mode))) {
+        report("Cannot write %s: %s.", path, file_error_text(-ENOTSUP));
+        return EXIT_FAILURE;
+    }
     _cleanup_(freep) char *copy = strdup(path);
-    if (!copy || access(is_stream(path) ? path : dirname(copy), W_OK) < 0)
+    if (!copy || access(file_is_stream(path) ? path : dirname(copy), W_OK) < 0)
         return report_unwritable(path, -errno);
     return EXIT_SUCCESS;
 }
@@ -45,7 +42,7 @@ int output_write_bytes(const char *path, const struct buffer *bytes) {
     progress_clear();
     if (is_stdout(path)) {
         r = fd_write_all(STDOUT_FILENO, bytes->data, bytes->size);
-    } else if (is_stream(path)) {
+    } else if (file_is_stream(path)) {
         _cleanup_(closep) int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
         r = fd < 0 ? -errno : fd_write_all(fd, bytes->data, bytes->size);
     } else {

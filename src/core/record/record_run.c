@@ -51,6 +51,9 @@ void run_recording_start(struct run_recording *recording) {
     /* Without %p, every process of the tree would write the same file. */
     if (!output[0] || !(is_for_each_process() || host->founded_tree()))
         return;
+    char name[PATH_MAX];
+    if (file_is_descriptor(output, name))
+        stat(name, &recording->descriptor);
     recording->earlier_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct error error = {0};
     int r = record_start(false, NEVER, &error, &recording->capture);
@@ -73,24 +76,40 @@ static void append_path(const struct run_recording *recording, struct buffer *pa
         buffer_printf(path, "%d.%012" PRIx64 ".pb.gz", getpid(), recording->unique);
 }
 
+/* The program may have closed the descriptor, and used its number for a file of its own. */
+static int check_descriptor(const struct run_recording *recording, struct error *error) {
+    char name[PATH_MAX];
+    struct stat now;
+    if (!file_is_descriptor(host->settings->output, name) || stat(name, &now) < 0)
+        return 0;
+    if (now.st_dev != recording->descriptor.st_dev || now.st_ino != recording->descriptor.st_ino)
+        return error_set(error, -EBADF, "the descriptor is no longer what it was at the start");
+    return 0;
+}
+
 static void write_file(struct run_recording *recording, const char *warning) {
     _cleanup_(buffer_done) struct buffer path = {0}, bytes = {0};
     struct error error = {0};
     append_path(recording, &path);
-    int r = buffer_status(&path);
+    int r = buffer_status(&path) ?: check_descriptor(recording, &error);
     if (r == 0 && writes_pieces())
         r = record_render_piece(recording->capture, &error, &bytes);
     else if (r == 0)
         r = record_render(recording->capture, format_by_path(path.data), warning, &error, &bytes);
-    r = r ?: file_write_atomic(path.data, 0644, bytes.data, bytes.size);
+    if (r == 0 && (r = file_write_atomic(path.data, 0644, bytes.data, bytes.size)) < 0)
+        error_format(&error, "%s", file_error_text(r));
     if (r < 0) {
         error_format(&error, "%s: %s", buffer_text(&path), error_message(&error, r));
         complain(recording, "write", error.message);
     }
 }
 
+bool run_recording_needs_tending(const struct run_recording *recording) {
+    return recording->capture && writes_pieces();
+}
+
 int64_t run_recording_tend(struct run_recording *recording) {
-    if (!recording->capture || !writes_pieces())
+    if (!run_recording_needs_tending(recording))
         return NEVER;
     int64_t now = now_ns();
     if (now >= recording->due) {
@@ -105,6 +124,9 @@ int64_t run_recording_tend(struct run_recording *recording) {
 
 void run_recording_finish(struct run_recording *recording, bool exiting) {
     if (!recording->capture)
+        return;
+    /* In a stream, the next program's profile would follow this one, and spoil both. */
+    if (!exiting && file_is_stream(host->settings->output))
         return;
     if (exiting)
         capture_end(recording->capture);

@@ -4,6 +4,8 @@
  * is killed loses only its last moment. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/macro.h"
 
 /* Zeroed at first. */
@@ -12,11 +14,14 @@ struct run_recording {
     uint64_t unique;
     int64_t due;
     int64_t earlier_cpu_ns; /* of the programs that this process ran before */
+    struct stat descriptor; /* at the start, if the output names one */
     bool has_complained;
 };
 
 /* Does nothing in a process that has no file of its own to write. */
 void run_recording_start(struct run_recording *recording);
+
+bool run_recording_needs_tending(const struct run_recording *recording);
 
 /* Returns when to call again. */
 int64_t run_recording_tend(struct run_recording *recording);

@@ -12,6 +12,7 @@ static struct {
     struct run_recording whole_run;
     bool has_started;
 
+    struct lock thread_lock; /* over starting the thread, and its choice to end */
     futex_t wake, thread_runs;
     atomic_uint toggles;
     atomic_bool stopping;
@@ -31,38 +32,50 @@ static int64_t work(void) {
     return MIN(signal_due, run_due);
 }
 
+/* Whether the thread may end: it may not if it was woken since it last looked. */
+static bool retire(uint32_t seen) {
+    HOLD(&recorder.thread_lock);
+    if (recorder.wake != seen && !recorder.stopping)
+        return false;
+    recorder.thread_runs = 0;
+    futex_wake(&recorder.thread_runs);
+    return true;
+}
+
 static void *run(void *unused) {
     symbolize_prepare_thread();
     for (;;) {
         /* Read first, so that a wake-up from here on ends the wait below at once. */
         uint32_t seen = recorder.wake;
-        if (recorder.stopping)
-            break;
-        int64_t next_due = work();
+        int64_t next_due = recorder.stopping ? NEVER : work();
+        if (next_due == NEVER && retire(seen))
+            return unused;
         futex_wait(&recorder.wake, seen, next_due);
     }
-    recorder.thread_runs = 0;
-    futex_wake(&recorder.thread_runs);
-    return unused;
+}
+
+/* Returns whether a thread will see to the work. */
+static bool wake_thread(void) {
+    HOLD(&recorder.thread_lock);
+    futex_post(&recorder.wake);
+    if (!recorder.thread_runs) {
+        recorder.stopping = false;
+        recorder.thread_runs = host->spawn("profhttp-record", run, NULL) == 0;
+    }
+    return recorder.thread_runs;
 }
 
 static void wake(void) {
-    if (!recorder.thread_runs) {
-        recorder.thread_runs = 1;
-        recorder.stopping = false;
-        if (host->spawn("profhttp-record", run, NULL) < 0) {
-            recorder.thread_runs = 0;
-            work();
-        }
-    }
-    futex_post(&recorder.wake);
+    if (!wake_thread())
+        work();
 }
 
 void recorder_start(void) {
     if (!recorder.has_started)
         run_recording_start(&recorder.whole_run);
     recorder.has_started = true;
-    if (recorder.whole_run.capture || recorder.by_signal.capture || recorder.toggles > 0)
+    if (run_recording_needs_tending(&recorder.whole_run) || recorder.by_signal.capture ||
+        recorder.toggles > 0)
         wake();
 }
 

@@ -1,5 +1,5 @@
 /* Profiles with no HTTP: PROFHTTP_SIGNAL and PROFHTTP_OUTPUT. Called on the service thread; the
- * work is done on a thread of its own. */
+ * work is done on a thread of its own, which ends when nothing is due. */
 #pragma once
 
 #include <stdbool.h>

@@ -56,7 +56,7 @@ _export_ const struct core *profhttp_core_entry(const struct host *given) {
                                      .serve = server_start,
                                      .is_serving = server_is_running,
                                      .answer = forward_answer,
-                                     .tend = clients_tend,
+                                     .tend = server_tend,
                                      .toggle = recorder_toggle,
                                      .flush = flush};
     if (!streq(given->version, ABI_VERSION))

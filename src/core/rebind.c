@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
+#include <sys/socket.h>
 
 #include "abi/host.h"
+#include "base/sys.h"
+#include "core/server/pool.h"
 
 /* A library's constructor runs before the entry point has been called. The program's own handle
  * searches the global scope, as the program's calls do. */
@@ -26,7 +29,20 @@ _export_ int sigaction(int signal, const struct sigaction *action, struct sigact
 
 _export_ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *argument) {
+    if (pool_takes_thread(thread, run, argument))
+        return 0;
     return host->pthread_create(thread, attributes, run, argument);
+}
+
+_export_ int listen(int fd, int backlog) {
+    return pool_takes_listen(fd) ? 0 : (int)syscall(SYS_listen, fd, backlog);
+}
+
+_export_ int accept(int fd, __SOCKADDR_ARG address, socklen_t *size) {
+    int client;
+    if (pool_takes_accept(fd, address.__sockaddr__, size, &client))
+        return client;
+    return accept4(fd, address, size, 0);
 }
 
 /* libunwind tries it as it starts, and makes do without. systemd's usual filter kills for it. */

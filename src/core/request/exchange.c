@@ -9,7 +9,11 @@
 
 #define SIGN_OF_LIFE_INTERVAL NS_PER_S
 
+/* Fewer than the server has threads, so that some are always there for /mode and /metrics. */
+#define SLOW_REQUESTS_MAX 20
+
 static struct {
+    atomic_uint slow_count;
     futex_t count;
     int hurry_fd;
     atomic_bool cancelled;
@@ -114,7 +118,27 @@ int request_wait(struct request *request, int64_t deadline, int fd) {
     return request_cancelled(request) ? -ECANCELED : 0;
 }
 
+int request_take_slow_place(struct request *request, struct error *error) {
+    /* The pid=all request that a piece belongs to has a place already. */
+    if (request->has_slow_place || request->is_piece)
+        return 0;
+    if (++requests.slow_count > SLOW_REQUESTS_MAX) {
+        requests.slow_count--;
+        return error_set(error, -EAGAIN,
+                         "too many captures and other slow requests at once; wait for one to end");
+    }
+    request->has_slow_place = true;
+    return 0;
+}
+
+void request_leave_slow_place(struct request *request) {
+    if (request->has_slow_place)
+        requests.slow_count--;
+    request->has_slow_place = false;
+}
+
 void requests_init(void) {
+    requests.slow_count = 0;
     requests.count = 0;
 }
 

@@ -18,10 +18,11 @@ struct request {
     struct params params; /* of the query, then of a form */
 
     int client_fd;
-    bool forwarded;  /* by the port's owner, who is then the client */
-    bool is_piece;   /* this process's part of a pid=all request: answer with unnamed pprof */
-    bool over_tree;  /* pid=all */
-    int64_t late_ns; /* by how much this piece starts after the others */
+    bool forwarded; /* by the port's owner, who is then the client */
+    bool is_piece;  /* this process's part of a pid=all request: answer with unnamed pprof */
+    bool has_slow_place;
+    bool over_tree;            /* pid=all */
+    int64_t late_ns;           /* by how much this piece starts after the others */
     const char *owner_objects; /* of a piece: what the owner can name without opening a path */
 
     /* If set, it is called about once a second during slow work, to tell the client that this
@@ -69,6 +70,11 @@ int request_wait(struct request *request, int64_t deadline, int fd);
 
 /* Whether the client has gone; a symbol_scope's cancelled. */
 bool request_cancelled(void *request);
+
+/* Only so many requests may take long at once, so that threads are left for the quick ones.
+ * -EAGAIN if no place is free. */
+int request_take_slow_place(struct request *request, struct error *error);
+void request_leave_slow_place(struct request *request);
 
 /* Every request in progress is counted, so that they can be ended when the program exits or our
  * threads must stop. */

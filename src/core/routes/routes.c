@@ -1,14 +1,10 @@
 #include "core/routes/routes.h"
 
-#include <stdatomic.h>
-
 #include "base/number.h"
 #include "core/routes/handlers.h"
 #include "core/rpc/forward.h"
 #include "lib/format/format.h"
 
-/* Fewer than the server has threads, so that some are always there for /mode and /metrics. */
-#define SLOW_REQUESTS_MAX 20
 #define SMALL_BODY (64 * KIB)
 
 enum {
@@ -17,13 +13,12 @@ enum {
     HEAD = 1 << 2,
     READ = GET | HEAD,
 
-    SLOW = 1 << 3,     /* may take seconds */
+    QUICK = 1 << 3,    /* never waits or works for long; any other route needs a slow place */
     MERGES = 1 << 4,   /* takes pid=all */
     OF_TREE = 1 << 5,  /* the owner answers, whatever the pid */
     FORM = 1 << 6,     /* the body holds parameters */
     PREFIX = 1 << 7,   /* it also answers every path below its own */
     ENTRANCE = 1 << 8, /* see routes_is_entrance() */
-    PROFILE = SLOW | MERGES,
 };
 
 static const struct route {
@@ -33,43 +28,40 @@ static const struct route {
     size_t body_limit;
 } table[] = {
     {"/", READ | POST | FORM | ENTRANCE, route_root},
-    {"/static/", READ | PREFIX | OF_TREE, route_static},
-    {"/mode", READ | POST, route_mode},
-    {"/status", READ, route_status},
-    {"/metrics", READ, route_metrics},
+    {"/static/", READ | PREFIX | OF_TREE | QUICK, route_static},
+    {"/mode", READ | POST | QUICK, route_mode},
+    {"/status", READ | QUICK, route_status},
+    {"/metrics", READ | QUICK, route_metrics},
     {"/memory", READ, route_memory},
-    {"/processes", READ | OF_TREE, route_processes},
-    {"/targets", READ | OF_TREE, route_targets},
-    {"/cpu", POST | PROFILE, route_cpu},
-    {"/heap", GET | PROFILE, route_profile_heap},
-    {"/convert", POST | SLOW, route_convert, FORMAT_INPUT_LIMIT},
+    {"/processes", READ | OF_TREE | QUICK, route_processes},
+    {"/targets", READ | OF_TREE | QUICK, route_targets},
+    {"/cpu", POST | MERGES, route_cpu},
+    {"/heap", GET | MERGES, route_profile_heap},
+    {"/convert", POST, route_convert, FORMAT_INPUT_LIMIT},
     {"/profiler/start", GET | POST | FORM, route_profiler_start},
     {"/profiler/stop", GET | POST | FORM, route_profiler_stop},
-    {"/profile/cpu", GET | PROFILE, route_profile_cpu},
-    {"/profile/wall", GET | PROFILE, route_profile_wall},
-    {"/profile/heap", GET | PROFILE, route_profile_heap},
-    {"/profile/allocs", GET | PROFILE, route_profile_allocs},
-    {"/profile/peak", GET | PROFILE, route_profile_peak},
-    {"/profile/threads", GET | PROFILE, route_profile_threads},
-    {"/debug/pprof", READ | ENTRANCE, route_go_index},
-    {"/debug/pprof/", READ | ENTRANCE, route_go_index},
-    {"/debug/pprof/profile", GET | PROFILE, route_go_profile},
-    {"/debug/pprof/heap", GET | PROFILE, route_profile_heap},
-    {"/debug/pprof/allocs", GET | PROFILE, route_profile_allocs},
-    {"/debug/pprof/goroutine", GET | PROFILE, route_profile_threads},
-    {"/debug/pprof/cmdline", READ, route_cmdline},
+    {"/profile/cpu", GET | MERGES, route_profile_cpu},
+    {"/profile/wall", GET | MERGES, route_profile_wall},
+    {"/profile/heap", GET | MERGES, route_profile_heap},
+    {"/profile/allocs", GET | MERGES, route_profile_allocs},
+    {"/profile/peak", GET | MERGES, route_profile_peak},
+    {"/profile/threads", GET | MERGES, route_profile_threads},
+    {"/debug/pprof", READ | ENTRANCE | QUICK, route_go_index},
+    {"/debug/pprof/", READ | ENTRANCE | QUICK, route_go_index},
+    {"/debug/pprof/profile", GET | MERGES, route_go_profile},
+    {"/debug/pprof/heap", GET | MERGES, route_profile_heap},
+    {"/debug/pprof/allocs", GET | MERGES, route_profile_allocs},
+    {"/debug/pprof/goroutine", GET | MERGES, route_profile_threads},
+    {"/debug/pprof/cmdline", READ | QUICK, route_cmdline},
     {"/debug/pprof/symbol", READ | POST, route_symbol, 8 * MIB},
     {"/symbolz", READ | POST, route_symbol, 8 * MIB},
-    {"/pprof/profile", GET | PROFILE, route_legacy_profile},
-    {"/pprof/heap", GET | PROFILE, route_legacy_heap},
-    {"/pprof/cmdline", READ, route_cmdline},
+    {"/pprof/profile", GET | MERGES, route_legacy_profile},
+    {"/pprof/heap", GET | MERGES, route_legacy_heap},
+    {"/pprof/cmdline", READ | QUICK, route_cmdline},
     {"/pprof/symbol", READ | POST, route_symbol, 8 * MIB},
 };
 
-static atomic_uint slow_requests;
-
 void routes_init(void) {
-    slow_requests = 0;
     forward_init(routes_answer);
     route_profiler_init();
 }
@@ -136,6 +128,14 @@ static pid_t read_target(struct request *request, unsigned flags, struct error *
     return (pid_t)pid == getpid() ? 0 : (pid_t)pid;
 }
 
+static bool is_quick(const struct route *route, const struct request *request) {
+    if (route->answer != route_root)
+        return route->flags & QUICK;
+    /* Of the actions of "/", only the page itself and the switches of the heap are quick. */
+    const char *action = params_get(&request->params, "action") ?: "";
+    return !action[0] || streq(action, "activate") || streq(action, "deactivate");
+}
+
 static int run_route(const struct route *route, struct request *request,
                      struct response *response) {
     struct error *error = &response->error;
@@ -149,19 +149,11 @@ static int run_route(const struct route *route, struct request *request,
     if (pid < 0)
         return pid;
 
-    /* time_secs makes a capture of a form sent to "/". A piece is not counted, since the pid=all
-     * request that it belongs to already is. */
-    bool is_slow = (route->flags & SLOW) || params_get(&request->params, "time_secs");
-    bool is_counted = is_slow && !request->is_piece;
-    if (is_counted && ++slow_requests > SLOW_REQUESTS_MAX)
-        r = error_set(error, -EAGAIN,
-                      "too many captures and conversions at once; wait for one to end");
-    else if (pid != 0)
-        r = forward_request(request, pid, response);
-    else
-        r = route->answer(request, response);
-    if (is_counted)
-        slow_requests--;
+    if (!is_quick(route, request))
+        r = request_take_slow_place(request, error);
+    if (r == 0)
+        r = pid != 0 ? forward_request(request, pid, response) : route->answer(request, response);
+    request_leave_slow_place(request);
     return r;
 }
 

@@ -3,8 +3,12 @@
 #include <poll.h>
 
 #include "abi/host.h"
+#include "base/clock.h"
 #include "core/rpc/wire.h"
 #include "lib/symbol/symbolize.h"
+
+/* After this, even a quick route is slow: the other process may be stopped or hung. */
+#define QUICK_ANSWER_TIME (250 * NS_PER_MS)
 
 static answer_fn *answer_request;
 
@@ -41,7 +45,9 @@ static void *answering_thread(void *stream) {
 void forward_answer(int stream) {
     request_begins();
     if (host->spawn("profhttp-answer", answering_thread, (void *)(intptr_t)stream) < 0) {
-        wire_send_response(stream, &response_no_memory);
+        _cleanup_(response_done) struct response refusal = {0};
+        respond_error(&refusal, 503, NO_THREAD_MESSAGE);
+        wire_send_response(stream, &refusal);
         close(stream);
         request_ends();
     }
@@ -61,9 +67,12 @@ int forward_explain(int code, pid_t pid, struct error *error) {
 
 int forward_request(struct request *request, pid_t pid, struct response *response) {
     _cleanup_(wire_call_done) struct wire_call call = {.stream = -1};
+    int64_t slow_from = now_ns() + QUICK_ANSWER_TIME;
     int stream = host->tree_open(pid);
     int r = stream < 0 ? stream : wire_call_init(&call, pid, stream, request);
     while (r == 0 && (r = wire_call_step(&call, response)) == 0) {
+        if (now_ns() >= slow_from && request_take_slow_place(request, &response->error) < 0)
+            return -EAGAIN;
         struct pollfd waits[] = {{call.stream, wire_call_events(&call)},
                                  {request->client_fd, POLLRDHUP},
                                  {call.hurried ? -1 : requests_hurry_fd(), POLLIN}};

@@ -8,6 +8,7 @@
 #include "core/routes/routes.h"
 #include "core/server/access.h"
 #include "core/server/clients.h"
+#include "core/server/pool.h"
 
 #define STEP (64 * KIB)
 #define BODIES_SIZE_MAX (96 * MIB)
@@ -28,6 +29,7 @@ int connection_begins(const struct mg_connection *connection, void **data) {
 void connection_ends(const struct mg_connection *connection) {
     (void)connection;
     clients_count(-1);
+    pool_connection_ends();
 }
 
 static bool expects_continue(struct mg_connection *connection) {

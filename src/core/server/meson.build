@@ -4,6 +4,7 @@ server_lib = static_library(
     'access.c',
     'clients.c',
     'connection.c',
+    'pool.c',
     'server.c',
   ),
   dependencies: [routes_dep, civetweb],

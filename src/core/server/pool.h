@@ -1,0 +1,40 @@
+/* civetweb's threads, started only as clients need them. Our threads.
+ *
+ * civetweb 1.15 starts all its workers at once, and opens its own listening socket. So its calls
+ * of pthread_create(), listen() and accept() come here, through core/rebind.c. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/macro.h"
+
+/* Starts the thread that will accept, as civetweb would not notice if that failed. The listener is
+ * only borrowed. */
+int pool_open(int listener);
+
+/* From now on, the threads that the calling thread creates are those of this civetweb context. */
+void pool_adopt(const void *context);
+
+/* After mg_start(), whether or not that succeeded. */
+void pool_release(void);
+
+/* For rebind.c. Each returns false if the call is not civetweb's, and must be made as usual. */
+bool pool_takes_thread(pthread_t *id, void *(*run)(void *), void *argument);
+bool pool_takes_listen(int fd);
+bool pool_takes_accept(int fd, void *address, unsigned *size, int *client);
+
+void pool_connection_ends(void);
+
+/* Stops accepting if there has been no client for a moment, and then returns 0. Otherwise returns
+ * when to ask again. */
+int64_t pool_close_if_idle(void);
+void pool_close(void);
+
+/* On the accepting thread, once civetweb has told the workers to end. */
+void pool_join_workers(void);
+
+/* After mg_stop(), or an mg_start() that failed. */
+void pool_done(void);
+
+/* In a fork child too. */
+void pool_init(void);

@@ -13,7 +13,7 @@ import pytest
 
 from support import formats
 from support.places import ROOT
-from support.pprof import LOST
+from support.pprof import CUT, LOST
 from support.programs import program
 from support.starving import COUNT, FAILED_IN_CIVETWEB, FIRST, LAST, NEVER, launch_starved
 from support.waiting import wait_until
@@ -92,7 +92,9 @@ def stacks_of(function, weigh=True):
     """The stacks from the function outwards, and perhaps their weight."""
     def gist(response):
         profile = response.profile().check()
-        if profile.total(LOST) or any("process" in line for line in profile.warnings):
+        # A warning of cut stacks may name a process too. Nothing is missing then.
+        warnings = [line for line in profile.warnings if CUT not in line]
+        if profile.total(LOST) or any("process" in line for line in warnings):
             return ADMITS_LOSS
         stacks = {tuple(sample.stack[sample.stack.index(function):])
                   for sample in profile.samples if function in sample.stack}

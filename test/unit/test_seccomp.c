@@ -28,8 +28,19 @@ TEST(killing_a_call_that_we_never_make_is_harmless) {
 }
 
 TEST(making_our_calls_fail_is_harmless) {
-    assert_string_equal(judge(SCMP_ACT_ERRNO(EPERM), SCMP_ACT_LOG, SCMP_SYS(read), NULL),
+    assert_string_equal(judge(SCMP_ACT_LOG, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(socket), NULL),
                         "harmless");
+}
+
+TEST(some_calls_must_not_even_fail) {
+    assert_string_equal(judge(SCMP_ACT_ALLOW, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(rt_sigreturn), NULL),
+                        "rt_sigreturn");
+    assert_string_not_equal(judge(SCMP_ACT_ERRNO(EPERM), SCMP_ACT_LOG, SCMP_SYS(read), NULL),
+                            "harmless");
+}
+
+TEST(no_call_of_ours_may_only_seem_to_work) {
+    assert_string_equal(judge(SCMP_ACT_ALLOW, SCMP_ACT_ERRNO(0), SCMP_SYS(clone), NULL), "clone");
 }
 
 TEST(killing_or_trapping_a_call_of_ours_names_it) {
@@ -67,6 +78,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(killing_a_call_that_we_never_make_is_harmless),
         cmocka_unit_test(making_our_calls_fail_is_harmless),
+        cmocka_unit_test(some_calls_must_not_even_fail),
+        cmocka_unit_test(no_call_of_ours_may_only_seem_to_work),
         cmocka_unit_test(killing_or_trapping_a_call_of_ours_names_it),
         cmocka_unit_test(an_argument_may_have_any_value),
         cmocka_unit_test(a_verdict_that_is_computed_counts_as_fatal),

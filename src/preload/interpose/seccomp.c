@@ -9,7 +9,7 @@
     { SYS_##name, #name }
 
 /* All that our threads, the handler and the interposers call. perf_event_open is not here, as it
- * is never tried under any filter. */
+ * is never tried under any filter. test/e2e/test_seccomp.py holds this list to a trace. */
 // clang-format off
 static const struct {
     uint16_t number;
@@ -29,7 +29,10 @@ static const struct {
     CALL(shutdown), CALL(sigaltstack), CALL(signalfd4), CALL(socketpair), CALL(tgkill),
     CALL(timer_delete), CALL(timer_settime), CALL(uname), CALL(write), CALL(ioctl), CALL(msync),
     CALL(rt_sigpending), CALL(rt_sigtimedwait),
-    CALL(getrusage), CALL(getuid), CALL(munlock),
+    CALL(getrusage), CALL(getuid), CALL(munlock), CALL(kill), CALL(rt_sigqueueinfo),
+    CALL(rt_tgsigqueueinfo),
+    /* What glibc calls for us in other versions or without a vDSO, and the kernel after a stop. */
+    CALL(fstat), CALL(sysinfo), CALL(getcpu), CALL(gettimeofday), CALL(restart_syscall),
 #ifdef __x86_64__
     CALL(access), CALL(dup2), CALL(epoll_wait), CALL(pipe2), CALL(poll), CALL(readlink),
     CALL(rename), CALL(unlink),
@@ -72,11 +75,23 @@ static bool jump_is_taken(const struct sock_filter *op, uint32_t value) {
     }
 }
 
-static bool is_harmless(const struct sock_filter *op) {
+/* Without these a handler cannot return, a thread cannot end, wait or keep the program's signals
+ * away, and glibc aborts as it starts one. */
+static bool must_succeed(uint32_t number) {
+    return number == SYS_rt_sigreturn || number == SYS_exit || number == SYS_futex ||
+           number == SYS_rt_sigprocmask || number == SYS_rseq;
+}
+
+/* A supervisor's verdict is not harmless: our threads would wait for it, and the program for them,
+ * before the program has told any supervisor of its filter. */
+static bool is_harmless(const struct sock_filter *op, uint32_t number) {
+    if (BPF_RVAL(op->code) != BPF_K)
+        return false;
     uint32_t action = op->k & SECCOMP_RET_ACTION_FULL;
-    return BPF_RVAL(op->code) == BPF_K &&
-           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
-            action == SECCOMP_RET_ERRNO || action == SECCOMP_RET_USER_NOTIF);
+    /* With an errno of 0, the call does nothing and seems to have worked. */
+    if (action == SECCOMP_RET_ERRNO)
+        return (op->k & SECCOMP_RET_DATA) != 0 && !must_succeed(number);
+    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
 /* Jumps only go forward, so one pass follows every way that the call's arguments could lead. */
@@ -88,7 +103,7 @@ static bool might_be_fatal(const struct sock_filter *program, unsigned length, u
         if (value == UNREACHED)
             continue;
         if (BPF_CLASS(op->code) == BPF_RET) {
-            if (!is_harmless(op))
+            if (!is_harmless(op, number))
                 return true;
         } else if (op->code == (BPF_JMP | BPF_JA)) {
             reach(holds, length, (uint64_t)i + 1 + op->k, value);

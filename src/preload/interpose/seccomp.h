@@ -3,6 +3,6 @@
 
 #include <linux/filter.h>
 
-/* The name of a system call of ours for which the filter might kill or trap, or NULL. A filter that
- * only makes calls fail is harmless: we report the failure. */
+/* The name of a system call of ours for which the filter might kill, trap or hang the process, or
+ * NULL. For all but a few calls, a filter that only makes them fail is harmless: we report that. */
 const char *seccomp_fatal_call(const struct sock_filter *program, unsigned length);

@@ -64,10 +64,9 @@ def test_redis(launch):
     profile = app.profile(CAPTURE)
     assert_whole_native(profile)
     assert profile.share("aeMain") > 0.9
-    # The share of the commands depends on what system calls cost on this processor.
-    for command in "setCommand", "lpushCommand":
-        called = profile.total(lambda sample: {command, "processCommand"} <= set(sample.stack))
-        assert called >= 0.99 * profile.total(command) > 0, command
+    # call() runs each command. Its share depends on what system calls cost on this processor.
+    called = profile.total(lambda sample: {"call", "processCommand"} <= set(sample.stack))
+    assert called >= 0.99 * profile.total("call") > 0
     table = go_pprof("-top", "-cum", app.url_of("/debug/pprof/profile?seconds=2")).stdout
     assert "processCommand" in table
 

@@ -7,16 +7,22 @@
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/runtime/gate.h"
+#include "preload/runtime/interrupted.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
+#include "preload/runtime/sigset.h"
 #include "preload/service/service.h"
 
 static bool has_no_other_thread(void) {
     struct own_thread_info own[OWN_THREADS_MAX];
     if (!process.active || program_threads_are_many())
         return false;
+    /* The list has a lock, which a handler that forks would want too. */
+    uint64_t mask = signals_block(EVERY_SIGNAL);
     size_t own_count = own_threads_list(own);
+    signals_restore(mask);
     return tasks_count() == 1 + (long)own_count;
 }
 
@@ -37,41 +43,61 @@ _export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void
     return NEXT(__register_atfork)(prepare, parent, child, object);
 }
 
+/* What the forking thread knew beforehand. */
+struct forking {
+    bool active, in_loader_callback, may_allocate;
+};
+
 /* This and finish_fork() are not fork handlers. An allocator that registered its handlers after
  * ours would hold its locks while they run, and they wait for threads that may allocate. */
-static bool before_fork(void) {
-    return process.active && gate_close();
+static struct forking before_fork(void) {
+    if (!process.active)
+        return (struct forking){0};
+    struct forking forking = {.active = true,
+                              .in_loader_callback = loader_list_is_mine(),
+                              .may_allocate = !interrupted_at_bad_moment()};
+    unsigned lent = loader_list_lend();
+    gate_close();
+    loader_list_reclaim(lent);
+    return forking;
 }
 
-static void finish_fork(bool was_active, bool quiet, bool in_child) {
-    if (was_active && !in_child)
-        gate_open();
+static void finish_fork(struct forking forking, bool in_child) {
+    if (!forking.active)
+        return;
+    gate_open();
+    if (!in_child) {
+        service_catch_up();
+        return;
+    }
+    if (forking.in_loader_callback)
+        loader_list_inherit();
     /* If the gate did not close, the child may have a lock that nobody will release. */
-    else if (was_active && quiet && process.settings.children && process_is_ours())
-        service_start(false);
+    if (gate_is_quiet() && process.settings.children && process_is_ours())
+        service_start_in_child(forking.may_allocate);
 }
 
 _export_ pid_t fork(void) {
-    bool active = process.active, quiet = before_fork();
+    struct forking forking = before_fork();
     pid_t pid = NEXT(fork)();
-    finish_fork(active, quiet, pid == 0);
+    finish_fork(forking, pid == 0);
     return pid;
 }
 
 _export_ int forkpty(int *master, char *name, const struct termios *terminal,
                      const struct winsize *window) {
-    bool active = process.active, quiet = before_fork();
+    struct forking forking = before_fork();
     pid_t pid = NEXT(forkpty)(master, name, terminal, window);
-    finish_fork(active, quiet, pid == 0);
+    finish_fork(forking, pid == 0);
     return pid;
 }
 
 _export_ int daemon(int keep_folder, int keep_descriptors) {
     service_flush(true);
     pid_t parent = process.pid;
-    bool active = process.active, quiet = before_fork();
+    struct forking forking = before_fork();
     int r = NEXT(daemon)(keep_folder, keep_descriptors);
-    finish_fork(active, quiet, process.pid != parent);
+    finish_fork(forking, process.pid != parent);
     return r;
 }
 
@@ -88,4 +114,11 @@ _export_ void _Exit(int status) {
 __attribute__((destructor)) static void on_exit_call(void) {
     KEEP_ERRNO;
     service_flush(true);
+}
+
+/* quick_exit() runs no destructor, and ends in libc's own _exit(). */
+__attribute__((constructor)) static void follow_quick_exit(void) {
+    bootstrap();
+    if (process.wanted)
+        at_quick_exit(on_exit_call);
 }

@@ -121,6 +121,8 @@ _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
     if (r != 0) {
         alive--;
         thread_release(thread);
+    } else {
+        service_catch_up();
     }
     return r;
 }

@@ -3,6 +3,8 @@ runtime_lib = static_library(
   files(
     'environment.c',
     'gate.c',
+    'interrupted.c',
+    'loader_locks.c',
     'log.c',
     'next.c',
     'own_threads.c',

@@ -154,7 +154,9 @@ size_t own_threads_list(struct own_thread_info threads[OWN_THREADS_MAX]) {
 }
 
 int64_t own_threads_cpu_ns(void) {
-    HOLD(&own.lock);
+    /* A handler of the program's that exits comes here too. */
+    uint64_t mask = signals_block(EVERY_SIGNAL);
+    lock_acquire(&own.lock);
     int64_t total = own.ended_cpu_ns;
     FOREACH_THREAD(thread) {
         int64_t used = thread->state == RUNNING
@@ -162,6 +164,8 @@ int64_t own_threads_cpu_ns(void) {
                            : 0;
         total += MAX(used, 0);
     }
+    lock_release(&own.lock);
+    signals_restore(mask);
     return total;
 }
 

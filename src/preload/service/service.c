@@ -1,10 +1,13 @@
 #include "preload/service/service.h"
 
 #include "base/error.h"
+#include "preload/runtime/gate.h"
+#include "preload/runtime/interrupted.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
-#include "preload/service/core_loader.h"
+#include "preload/runtime/sigset.h"
 #include "preload/service/service_loop.h"
 
 #define START_WAIT (5 * NS_PER_S)
@@ -12,15 +15,45 @@
 #define ANSWERS_WAIT (4 * NS_PER_S)
 #define FILE_WAIT (60 * NS_PER_S)
 
+/* Our threads are stuck, most likely on a lock of the program's, if one stays inside the gate for
+ * so many looks, or if none runs for so many. Counting looks allows for a process being stopped. */
+#define LOOK_INTERVAL (100 * NS_PER_MS)
+#define LOOKS_IN_GATE_MAX 20
+#define LOOKS_AT_REST_MAX 40
+
 /* Held from a pause to its resume. */
 static struct lock control;
 static THREAD_LOCAL bool pausing;
 static atomic_bool running;
+static atomic_bool put_off; /* it should be running */
+
+/* What the calling thread has set aside while it waits for ours, which might wait for the same. */
+struct truce {
+    uint64_t signal_mask;
+    unsigned loader_depth, gate_closures;
+};
+
+static struct truce truce_begin(void) {
+    struct truce truce = {.signal_mask = signals_block(EVERY_SIGNAL)};
+    truce.loader_depth = loader_list_lend();
+    truce.gate_closures = gate_lift();
+    return truce;
+}
+
+static void truce_end(const struct truce *truce) {
+    gate_lower(truce->gate_closures);
+    loader_list_reclaim(truce->loader_depth);
+    signals_restore(truce->signal_mask);
+}
+
+/* Until the block ends. No handler of the program's runs meanwhile, as it might call us again. */
+#define TRUCE _cleanup_(truce_end) __attribute__((unused)) struct truce truce_ = truce_begin()
 
 static void launch(bool new_tree) {
     const struct settings *settings = &process.settings;
     bool serves =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
+    put_off = false;
     if (!serves && !settings->signal && !settings->output[0])
         return;
     if (settings->signal || settings->log == LOG_DEBUG)
@@ -48,12 +81,34 @@ static void launch(bool new_tree) {
 
 void service_start(bool new_tree) {
     KEEP_ERRNO;
+    loader_locks_find();
     launch(new_tree);
+}
+
+void service_start_in_child(bool may_allocate) {
+    KEEP_ERRNO;
+    put_off = true;
+    if (may_allocate) {
+        TRUCE;
+        launch(false);
+    }
+}
+
+void service_catch_up(void) {
+    if (!put_off || pausing || !process_is_ours() || interrupted_at_bad_moment())
+        return;
+    KEEP_ERRNO;
+    TRUCE;
+    if (!lock_acquire_until(&control, 0))
+        return;
+    if (put_off && !running)
+        launch(false);
+    lock_release(&control);
 }
 
 void service_after_fork(void) {
     control = (struct lock){0};
-    running = pausing = false;
+    running = pausing = put_off = false;
     loop = (struct service_loop){0};
 }
 
@@ -68,16 +123,23 @@ static void stop(void) {
     log_flush();
 }
 
+void service_load_core_ahead(void) {
+    if (!interrupted_at_bad_moment())
+        service_loop_load_ahead();
+}
+
 bool service_pause(void) {
     if (pausing || is_own_thread || !process_is_ours())
         return false;
     KEEP_ERRNO;
     /* Afterwards its files may be out of reach. */
     if (running)
-        core_load_ahead();
+        service_load_core_ahead();
+    TRUCE;
     pausing = true;
     lock_acquire(&control);
-    if (running) {
+    if (running || put_off) {
+        put_off = false;
         stop();
         return true;
     }
@@ -88,8 +150,14 @@ bool service_pause(void) {
 
 void service_resume(bool restart) {
     KEEP_ERRNO;
-    if (restart && !running)
+    if (restart && !running && interrupted_at_bad_moment()) {
+        put_off = true;
+        log_line(LOG_ERROR, "profhttp: the program changed its privileges in a signal handler, so "
+                            "profiling waits until it next forks or starts a thread");
+    } else if (restart && !running) {
+        TRUCE;
         launch(false);
+    }
     lock_release(&control);
     pausing = false;
 }
@@ -97,8 +165,27 @@ void service_resume(bool restart) {
 void service_end(void) {
     service_flush(true);
     HOLD(&control);
+    put_off = false;
     if (running)
         stop();
+}
+
+static void await_flush(uint32_t flushes) {
+    int64_t deadline = now_ns() + (loop.writes_files ? FILE_WAIT : ANSWERS_WAIT);
+    int64_t cpu_ns = own_threads_cpu_ns();
+    unsigned looks_in_gate = 0, looks_at_rest = 0;
+    while (loop.flushes == flushes && now_ns() < deadline) {
+        futex_await(&loop.flushes, flushes + 1, now_ns() + LOOK_INTERVAL);
+        int64_t cpu_before = cpu_ns;
+        cpu_ns = own_threads_cpu_ns();
+        looks_in_gate = gate_is_occupied() ? looks_in_gate + 1 : 0;
+        looks_at_rest = cpu_ns == cpu_before ? looks_at_rest + 1 : 0;
+        if (looks_in_gate == LOOKS_IN_GATE_MAX || looks_at_rest == LOOKS_AT_REST_MAX) {
+            log_line(LOG_ERROR, "profhttp: the last profile may be lost: the program is leaving, "
+                                "and the profiler still waits for a lock or a file");
+            return;
+        }
+    }
 }
 
 void service_flush(bool exiting) {
@@ -106,11 +193,13 @@ void service_flush(bool exiting) {
         return;
     loop.leaving_at = now_ns();
     if (running && loop.uses_core && loop.tid != 0) {
+        /* Unlike a truce, this can be long, so the program's signals still arrive. */
+        unsigned loader_depth = loader_list_lend(), gate_closures = gate_lift();
         uint32_t flushes = loop.flushes;
-        int64_t deadline = now_ns() + (loop.writes_files ? FILE_WAIT : ANSWERS_WAIT);
         service_loop_post(exiting ? EVENT_EXIT : EVENT_EXEC);
-        while (loop.flushes == flushes && futex_wait(&loop.flushes, flushes, deadline))
-            continue;
+        await_flush(flushes);
+        gate_lower(gate_closures);
+        loader_list_reclaim(loader_depth);
     }
     log_flush();
 }

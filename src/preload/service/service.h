@@ -4,11 +4,20 @@
 
 #include <stdbool.h>
 
-/* On the program's threads, outside handlers. */
+/* On the program's threads, also in their handlers. None waits for our threads without a limit. */
 
-/* Starts it, in the constructor or a fork child. For a new tree, sets its port. */
+/* Starts it, in the constructor. For a new tree, sets its port. */
 void service_start(bool new_tree);
+
 void service_after_fork(void);
+/* Starting a thread allocates. If the caller may not, the start is put off. */
+void service_start_in_child(bool may_allocate);
+
+/* Makes up for a start that was put off, if this is a better moment. */
+void service_catch_up(void);
+
+/* Before a call after which the core's file may be out of reach. */
+void service_load_core_ahead(void);
 
 /* Around a call that needs the process to have no other thread, or that changes the privileges of
  * its caller alone: our threads end, and start again as copies of the caller. service_resume() is
@@ -18,8 +27,6 @@ void service_resume(bool restart);
 
 /* The program's last thread is ending. */
 void service_end(void);
-
-/* The rest is safe in handlers. */
 
 /* Before exit or exec: waits, for a limited time, for answers and files that are due. */
 void service_flush(bool exiting);

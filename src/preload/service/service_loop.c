@@ -8,6 +8,8 @@
 
 #include "preload/heap/control.h"
 #include "preload/heap/peak.h"
+#include "preload/runtime/gate.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
@@ -20,8 +22,11 @@
 #define WAKE_SIGNAL SIGSTKFLT
 
 #define LEAVING_TIME (200 * NS_PER_MS)
+#define LOADER_WAIT (10 * NS_PER_S)
+#define LOADER_WAIT_AHEAD (200 * NS_PER_MS)
 
 struct service_loop loop;
+static atomic_bool core_is_loaded; /* unlike the above, a fork child keeps it */
 
 struct service {
     struct role role;
@@ -37,12 +42,55 @@ void service_loop_post(enum service_event event) {
         sys_call(SYS_tgkill, process.pid, tid, WAKE_SIGNAL);
 }
 
+/* Enters the gate with the loader's locks in hand. Gives up if the program waits for us. */
+static bool enter_loader(int64_t patience) {
+    int64_t deadline = now_ns() + patience;
+    for (int64_t pause = 50 * NS_PER_US;; pause = MIN(pause * 2, 2 * NS_PER_MS)) {
+        gate_enter();
+        if (loader_locks_try())
+            return true;
+        gate_leave();
+        if (now_ns() > deadline || (loop.events & (EVENT_STOP | EVENT_EXIT | EVENT_EXEC)))
+            return false;
+        sleep_ns(pause);
+    }
+}
+
+static void leave_loader(void) {
+    loader_locks_release();
+    gate_leave();
+}
+
+void service_loop_load_ahead(void) {
+    if (core_is_loaded)
+        return;
+    uint64_t mask = signals_block(EVERY_SIGNAL);
+    if (enter_loader(LOADER_WAIT_AHEAD)) {
+        core_load_ahead();
+        leave_loader();
+    }
+    signals_restore(mask);
+}
+
+static const struct core *load_core(struct error *error) {
+    if (core_is_loaded)
+        return core_load(error);
+    if (!enter_loader(LOADER_WAIT)) {
+        error_format(error, "cannot load the profiler's core: the program holds the loader's lock");
+        return NULL;
+    }
+    const struct core *core = core_load(error);
+    leave_loader();
+    core_is_loaded = core != NULL;
+    return core;
+}
+
 static bool start_core(struct service *service) {
     if (service->core)
         return true;
     loop.uses_core = true;
     heap_exclude_thread();
-    service->core = core_load(&service->core_failure);
+    service->core = load_core(&service->core_failure);
     if (!service->core)
         return false;
     if (!loop.core_is_initialised)

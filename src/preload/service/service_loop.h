@@ -31,5 +31,8 @@ extern struct service_loop loop;
 
 void *service_loop(void *unused);
 
+/* Loads the core on a thread of the program, unless another keeps the loader busy. */
+void service_loop_load_ahead(void);
+
 /* Safe in handlers. */
 void service_loop_post(enum service_event event);

@@ -1,0 +1,71 @@
+"""Programs that fork, exit or change privileges at awkward moments end as they do without us."""
+
+import contextlib
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from support import pprof
+from support.programs import program, shared_object
+from support.waiting import wait_until
+
+ENDINGS = ["_exit", "exit", "quick_exit", "exec"]
+# Far below the minute that a program may wait for its recording.
+PROMPTLY = 25
+
+
+def start(launch, *arguments, **options):
+    plugin = shared_object("leaving.c", "-DPLUGIN")
+    return launch([program("leaving.c", "-rdynamic"), *arguments, plugin], **options)
+
+
+def outcome(app):
+    return app.wait(PROMPTLY), app.stdout()
+
+
+def compare(launch, *arguments, is_recorded=True):
+    """Runs the program alone, idle, during its first request, and recording."""
+    output = launch.workdir / "recording.pb.gz"
+    alone = start(launch, *arguments, preload=False)
+    idle = start(launch, *arguments)
+    recording = start(launch, *arguments, env={"PROFHTTP_OUTPUT": output})
+    asked = start(launch, *arguments)
+    asked.wait_for_output("ready")
+    with socket.socket() as client:
+        with contextlib.suppress(ConnectionError):
+            client.connect(("127.0.0.1", urlsplit(asked.url).port))
+            client.sendall(b"GET /profile/cpu?seconds=1 HTTP/1.0\r\n\r\n")
+        expected = outcome(alone)
+        assert expected[0] in (0, 7)
+        assert [outcome(app) for app in (idle, recording, asked)] == [expected] * 3
+    if is_recorded:
+        assert pprof.parse(output.read_bytes()).total("burn_first") > 0
+
+
+@pytest.mark.parametrize("place", ["in-callback", "in-constructor"])
+@pytest.mark.parametrize("action", [*ENDINGS, "failed-exec", "fork", "dlopen", "prctl"])
+def test_inside_the_loader(launch, place, action):
+    # After an exec, the recording is that of the new program.
+    compare(launch, place, action, is_recorded=action != "exec")
+
+
+def test_exit_while_another_thread_holds_the_loader(launch):
+    compare(launch, "beside-callback", "_exit", is_recorded=False)
+
+
+@pytest.mark.parametrize("action", ["prctl", "setuid", "_exit", "failed-exec"])
+def test_inside_fork_handlers(launch, action):
+    compare(launch, "in-fork-handlers", action)
+
+
+@pytest.mark.parametrize("action", ["_exit", "prctl", "_Fork", "vfork", "clone"])
+def test_in_a_signal_handler_on_top_of_malloc(launch, action):
+    compare(launch, "over-malloc", action, is_recorded=False)
+
+
+def test_a_worker_forked_by_a_handler_is_profiled(launch):
+    app = start(launch, "worker-from-handler")
+    app.wait_for_output("\n")
+    worker = int(app.stdout().split()[1])
+    wait_until(lambda: app.get(f"/status?pid={worker}").status == 200, "the worker to join")

@@ -220,6 +220,20 @@ def test_no_harm(launch, case):
     assert outcome(app) == expected
 
 
+# A recording child of this one waits for the loader's lock, which it inherited held.
+@pytest.mark.parametrize("case", [case for case in CASES
+                                  if case.behaviour != "fork-inside-the-loader"], ids=str)
+def test_no_harm_while_recording(launch, case):
+    """Here every thread is sampled from its birth, in the program and in all its children."""
+    if case.root and not IS_ROOT:
+        pytest.skip("only root can become another user")
+    plain = case.start(launch, preload=False)
+    app = case.start(launch, preload=True, env={"PROFHTTP_OUTPUT": user_folder() / "%p.pb.gz"})
+    plain.send("go")
+    app.send("go")
+    assert outcome(app) == outcome(plain)
+
+
 @pytest.mark.parametrize("heap", [1, 0])
 def test_a_deepbind_plugin_can_free_libcs_memory(launch, heap):
     app = Case("loader.c", "deepbind-free").start(launch, preload=True, env={"PROFHTTP_HEAP": heap})

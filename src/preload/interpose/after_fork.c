@@ -16,6 +16,7 @@
 #include "preload/service/core_loader.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
+#include "preload/signals/signals.h"
 #include "preload/unwind/modules.h"
 
 /* A child has none of our threads, timers or descriptors, only their memory, with every lock as it
@@ -47,6 +48,7 @@ void after_fork_in_child(void) {
     redirect_after_fork();
     threads_after_fork();
     program_threads_after_fork();
+    signals_after_fork();
 
     /* The live blocks are the child's too, but not the parent's peak, totals or pause. */
     peak_after_fork();

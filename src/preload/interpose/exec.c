@@ -1,43 +1,63 @@
-/* The calls that start another program. */
+#include "preload/interpose/exec.h"
+
 #include <stdarg.h>
+#include <stdio.h>
+#include <wordexp.h>
 
 #include "preload/runtime/next.h"
+#include "preload/runtime/process.h"
+#include "preload/runtime/sigset.h"
 #include "preload/service/service.h"
 #include "preload/signals/masks.h"
 #include "preload/signals/signals.h"
 
+/* What a failed exec has to undo. */
+struct handover {
+    bool ignores_signal, changed_mask;
+    uint64_t mask;
+};
+
 /* The new program gets the signal mask and actions that the old one believed it had. */
-static bool before_exec(void) {
+static struct handover before_exec(void) {
     service_flush(false);
-    signals_before_exec();
-    return masks_reveal();
+    struct handover handover = {.ignores_signal = signals_before_child(),
+                                .changed_mask = process.active};
+    if (handover.changed_mask)
+        handover.mask = masks_before_exec();
+    return handover;
 }
 
-static int after_exec(bool revealed, int r) {
-    masks_conceal(revealed);
-    signals_after_exec();
+static int after_exec(struct handover handover, int r) {
+    if (handover.changed_mask)
+        signals_restore(handover.mask);
+    signals_after_child(handover.ignores_signal);
     return r;
 }
 
+int exec_system_call(long number, const long *a) {
+    struct handover handover = before_exec();
+    return after_exec(handover, (int)NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4]));
+}
+
 _export_ int execve(const char *path, char *const argv[], char *const envp[]) {
-    bool revealed = before_exec();
-    return after_exec(revealed, NEXT(execve)(path, argv, envp));
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(execve)(path, argv, envp));
 }
 
 _export_ int execvpe(const char *file, char *const argv[], char *const envp[]) {
-    bool revealed = before_exec();
-    return after_exec(revealed, NEXT(execvpe)(file, argv, envp));
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(execvpe)(file, argv, envp));
 }
 
 _export_ int execveat(int folder, const char *path, char *const argv[], char *const envp[],
                       int flags) {
-    bool revealed = before_exec();
-    return after_exec(revealed, NEXT(execveat)(folder, path, argv, envp, flags));
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(execveat)(folder, path, argv, envp, flags));
 }
 
 _export_ int fexecve(int fd, char *const argv[], char *const envp[]) {
-    bool revealed = before_exec();
-    return after_exec(revealed, NEXT(fexecve)(fd, argv, envp));
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(fexecve)(fd, argv, envp));
 }
 
 _export_ int execv(const char *path, char *const argv[]) {
@@ -82,11 +102,32 @@ EXEC_LIST(execlp, execvpe, false)
     _export_ int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \
                       const posix_spawnattr_t *attributes, char *const argv[],                     \
                       char *const envp[]) {                                                        \
-        bool revealed = masks_reveal();                                                            \
+        bool counted = signals_before_child();                                                     \
         int r = NEXT(name)(pid, path, actions, attributes, argv, envp);                            \
-        masks_conceal(revealed);                                                                   \
+        signals_after_child(counted);                                                              \
         return r;                                                                                  \
     }
 
 SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
+
+static void after_child(void *counted) {
+    signals_after_child(*(bool *)counted);
+}
+
+/* These spawn from inside glibc, past the functions above. A thread can be cancelled in them. */
+#define SHELL_CALL(type, name, parameters, arguments)                                              \
+    _export_ type name parameters {                                                                \
+        bool counted = signals_before_child();                                                     \
+        if (!counted)                                                                              \
+            return NEXT(name) arguments;                                                           \
+        type result;                                                                               \
+        pthread_cleanup_push(after_child, &counted);                                               \
+        result = NEXT(name) arguments;                                                             \
+        pthread_cleanup_pop(true);                                                                 \
+        return result;                                                                             \
+    }
+
+SHELL_CALL(int, system, (const char *command), (command))
+SHELL_CALL(FILE *, popen, (const char *command, const char *mode), (command, mode))
+SHELL_CALL(int, wordexp, (const char *words, wordexp_t *found, int flags), (words, found, flags))

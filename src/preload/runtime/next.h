@@ -24,9 +24,9 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(dlopen) X(dlclose)                                                                           \
     X(pthread_create) X(pthread_setname_np)                                                        \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
-    X(sigtimedwait)                                                                                \
     X(fork) X(daemon) X(forkpty) X(_exit)                                                          \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
+    X(system) X(popen) X(wordexp)                                                                  \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
     X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \
     X(syscall) X(__register_atfork)

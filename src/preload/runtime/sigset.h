@@ -21,6 +21,13 @@ static inline uint64_t signals_block(uint64_t signals) {
     return old;
 }
 
+/* Returns the old mask. */
+static inline uint64_t signals_unblock(uint64_t signals) {
+    uint64_t old = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, &old, KERNEL_SIGSET_SIZE);
+    return old;
+}
+
 static inline void signals_restore(uint64_t mask) {
     sys_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
 }

@@ -2,7 +2,15 @@
  * forbids them, the timers carry on alone. Our threads, one at a time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+/* If the user's signal queue is full, the kernel sends SIGIO in place of an event's signal, and by
+ * default that kills. guard is called before any event opens, and has to prevent that. */
+void perf_init(void (*guard)(void));
+
+/* Whether events may be open. Safe in a handler. */
+bool perf_is_on(void);
 
 void perf_after_fork(void);
 

@@ -14,7 +14,7 @@ static atomic_int refusal_cause;
 
 static int create_timer(struct thread *thread) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SIGPROF,
+                             .sigev_signo = TICK_SIGNAL,
                              .sigev_value.sival_ptr = thread,
                              ._sigev_un._tid = thread->tid};
     int r = ++timer_count > timer_budget

@@ -3,6 +3,9 @@
 
 #include "preload/sampler/threads.h"
 
+/* The signal of our timers and perf events: a tick. preload/signals/ticks.h says why this one. */
+#define TICK_SIGNAL (__SIGRTMIN + 1)
+
 /* Samples every thread once in period_ns of its CPU time; 0 stops. The first call makes the ring,
  * which is the only thing that can fail. Our threads, one at a time. */
 int timers_set_period(int64_t period_ns);

@@ -3,7 +3,7 @@
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
-#include "preload/sampler/threads.h"
+#include "preload/sampler/timers.h"
 
 #define HANDLERS_ROOM (2 * KIB)
 
@@ -18,7 +18,7 @@ _export_ int sigaltstack(const stack_t *stack, stack_t *old) {
     if (!current_thread)
         return NEXT(sigaltstack)(stack, old);
 
-    uint64_t mask = signals_block(EVERY_SIGNAL);
+    uint64_t mask = signals_block(EVERY_SIGNAL | SIGNAL_BIT(TICK_SIGNAL));
     stack_t was;
     int r = NEXT(sigaltstack)(stack, &was);
     if (r == 0 && was.ss_sp == current_thread->area->signal_stack) {

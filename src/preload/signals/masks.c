@@ -1,69 +1,74 @@
 #include "preload/signals/masks.h"
 
+#include <stdatomic.h>
+
 #include "preload/runtime/next.h"
-#include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
-#include "preload/sampler/sample.h"
-#include "preload/signals/signals.h"
+#include "preload/sampler/timers.h"
 
-#define PROF SIGNAL_BIT(SIGPROF)
+#define TICK SIGNAL_BIT(TICK_SIGNAL)
+#define WITNESS SIGNAL_BIT(__SIGRTMIN)
 
-/* Nobody blocks this one but by blocking all. Returning from a handler, siglongjmp and swapcontext
- * change the mask unseen; if it is no longer blocked, neither should SIGPROF seem to be. */
-#define WITNESS SIGNAL_BIT(SIGSTKFLT)
+/* Whether we ever added the tick's signal to a handler's mask. */
+static atomic_bool handlers_block_ticks;
 
-static THREAD_LOCAL bool hiding;
-
-static bool is_hidden(uint64_t real) {
-    return hiding && (real & WITNESS) && !(real & PROF);
+uint64_t masks_as_believed(uint64_t real) {
+    return real & WITNESS ? real | TICK : real & ~TICK;
 }
 
-static bool may_hide(uint64_t mask) {
-    return (mask & PROF) && (mask & WITNESS) && current_thread && process.active &&
-           !signals_program_profiles();
+void masks_adjust_action(struct sigaction *action) {
+    uint64_t mask = sigset_bits(&action->sa_mask);
+    /* A handler that shuts out even a profiler may have an alternate stack with no room for one. */
+    bool forbids_nesting = (action->sa_flags & SA_ONSTACK) && (mask & SIGNAL_BIT(SIGPROF));
+    if (forbids_nesting)
+        handlers_block_ticks = true;
+    action->sa_mask.__val[0] = forbids_nesting ? mask | TICK : mask & ~TICK;
 }
 
 bool masks_hiding(void) {
-    return hiding;
+    return false;
 }
 
 void masks_thread_starts(bool inherited_hiding) {
-    uint64_t mask = signals_block(0);
-    hiding = inherited_hiding || may_hide(mask);
-    if (may_hide(mask))
-        signals_restore(mask & ~PROF);
+    (void)inherited_hiding;
+    signals_unblock(TICK);
 }
 
-static int change_mask(int (*next)(int, const sigset_t *, sigset_t *), int how, const sigset_t *set,
-                       sigset_t *old) {
-    uint64_t asked = set ? sigset_bits(set) : 0;
-    bool hide = how != SIG_UNBLOCK && may_hide(asked);
-    if (!hide && !hiding)
-        return next(how, set, old);
+uint64_t masks_before_exec(void) {
+    uint64_t real = signals_unblock(TICK);
+    if (masks_as_believed(real) & TICK)
+        signals_block(TICK);
+    return real;
+}
 
-    sigset_t passed, real = {0};
-    if (set)
-        passed = (sigset_t){{hide ? asked & ~PROF : asked}};
-    /* Before the call, for a signal that it lets in. */
-    bool was_hiding = hiding;
-    bool decides_sigprof = set && (how == SIG_SETMASK || (asked & PROF));
-    if (decides_sigprof)
-        hiding = hide;
-    int r = next(how, set ? &passed : NULL, &real);
-    if (r != 0) {
-        hiding = was_hiding;
-        return r;
+/* A program that leaves such a handler by longjmp() has to unblock its signals itself. */
+static bool must_unblock_ticks(int how, uint64_t set) {
+    return how == SIG_UNBLOCK && (set & SIGNAL_BIT(SIGPROF)) && handlers_block_ticks;
+}
+
+int masks_system_call(int how, const uint64_t *set, uint64_t *old) {
+    uint64_t passed;
+    if (memory_is_readable((uintptr_t)set)) {
+        memcpy(&passed, set, sizeof passed);
+        if (how != SIG_UNBLOCK)
+            passed &= ~TICK;
+        else if (must_unblock_ticks(how, passed))
+            passed |= TICK;
+        set = &passed;
     }
-    uint64_t before = sigset_bits(&real);
-    if (was_hiding && (before & WITNESS)) {
-        before |= PROF;
-        /* The witness goes while SIGPROF stays: block it in earnest. */
-        if (how == SIG_UNBLOCK && (asked & WITNESS) && !(asked & PROF))
-            signals_block(PROF);
-    }
-    if (old)
-        old->__val[0] = before;
-    return 0;
+    int r = (int)NEXT(syscall)(SYS_rt_sigprocmask, how, set, old, KERNEL_SIGSET_SIZE);
+    if (r == 0 && old)
+        *old = masks_as_believed(*old);
+    return r;
+}
+
+static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old) {
+    if (set && must_unblock_ticks(how, sigset_bits(set)))
+        signals_unblock(TICK);
+    int r = next(how, set, old);
+    if (r == 0 && old)
+        old->__val[0] = masks_as_believed(sigset_bits(old));
+    return r;
 }
 
 _export_ int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
@@ -72,53 +77,4 @@ _export_ int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
 
 _export_ int pthread_sigmask(int how, const sigset_t *set, sigset_t *old) {
     return change_mask(NEXT(pthread_sigmask), how, set, old);
-}
-
-bool masks_defer_if_hidden(siginfo_t *info, ucontext_t *context) {
-    if (!is_hidden(sigset_bits(&context->uc_sigmask)))
-        return false;
-    sigaddset(&context->uc_sigmask, SIGPROF);
-    /* The kernel lets only the main thread send the process a signal with the kernel's codes. */
-    pid_t pid = sys_getpid();
-    if (info->si_code == SI_TKILL)
-        sys_call(SYS_rt_tgsigqueueinfo, pid, sys_gettid(), SIGPROF, info);
-    else if (sys_call(SYS_rt_sigqueueinfo, pid, SIGPROF, info) < 0)
-        sys_call(SYS_kill, pid, SIGPROF);
-    return true;
-}
-
-bool masks_reveal(void) {
-    bool hidden = hiding && is_hidden(signals_block(0));
-    if (hidden)
-        signals_block(PROF);
-    return hidden;
-}
-
-void masks_conceal(bool revealed) {
-    if (revealed)
-        signals_restore(signals_block(0) & ~PROF);
-}
-
-/* A thread that waits for every signal must not be handed one of ours. One can be pending only as
- * the wait starts, so starting it again does not stretch the timeout. */
-_export_ int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
-    siginfo_t own_info;
-    siginfo_t *received = info ?: &own_info;
-    int r;
-    do
-        r = NEXT(sigtimedwait)(set, received, timeout);
-    while (r == SIGPROF && sample_signal_is_ours(received));
-    return r;
-}
-
-_export_ int sigwaitinfo(const sigset_t *set, siginfo_t *info) {
-    return sigtimedwait(set, info, NULL);
-}
-
-_export_ int sigwait(const sigset_t *set, int *signal) {
-    int r = TEMP_FAILURE_RETRY(sigtimedwait(set, NULL, NULL));
-    if (r < 0)
-        return errno;
-    *signal = r;
-    return 0;
 }

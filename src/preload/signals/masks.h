@@ -1,20 +1,26 @@
-/* Sampling threads that block every signal. Safe anywhere.
+/* The few masks in which the tick's signal needs care (see ticks.h). Safe anywhere.
  *
- * Such a thread's SIGPROF stays unblocked, and the program is told that it is blocked. A program
- * that blocks SIGPROF by name, or has a handler for it, means it, and is obeyed. */
+ * A mask that was filled by hand, and goes past sigprocmask(), has both of glibc's signals. We take
+ * the tick's out. The other one stays, and so tells what the program believes, with no state. */
 #pragma once
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Whether the calling thread only believes that SIGPROF is blocked, for a new thread to inherit. */
+/* A real mask as the program would see it without us. */
+uint64_t masks_as_believed(uint64_t real);
+
+/* Decides whether ticks may interrupt the handler of an action that is about to be set. */
+void masks_adjust_action(struct sigaction *action);
+
+/* Lets ticks in on a new thread. No mask is hidden, so a thread has nothing to inherit. */
 bool masks_hiding(void);
 void masks_thread_starts(bool inherited_hiding);
 
-/* In the handler, for a SIGPROF of the program's. If the thread believes it blocked, makes that
- * true, sends the signal again, and returns true. */
-bool masks_defer_if_hidden(siginfo_t *info, ucontext_t *context);
+/* Takes the pending ticks, and sets the mask that the program believes in. Returns the old one. */
+uint64_t masks_before_exec(void);
 
-/* Around exec and spawn, which hand the mask on. */
-bool masks_reveal(void);
-void masks_conceal(bool revealed);
+/* syscall(SYS_rt_sigprocmask) with a mask of the right size. Returns -1 and sets errno on failure.
+ */
+int masks_system_call(int how, const uint64_t *set, uint64_t *old);

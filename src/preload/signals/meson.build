@@ -4,6 +4,7 @@ signals_lib = static_library(
     'altstack.c',
     'masks.c',
     'signals.c',
+    'ticks.c',
   ),
   kwargs: on_program_threads,
   dependencies: [runtime_dep],

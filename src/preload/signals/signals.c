@@ -4,26 +4,34 @@
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
-#include "preload/sampler/sample.h"
+#include "preload/sampler/perf.h"
+#include "preload/sampler/timers.h"
 #include "preload/signals/masks.h"
+#include "preload/signals/ticks.h"
 
 /* A handler reads the newest version while sigaction(), itself allowed in handlers, writes another.
  */
 #define VERSIONS 8
 
 struct claim {
-    int signal;
+    atomic_int signal;
     struct sigaction versions[VERSIONS];
     atomic_uint written, newest;
 };
 
-static struct claim profiling, toggling;
+/* PROFHTTP_SIGNAL's signal, and SIGIO from the first perf event on. */
+static struct claim toggling, overflowing;
 static void (*on_toggle)(void);
+
+/* The calls that are starting a child, for which the toggling signal is really ignored. */
+static atomic_int ignoring_calls;
 
 static struct claim *claim_of(int signal) {
     if (signal == 0)
         return NULL;
-    return signal == profiling.signal ? &profiling : signal == toggling.signal ? &toggling : NULL;
+    if (signal == toggling.signal)
+        return &toggling;
+    return signal == overflowing.signal ? &overflowing : NULL;
 }
 
 static const struct sigaction *programs_action(const struct claim *claim) {
@@ -36,100 +44,101 @@ static void remember(struct claim *claim, const struct sigaction *action) {
     claim->newest = version;
 }
 
-static bool is_handler(const struct sigaction *action) {
-    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
-}
-
 bool signals_is_claimed(int signal) {
-    return claim_of(signal) != NULL;
+    return signal == TICK_SIGNAL || claim_of(signal) != NULL;
 }
 
 bool signals_program_profiles(void) {
-    return is_handler(programs_action(&profiling));
-}
-
-/* Does what the kernel would have done, short of calling the handler, which it returns. */
-static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontext_t *context) {
-    KEEP_ERRNO;
-    const struct sigaction *action = programs_action(&profiling);
-    if (masks_defer_if_hidden(info, context) || action->sa_handler == SIG_IGN)
-        return NULL;
-    if (action->sa_handler == SIG_DFL) {
-        NEXT(sigaction)(SIGPROF, action, NULL);
-        sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), SIGPROF);
-        return NULL;
-    }
-    if (action->sa_flags & SA_RESETHAND)
-        remember(&profiling, &(struct sigaction){.sa_handler = SIG_DFL});
-    signals_restore(sigset_bits(&context->uc_sigmask) | sigset_bits(&action->sa_mask) |
-                    (action->sa_flags & SA_NODEFER ? 0 : SIGNAL_BIT(SIGPROF)));
-    return action->sa_sigaction;
+    return false;
 }
 
 static void handle(int signal, siginfo_t *info, void *context) {
-    if (signal != SIGPROF) {
+    (void)context;
+    if (signal == toggling.signal) {
         on_toggle();
-    } else if (likely(sample_signal_is_ours(info))) {
-        sample_signal(info, context);
-    } else {
-        /* A tail call: other profilers count the frames between them and the signal. */
-        void (*handler)(int, siginfo_t *, void *) = prepare_delivery(info, context);
-        if (handler)
-            handler(signal, info, context);
+    } else if (info->si_code != SI_KERNEL || !perf_is_on()) {
+        /* This SIGIO is the program's, which has left it at its default. */
+        KEEP_ERRNO;
+        NEXT(sigaction)(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), signal);
     }
+}
+
+static bool needs_our_handler(const struct claim *claim, const struct sigaction *theirs) {
+    if (claim == &overflowing)
+        return theirs->sa_handler == SIG_DFL;
+    return theirs->sa_handler != SIG_IGN || ignoring_calls == 0;
 }
 
 static void install(const struct claim *claim) {
     const struct sigaction *theirs = programs_action(claim);
-    struct sigaction ours = {.sa_sigaction = handle, .sa_flags = SA_RESTART | SA_ONSTACK};
-    if (claim == &profiling && is_handler(theirs))
-        ours.sa_flags &= theirs->sa_flags;
-    ours.sa_flags |= SA_SIGINFO;
-    /* glibc's own too: a cancellation must not unwind a half-written sample. */
+    struct sigaction ours = {.sa_sigaction = handle,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
-    NEXT(sigaction)(claim->signal, &ours, NULL);
+    NEXT(sigaction)(claim->signal, needs_our_handler(claim, theirs) ? &ours : theirs, NULL);
 }
 
 static void reclaim(struct claim *claim) {
     struct sigaction real;
     if (claim->signal == 0 || NEXT(sigaction)(claim->signal, NULL, &real) < 0 ||
-        real.sa_sigaction == handle)
+        real.sa_sigaction == handle || !needs_our_handler(claim, &real))
         return;
     remember(claim, &real);
     install(claim);
 }
 
+static void guard_against_sigio(void) {
+    overflowing.signal = SIGIO;
+    reclaim(&overflowing);
+}
+
 void signals_reclaim(void) {
-    reclaim(&profiling);
+    ticks_claim();
     reclaim(&toggling);
 }
 
 void signals_init(int toggle_signal, void (*toggle)(void)) {
     on_toggle = toggle;
-    profiling.signal = SIGPROF;
     toggling.signal = toggle_signal;
-    signals_reclaim();
+    reclaim(&toggling);
+    perf_init(guard_against_sigio);
 }
 
-void signals_before_exec(void) {
-    if (profiling.signal && programs_action(&profiling)->sa_handler == SIG_IGN)
-        NEXT(sigaction)(SIGPROF, programs_action(&profiling), NULL);
-}
-
-void signals_after_exec(void) {
+bool signals_before_child(void) {
+    const struct sigaction *theirs = programs_action(&toggling);
+    if (toggling.signal == 0 || theirs->sa_handler != SIG_IGN)
+        return false;
     KEEP_ERRNO;
-    if (process_is_ours())
-        reclaim(&profiling);
+    /* A child of vfork shares our memory, but may have set an action of its own. */
+    struct sigaction real;
+    bool counts = process_is_ours();
+    if (counts)
+        ignoring_calls++;
+    if (NEXT(sigaction)(toggling.signal, NULL, &real) == 0 && real.sa_sigaction == handle)
+        NEXT(sigaction)(toggling.signal, theirs, NULL);
+    return counts;
 }
 
-static int set_action(int signal, const struct sigaction *action, struct sigaction *old) {
-    /* civetweb's threads ignore SIGPIPE, which would hold for the whole process. */
-    if (is_own_thread && action)
-        action = NULL;
-    struct claim *claim = claim_of(signal);
-    if (!claim)
-        return NEXT(sigaction)(signal, action, old);
+void signals_after_child(bool counted) {
+    KEEP_ERRNO;
+    if (!counted || --ignoring_calls > 0)
+        return;
+    reclaim(&toggling);
+    /* Another thread has set out to start a child meanwhile. */
+    if (ignoring_calls > 0)
+        install(&toggling);
+}
 
+void signals_after_fork(void) {
+    if (ignoring_calls == 0)
+        return;
+    ignoring_calls = 0;
+    reclaim(&toggling);
+}
+
+static int set_claimed_action(struct claim *claim, const struct sigaction *action,
+                              struct sigaction *old) {
+    int signal = claim->signal;
     struct sigaction theirs = *programs_action(claim), real;
     bool keep_ours = action && process_is_ours();
     if (NEXT(sigaction)(signal, keep_ours ? NULL : action, &real) < 0)
@@ -142,6 +151,23 @@ static int set_action(int signal, const struct sigaction *action, struct sigacti
     if (old)
         *old = real.sa_sigaction == handle ? theirs : real;
     return 0;
+}
+
+static int set_action(int signal, const struct sigaction *action, struct sigaction *old) {
+    /* civetweb's threads ignore SIGPIPE, which would hold for the whole process. */
+    if (is_own_thread && action)
+        action = NULL;
+    struct sigaction adjusted;
+    if (action && process.active) {
+        adjusted = *action;
+        masks_adjust_action(&adjusted);
+        action = &adjusted;
+    }
+    struct claim *claim = claim_of(signal);
+    int r = claim ? set_claimed_action(claim, action, old) : NEXT(sigaction)(signal, action, old);
+    if (r == 0 && old && process.active)
+        old->sa_mask.__val[0] = masks_as_believed(sigset_bits(&old->sa_mask));
+    return r;
 }
 
 _export_ int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
@@ -192,14 +218,9 @@ _export_ sighandler_t sigset(int number, sighandler_t handler) {
     return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
 }
 
-struct kernel_sigaction {
-    sighandler_t handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 int signals_raw_action(int signal, const void *action, void *old) {
+    if (signal == TICK_SIGNAL)
+        return ticks_set_action(action, old);
     const struct kernel_sigaction *given = action;
     struct sigaction wanted = {0}, was;
     if (given)

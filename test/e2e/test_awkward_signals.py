@@ -1,0 +1,55 @@
+"""The program never sees a tick, and its children inherit its own signal masks and actions."""
+
+import pytest
+
+from support import pprof
+from support.pprof import LOST
+from support.process import LOG_PREFIX
+from support.programs import program
+
+WAYS_TO_BLOCK = ["by-name", "with-all", "old-calls", "system-call", "long-jump", "contexts",
+                 "handler", "thread-attribute"]
+OTHER_HABITS = ["reset-past-libc", "own-sigprof-waits", "full-alternate-stack",
+                "setuid-among-threads"]
+
+
+def outcome(app):
+    return app.wait(), app.stdout(), [line for line in app.stderr().splitlines()
+                                      if LOG_PREFIX not in line]
+
+
+def same_in_every_mode(launch, argv, env=None):
+    """Runs the program alone, idle and recording. Returns what it prints."""
+    env = env or {}
+    alone, *others = apps = [
+        launch(argv, preload=False),
+        launch(argv, env),
+        launch(argv, {**env, "PROFHTTP_OUTPUT": "%p.pb.gz"}),
+        # Above the kernel's tick, perf events do the sampling where the system allows them.
+        launch(argv, {**env, "PROFHTTP_OUTPUT": "fast-%p.pb.gz", "PROFHTTP_INTERVAL": 500})]
+    for app in apps:
+        app.send("go")
+    expected = outcome(alone)
+    assert expected[0] == 0, "the program fails without the library"
+    assert [outcome(app) for app in others] == [expected] * len(others)
+    return expected[1]
+
+
+@pytest.mark.parametrize("way", WAYS_TO_BLOCK)
+def test_blocked_signals_show_no_tick_and_hide_no_work(launch, workdir, way):
+    same_in_every_mode(launch, [program("awkward/masks.c"), way])
+    (path,) = workdir.glob("fast-*.pb.gz")
+    profile = pprof.parse(path.read_bytes())
+    assert profile.total("work_while_blocked") > 0.5 * (profile.total() - profile.total(LOST))
+
+
+@pytest.mark.parametrize("habit", OTHER_HABITS)
+def test_no_harm(launch, habit):
+    same_in_every_mode(launch, [program("awkward/masks.c"), habit])
+
+
+@pytest.mark.parametrize("state", ["defaults", "ignore-and-block", "block-all"])
+def test_children_inherit_the_programs_own_signals(launch, state):
+    printed = same_in_every_mode(launch, [program("awkward/inheritance.c"), state],
+                                 {"PROFHTTP_SIGNAL": "USR2"})
+    assert printed.count("SigIgn") == 8

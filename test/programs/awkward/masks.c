@@ -1,0 +1,229 @@
+/* Programs that block SIGPROF, or every signal, in some way, and then look for a signal in every
+ * way. They send none, so they must find none. */
+#include "awkward.h"
+
+#include <setjmp.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+static sigset_t none, all, profiling;
+static int early_signalfd;
+
+static void prepare(void) {
+    sigemptyset(&none);
+    sigfillset(&all);
+    sigemptyset(&profiling);
+    sigaddset(&profiling, SIGPROF);
+    early_signalfd = signalfd(-1, &all, SFD_NONBLOCK);
+}
+
+/* Long enough for a tick at the usual rate, even a late one. */
+FRAME static void work_while_blocked(void) {
+    BURN(0.025);
+}
+
+static volatile sig_atomic_t rang;
+
+static void ring(int number) {
+    (void)number;
+    rang = 1;
+}
+
+/* For the calls that wait until any handler has run. */
+static void ring_soon(void) {
+    rang = 0;
+    signal(SIGALRM, ring);
+    sigset_t one = none;
+    sigaddset(&one, SIGALRM);
+    CHECK(sigprocmask(SIG_BLOCK, &one, NULL) == 0);
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 5000}}, NULL) == 0);
+}
+
+static void look_in_every_way(void) {
+    const struct timespec moment = {0, 100000};
+    struct signalfd_siginfo info;
+    sigset_t seen, by_hand;
+    memset(&by_hand, 0xff, sizeof by_hand);
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &seen) == 0 && sigismember(&seen, SIGPROF));
+
+    work_while_blocked();
+    int late_signalfd = signalfd(-1, &by_hand, SFD_NONBLOCK), events = epoll_create1(0);
+    CHECK(sigpending(&seen) == 0 && sigisemptyset(&seen));
+    CHECK(poll(&(struct pollfd){early_signalfd, POLLIN, 0}, 1, 0) == 0);
+    CHECK(read(late_signalfd, &info, sizeof info) < 0 && errno == EAGAIN);
+    CHECK(sigtimedwait(&by_hand, NULL, &moment) < 0 && errno == EAGAIN);
+    work_while_blocked();
+    CHECK(pselect(0, NULL, NULL, NULL, &moment, &none) == 0);
+    work_while_blocked();
+    CHECK(ppoll(NULL, 0, &moment, &none) == 0);
+    work_while_blocked();
+    CHECK(epoll_pwait(events, &(struct epoll_event){0}, 1, 1, &none) == 0);
+    work_while_blocked();
+    ring_soon();
+    CHECK(sigsuspend(&none) < 0 && rang);
+    close(late_signalfd);
+    close(events);
+}
+
+static void by_name(void) {
+    prepare();
+    CHECK(sigprocmask(SIG_BLOCK, &profiling, NULL) == 0);
+    look_in_every_way();
+}
+
+static void with_all(void) {
+    prepare();
+    CHECK(sigprocmask(SIG_SETMASK, &all, NULL) == 0);
+    look_in_every_way();
+}
+
+static void old_calls(void) {
+    prepare();
+    CHECK(sighold(SIGPROF) == 0);
+    look_in_every_way();
+    CHECK(sigrelse(SIGPROF) == 0);
+    int old = sigblock(~0);
+    look_in_every_way();
+    sigsetmask(old);
+}
+
+static void system_call(void) {
+    prepare();
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, 8) == 0);
+    look_in_every_way();
+}
+
+static void long_jump(void) {
+    static sigjmp_buf place;
+    prepare();
+    CHECK(sigprocmask(SIG_SETMASK, &all, NULL) == 0);
+    if (sigsetjmp(place, 1) == 0) {
+        CHECK(sigprocmask(SIG_SETMASK, &none, NULL) == 0);
+        siglongjmp(place, 1);
+    }
+    look_in_every_way();
+}
+
+static void contexts(void) {
+    static ucontext_t caller, callee;
+    static char stack[64 << 10];
+    prepare();
+    CHECK(getcontext(&callee) == 0);
+    callee.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    callee.uc_link = &caller;
+    callee.uc_sigmask = all;
+    makecontext(&callee, look_in_every_way, 0);
+    CHECK(swapcontext(&caller, &callee) == 0);
+}
+
+static void look_in_handler(int number) {
+    (void)number;
+    look_in_every_way();
+}
+
+static void handler(void) {
+    prepare();
+    struct sigaction action = {.sa_handler = look_in_handler}, told;
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && sigaction(SIGUSR1, NULL, &told) == 0);
+    printf("the handler's mask: %lx\n", told.sa_mask.__val[0]);
+    raise(SIGUSR1);
+}
+
+static void *look_in_thread(void *unused) {
+    look_in_every_way();
+    return unused;
+}
+
+static void thread_attribute(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    prepare();
+    CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    CHECK(pthread_attr_init(&attributes) == 0 && !pthread_attr_setsigmask_np(&attributes, &all));
+    CHECK(pthread_create(&thread, &attributes, look_in_thread, NULL) == 0);
+    join_thread(thread);
+}
+
+static void reset_past_libc(void) {
+    const unsigned long by_default[4] = {0};
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, by_default, NULL, 8);
+    work_while_blocked();
+    BURN(0.1);
+}
+
+/* A pending signal of the same number would swallow the program's. */
+static void own_sigprof_waits(void) {
+    prepare();
+    CHECK(sigprocmask(SIG_BLOCK, &profiling, NULL) == 0);
+    for (int round = 0; round < 5; round++) {
+        struct signalfd_siginfo info[2];
+        work_while_blocked();
+        CHECK(pthread_sigqueue(pthread_self(), SIGPROF, (union sigval){.sival_int = round}) == 0);
+        work_while_blocked();
+        CHECK(read(early_signalfd, info, sizeof info) == sizeof *info && info->ssi_int == round);
+    }
+}
+
+static char *alternate_stack;
+static jmp_buf way_out;
+
+static void fill_stack_and_leave(int number) {
+    char *here = __builtin_frame_address(0);
+    escape(__builtin_alloca(here - alternate_stack - 1024));
+    SPIN(100000000);
+    longjmp(way_out, number);
+}
+
+static void *change_identity(void *unused) {
+    CHECK(setuid(getuid()) == 0);
+    return unused;
+}
+
+/* The handler has no room for another. Afterwards, setuid() must still reach its thread. */
+static void full_alternate_stack(void) {
+    const size_t size = 64 << 10;
+    prepare();
+    alternate_stack = malloc(size);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = alternate_stack, .ss_size = size}, NULL) == 0);
+    struct sigaction action = {.sa_handler = fill_stack_and_leave, .sa_flags = SA_ONSTACK}, told;
+    action.sa_mask = all;
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && sigaction(SIGUSR1, NULL, &told) == 0);
+    printf("the handler's mask: %lx\n", told.sa_mask.__val[0]);
+    /* The first call goes through the loader, which needs much stack. */
+    if (setjmp(way_out) == 0)
+        longjmp(way_out, 1);
+    if (setjmp(way_out) == 0)
+        raise(SIGUSR1);
+    CHECK(sigprocmask(SIG_UNBLOCK, &all, NULL) == 0);
+    on_threads(1, change_identity);
+}
+
+static void *burn_briefly(void *unused) {
+    BURN(0.1);
+    return unused;
+}
+
+/* glibc's own use of the signal that our ticks share. */
+static void setuid_among_threads(void) {
+    pthread_t thread = start_thread(burn_briefly, NULL);
+    for (int round = 0; round < 20; round++) {
+        BURN(0.005);
+        change_identity(NULL);
+    }
+    join_thread(thread);
+}
+
+AWKWARD_MAIN({"by-name", by_name}, {"with-all", with_all}, {"old-calls", old_calls},
+             {"system-call", system_call}, {"long-jump", long_jump}, {"contexts", contexts},
+             {"handler", handler}, {"thread-attribute", thread_attribute},
+             {"reset-past-libc", reset_past_libc}, {"own-sigprof-waits", own_sigprof_waits},
+             {"full-alternate-stack", full_alternate_stack},
+             {"setuid-among-threads", setuid_among_threads})

@@ -41,7 +41,7 @@ def test_a_block_can_be_freed_and_resized_by_any_way(launch, way):
 
 
 @pytest.mark.parametrize("arguments", ["linked-aliases", "reset-signals handle",
-                                       "enter-namespace handle"])
+                                       "enter-namespace handle", "dlmopen"])
 def test_other_functions_behave_as_usual(launch, arguments):
     assert_unharmed(launch, lookups(*arguments.split()))
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.places import ROOT
-from support.programs import program
+from support.programs import program, shared_object
 from support.trees import grow
 from support.waiting import wait_until
 from test_every_route import CHECKS, MIB
@@ -126,3 +126,14 @@ def test_the_library_stops_for_a_filter_that_would_harm_the_program(launch, rule
         app.send("")
         assert (app.wait(), app.stdout()) == (0, "ready\ndone\n")
     assert sum("seccomp filter" in line for line in app.log()) == 1
+
+
+@pytest.mark.parametrize("env", [{}, {"PROFHTTP_OUTPUT": "%p.pb.gz"}], ids=["idle", "recording"])
+def test_a_filter_from_an_earlier_constructor_keeps_the_library_from_starting(launch, env):
+    early = shared_object("early_filter.c", "-lseccomp")
+    argv = [program("filters.c", "-lseccomp", "-Wl,--no-as-needed", early), "kill", "reboot"]
+    app = launch(argv, env, server=False)
+    app.send("")
+    assert (app.wait(), app.stdout()) == (0, "child\nready\ndone\n")
+    [line] = app.log()
+    assert "seccomp filter" in line

@@ -22,6 +22,12 @@ _export_ void *dlopen(const char *file, int flags) {
     return NEXT(dlopen)(file, flags);
 }
 
+_export_ void *dlmopen(Lmid_t namespace, const char *file, int flags) {
+    if (flags & RTLD_DEEPBIND)
+        redirect_libc();
+    return NEXT(dlmopen)(namespace, file, flags);
+}
+
 /* NEXT() cannot find these two, since it calls them. */
 static void *_Atomic next_dlsym, *_Atomic next_dlvsym;
 

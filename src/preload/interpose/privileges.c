@@ -7,6 +7,7 @@
 #include <stdarg.h>
 
 #include "preload/heap/control.h"
+#include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
@@ -76,17 +77,40 @@ static void give_back_thread(void) {
     }
 }
 
+/* Another library's constructor may install a filter before ours has run. */
+static bool is_yet_to_start(void) {
+    if (process.pid != 0)
+        return false;
+    bootstrap();
+    return process.wanted;
+}
+
+/* Does as much of the start as it takes to tell the user and the children that there is none. */
+static void cancel_start(void) {
+    process.wanted = false;
+    process.pid = sys_getpid();
+    log_init(process.settings.log);
+    if (!process.inherited_tree)
+        tree_identity_create(&process.settings, &process.tree);
+    if (environ)
+        environment_publish_tree();
+}
+
 /* filter is NULL for strict mode. */
 static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
+    bool is_early = is_yet_to_start();
+    if (!is_early && !process_is_ours())
+        return call(number, arguments);
     /* Later, the filter might forbid the calls that this takes. */
-    if (process_is_ours())
-        redirect_libc();
-    const char *fatal = process_is_ours() ? fatal_call_of(filter) : NULL;
+    redirect_libc();
+    const char *fatal = fatal_call_of(filter);
     if (!fatal)
         return call_alone(number, arguments);
 
     /* Once it is in place we may make no system call at all, so everything ends first, for good. */
     int saved_errno = errno;
+    if (is_early)
+        cancel_start();
     service_flush(true);
     bool paused = service_pause();
     sampling_set_rates(&(struct sampler_rates){0});
@@ -158,7 +182,8 @@ static bool needs_pause(int flags) {
 static __attribute__((noinline)) long intercept(long number, long a0, long a1, long a2, long a3,
                                                 long a4) {
     const long a[CALL_SIZE] = {a0, a1, a2, a3, a4};
-    if (!process.active)
+    bool is_seccomp = number == SYS_seccomp || (number == SYS_prctl && (int)a0 == PR_SET_SECCOMP);
+    if (!process.active && !(is_seccomp && is_yet_to_start()))
         return call(number, a);
     switch (number) {
     case SYS_prctl:

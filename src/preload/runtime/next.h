@@ -21,7 +21,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 // clang-format off
 #define NEXT_FUNCTIONS(X)                                                                          \
-    X(dlopen) X(dlclose)                                                                           \
+    X(dlopen) X(dlmopen) X(dlclose)                                                                \
     X(pthread_create) X(pthread_setname_np)                                                        \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
     X(fork) X(daemon) X(forkpty) X(_exit)                                                          \

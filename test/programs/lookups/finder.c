@@ -12,6 +12,10 @@ void *find_default(const char *name) {
     return escape(dlsym(RTLD_DEFAULT, name));
 }
 
+void release_block(void *block) {
+    free(block);
+}
+
 #ifdef EARLY
 __attribute__((constructor)) static void start(void) {
     void (*release)(void *) = find_next("free");

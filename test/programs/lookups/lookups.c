@@ -86,6 +86,13 @@ static void linked_aliases(void) {
     CHECK(wait(&status) > 0 && WEXITSTATUS(status) == 7);
 }
 
+/* No look-up of ours comes first: the loader alone binds the library's free(). */
+static void deepbind_by_dlmopen(void) {
+    void *plugin = dlmopen(LM_ID_BASE, getenv("PLUGIN"), RTLD_NOW | RTLD_DEEPBIND);
+    CHECK(plugin);
+    ((void (*)(void *))dlsym(plugin, "release_block"))(strdup("text"));
+}
+
 static void reset_signals(void) {
     sighandler_t (*set)(int, sighandler_t) = find("signal");
     CHECK(set(SIGPROF, SIG_DFL) == SIG_DFL);
@@ -108,6 +115,7 @@ static void print_files(void) {
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"blocks", blocks},
                                              {"linked-aliases", linked_aliases},
+                                             {"dlmopen", deepbind_by_dlmopen},
                                              {"reset-signals", reset_signals},
                                              {"enter-namespace", enter_namespace},
                                              {"print-files", print_files}};

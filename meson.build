@@ -58,14 +58,25 @@ subdir('src/cli')
 # Here, so that the three land side by side in the build folder. Binding is immediate, since the
 # signal handler must never enter the loader.
 link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
-preload = shared_library(
-  'profhttp',
-  link_whole: [preload_lib, interpose_lib, signals_lib],
+preload_linked = shared_library(
+  'profhttp-linked',
+  name_prefix: '',
+  name_suffix: 'elf',
+  link_whole: [entry_lib, preload_lib, interpose_lib, signals_lib],
   # The archive by its path: given the target, meson would add its folder to the loader's search.
   link_args: link_options + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
+  + ['-Wl,-soname,libprofhttp.so']
   + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],
   link_depends: [jemalloc_archive, 'src/preload/exports.map'],
+)
+preload = custom_target(
+  'libprofhttp.so',
+  input: preload_linked,
+  output: 'libprofhttp.so',
+  command: [finish_link, '@INPUT@', '@OUTPUT@'],
   install: true,
+  install_dir: get_option('libdir'),
+  install_mode: 'rwxr-xr-x',
 )
 core = shared_library(
   'profhttp-core',

@@ -6,6 +6,7 @@ base_lib = static_library(
     'dynsym.c',
     'error.c',
     'file.c',
+    'find_object.c',
     'hash.c',
     'json_writer.c',
     'maps_line.c',

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "preload/entry/entry.h"
 #include "preload/heap/peak.h"
 #include "preload/interpose/api.h"
 #include "preload/interpose/bootstrap.h"
@@ -132,6 +133,8 @@ static void start(void) {
 }
 
 __attribute__((constructor)) static void constructor(int argc, char **argv) {
+    if (entry_stands_aside())
+        return;
     KEEP_ERRNO;
     next_resolve();
     bootstrap();

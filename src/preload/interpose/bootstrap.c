@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "preload/entry/entry.h"
 #include "preload/heap/allocator.h"
 #include "preload/interpose/children.h"
 #include "preload/runtime/process.h"
@@ -20,6 +21,12 @@ void bootstrap(void) {
     if (done)
         return;
     done = true;
+    if (entry_stands_aside()) {
+#define PASS_ON(type, function, ...) allocator.function = entry_next(#function);
+        ALLOCATOR_SIGNATURES(PASS_ON)
+#undef PASS_ON
+        return;
+    }
     KEEP_ERRNO;
     allocator_use_next();
     if (getauxval(AT_SECURE))

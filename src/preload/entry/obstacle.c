@@ -1,0 +1,56 @@
+#include "preload/entry/obstacle.h"
+
+#include "preload/entry/loaded.h"
+#include "preload/entry/stubs.h"
+
+static const char *glibc_obstacle(const char *version) {
+    static char reason[] = "the profiler needs a newer glibc, at least 2.NN";
+    const char *digit = skip_prefix(version, "2.");
+    if (!digit)
+        return NULL;
+    unsigned minor = 0;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        minor = minor * 10 + (*digit - '0');
+    if (minor >= entry_glibc_minor)
+        return NULL;
+    char *needed = reason + sizeof reason - sizeof "NN";
+    needed[0] = (char)('0' + entry_glibc_minor / 10);
+    needed[1] = (char)('0' + entry_glibc_minor % 10);
+    return reason;
+}
+
+static const char *libc_obstacle(const struct link_map *program) {
+    /* musl comes first: its compatibility layers claim a version of glibc. */
+    const char *(*version)(void) = loaded_search(program, "gnu_get_libc_version");
+    if (loaded_search(program, "_dl_debug_addr") || !version)
+        return "the profiler needs glibc, and this program has musl or another C library";
+    return glibc_obstacle(version());
+}
+
+/* These must see every thread start and every lock and write, and ours pass them by. */
+static const char *sanitizer_obstacle(const struct link_map *program) {
+    /* gcc's static runtime exports only the functions of libc's that it stands in front of. */
+    bool has_static_tsan = loaded_symbol(program, "malloc") &&
+                           loaded_symbol(program, "pthread_barrier_wait") &&
+                           loaded_symbol(program, "pthread_spin_lock");
+    if (loaded_search(program, "__msan_init"))
+        return "it runs under MemorySanitizer; profile a build without it";
+    if (loaded_search(program, "__hwasan_init"))
+        return "it runs under HWAddressSanitizer; profile a build without it";
+    if (loaded_search(program, "__tsan_init") || has_static_tsan)
+        return "it runs under ThreadSanitizer; profile a build without it";
+    return NULL;
+}
+
+static const char *valgrind_obstacle(const struct link_map *program) {
+    for (const struct link_map *object = program; object; object = object->l_next)
+        for (const char *c = object->l_name; c && *c; c++)
+            if (*c == '/' && skip_prefix(c, "/vgpreload_core-"))
+                return "it runs under valgrind; profile it without";
+    return NULL;
+}
+
+const char *obstacle_find(void) {
+    const struct link_map *program = loaded_program();
+    return libc_obstacle(program) ?: sanitizer_obstacle(program) ?: valgrind_obstacle(program);
+}

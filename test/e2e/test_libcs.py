@@ -1,0 +1,74 @@
+"""The one library under the real loaders of musl and of older versions of glibc."""
+
+import pytest
+
+from support import libcs
+from support.libcs import assert_runs_the_same
+from support.places import library
+from support.programs import program, shared_object
+
+OLD_GLIBCS = ["2.17", "2.28"]
+TOO_OLD = "newer glibc, at least 2.34"
+
+
+@pytest.fixture(scope="module")
+def musl_program():
+    return libcs.musl().build("portable.c", "-pthread")
+
+
+def assert_finds_the_same_functions(launch, libc, reason):
+    plugin = libc.build("probes.c", "-DLIBRARY", "-shared", "-fPIC", "-pthread")
+    app = assert_runs_the_same(launch, [libc.build("probes.c"), plugin], reason)
+    assert "thread 1" in app.stdout()
+
+
+@pytest.mark.quick
+def test_a_musl_program_runs_the_same(launch, musl_program):
+    assert assert_runs_the_same(launch, [musl_program], "musl").wait() == 7
+
+
+def test_a_musl_program_finds_no_function_that_musl_lacks(launch):
+    assert_finds_the_same_functions(launch, libcs.musl(), "musl")
+
+
+@pytest.mark.parametrize("version", OLD_GLIBCS)
+@pytest.mark.parametrize("flags", [[], ["-no-pie", "-fno-pie", "-Wl,-z,now,--hash-style=sysv"]])
+def test_a_program_on_an_old_glibc_runs_the_same(launch, conda, version, flags):
+    argv = [libcs.glibc(conda, version).build("portable.c", "-pthread", *flags)]
+    app = assert_runs_the_same(launch, argv, TOO_OLD, {"PROFHTTP_OUTPUT": "%p.pb.gz"})
+    assert app.wait() == 7
+
+
+@pytest.mark.parametrize("version", OLD_GLIBCS)
+def test_a_program_without_libpthread_finds_none_until_it_loads_it(launch, conda, version):
+    assert_finds_the_same_functions(launch, libcs.glibc(conda, version), TOO_OLD)
+
+
+@pytest.mark.parametrize("setting", ["PROFHTTP_ENABLE=0", "PROFHTTP_ENABLE= No", "PROFHTTP_LOG=off"])
+def test_the_line_can_be_turned_off(launch, musl_program, setting):
+    app = launch([musl_program], dict([setting.split("=")]), server=False)
+    assert (app.wait(), app.stderr()) == (7, "")
+
+
+def test_a_profiled_shell_hears_once_of_its_children(launch, musl_program):
+    app = launch(["sh", "-c", '"$0"; "$0"; "$0"; exit', musl_program], server=False)
+    assert app.wait() == 7
+    assert ["musl" in line for line in app.log()] == [False, True]
+
+
+def test_the_line_does_not_kill_a_program_whose_stderr_nobody_reads(launch, musl_program):
+    script = ("import os, subprocess, sys; reader, writer = os.pipe(); os.close(reader); "
+              "sys.exit(subprocess.call(sys.argv[2:], stderr=writer, "
+              "env={'LD_PRELOAD': sys.argv[1]}))")
+    assert launch(["python3", "-c", script, library(), musl_program], preload=False).wait() == 7
+
+
+@pytest.mark.parametrize("recording", [{}, {"PROFHTTP_OUTPUT": "%p.pb.gz"}])
+def test_a_program_under_ld_audit_runs_the_same(launch, recording):
+    env = {"LD_AUDIT": shared_object("auditor.c"), **recording}
+    assert assert_runs_the_same(launch, [program("portable.c")], "LD_AUDIT", env).wait() == 7
+
+
+def test_a_program_that_names_its_auditor_runs_the_same(launch):
+    argv = [program("portable.c", f"-Wl,--audit={shared_object('auditor.c')}")]
+    assert_runs_the_same(launch, argv, "LD_AUDIT")

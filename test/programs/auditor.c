@@ -1,0 +1,6 @@
+/* The least that LD_AUDIT accepts. */
+#include <link.h>
+
+unsigned la_version(unsigned version) {
+    return version;
+}

@@ -67,9 +67,9 @@ def test_no_client_is_lost_while_the_server_ends_and_nothing_leaks(launch):
     app.get("/mode").ok()
     descriptors = footprint()
     heap = json.loads(app.get("/status").ok().body)["profiler_heap_bytes"]
-    for step in range(60):
+    for step in range(12):
         app.get("/mode").ok()
-        time.sleep(0.095 + step * 0.0004)  # around the moment at which it ends
+        time.sleep(0.697 + step * 0.0015)  # around the moment at which it ends
     wait_until(lambda: footprint() <= descriptors, "the descriptors to be closed")
     assert json.loads(app.get("/status").ok().body)["profiler_heap_bytes"] < heap + 512 * 1024
 

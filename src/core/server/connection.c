@@ -16,6 +16,8 @@
 
 static _Atomic size_t bodies_size; /* of all requests together */
 
+static char answered; /* its address marks a connection whose answer is ready */
+
 void connections_init(void) {
     bodies_size = 0;
 }
@@ -27,9 +29,8 @@ int connection_begins(const struct mg_connection *connection, void **data) {
 }
 
 void connection_ends(const struct mg_connection *connection) {
-    (void)connection;
     clients_count(-1);
-    pool_connection_ends();
+    pool_connection_ends(mg_get_user_connection_data(connection) == &answered);
 }
 
 static bool expects_continue(struct mg_connection *connection) {
@@ -152,6 +153,8 @@ static int answer(struct mg_connection *connection, struct client *client) {
     };
     bool unread = prepare_response(connection, client, &request, &response);
     bodies_size -= request.body.size;
+    mg_set_user_connection_data(connection, &answered);
+    pool_answer_is_ready();
     write_response(connection, client, &response, !streq(request.method, "HEAD"));
     if (unread)
         discard_body(connection, client);

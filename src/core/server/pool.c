@@ -10,17 +10,30 @@
 #include "core/server/clients.h"
 
 /* Long enough for the requests of one page to share the threads. */
-#define IDLE_TIME (100 * NS_PER_MS)
+#define IDLE_TIME (700 * NS_PER_MS)
 
 /* For a client that no thread can be started for: how long it waits for another client's thread,
  * and then how long we wait for its request. */
 #define WORKER_WAIT (100 * NS_PER_MS)
 #define REQUEST_WAIT_MS 200
 
+/* How long a client waits for a worker that is sending its answer, before it gets a new one. */
+#define ENDING_WAIT (50 * NS_PER_MS)
+
+/* More than a worker allocates before it takes its first connection. */
+#define WORKER_MEMORY (64 * KIB)
+
+enum outcome {
+    STARTING,
+    STARTED,
+    OUT_OF_MEMORY
+};
+
 struct job {
     void *(*run)(void *);
     void *argument;
     pthread_t thread;
+    futex_t outcome; /* of a worker's start */
 };
 
 static struct {
@@ -38,6 +51,7 @@ static struct {
 
     struct lock lock;    /* over accepting a client, and deciding to close */
     futex_t connections; /* accepted, and not yet ended */
+    atomic_uint ending;  /* those of them whose answer is ready */
     _Atomic int64_t last_used;
     atomic_bool is_closing;
 } pool;
@@ -106,34 +120,74 @@ bool pool_takes_listen(int fd) {
     return true;
 }
 
-/* Whether a worker will take the connection that was just counted. */
-static bool provide_worker(void) {
-    if (pool.connections <= pool.workers_started || pool.workers_started == pool.workers_known)
-        return true;
-    struct job *worker = &pool.workers[pool.workers_started];
-    if (host->pthread_create(&worker->thread, NULL, worker->run, worker->argument) == 0) {
-        pool.workers_started++;
-        return true;
+/* The loader ends the process if it cannot allocate a new thread's variables, so look first. */
+static bool has_memory(void) {
+    void *volatile block = malloc(WORKER_MEMORY);
+    bool has_block = block != NULL;
+    free(block);
+    return has_block;
+}
+
+static void *run_worker(void *argument) {
+    struct job *worker = argument;
+    bool can_start = has_memory();
+    worker->outcome = can_start ? STARTED : OUT_OF_MEMORY;
+    futex_wake(&worker->outcome);
+    /* civetweb's function returns early if it cannot allocate its buffer. */
+    while (can_start) {
+        worker->run(worker->argument);
+        if (pool.is_closing)
+            break;
+        sleep_ns(20 * NS_PER_MS);
     }
-    int64_t deadline = now_ns() + WORKER_WAIT;
+    return NULL;
+}
+
+static int start_worker(void) {
+    struct job *worker = &pool.workers[pool.workers_started];
+    worker->outcome = STARTING;
+    if (host->pthread_create(&worker->thread, NULL, run_worker, worker) != 0)
+        return -EAGAIN;
+    while (worker->outcome == STARTING)
+        futex_wait(&worker->outcome, STARTING, NEVER);
+    if (worker->outcome == OUT_OF_MEMORY) {
+        pthread_join(worker->thread, NULL);
+        return -ENOMEM;
+    }
+    pool.workers_started++;
+    return 0;
+}
+
+static bool wait_for_free_worker(int64_t patience_ns) {
+    int64_t deadline = now_ns() + patience_ns;
     for (uint32_t count; (count = pool.connections) > pool.workers_started;)
         if (pool.workers_started == 0 || !futex_wait(&pool.connections, count, deadline))
             return false;
     return true;
 }
 
-static void refuse(int client) {
-    static const char message[] = NO_THREAD_MESSAGE "\n";
+/* Sees to it that a worker will take the connection that was just counted. */
+static int provide_worker(void) {
+    if (pool.workers_started == pool.workers_known ||
+        wait_for_free_worker(pool.ending > 0 ? ENDING_WAIT : 0))
+        return 0;
+    int r = start_worker();
+    return r < 0 && !wait_for_free_worker(WORKER_WAIT) ? r : 0;
+}
+
+static void refuse(int client, int code) {
+    const char *status = code == -ENOMEM ? "500 Internal Server Error" : "503 Service Unavailable";
+    const char *message = code == -ENOMEM ? "out of memory\n" : NO_THREAD_MESSAGE "\n";
     char text[4 * KIB];
     /* Closing with the request unread resets the connection, and the answer may be lost. */
     poll(&(struct pollfd){client, POLLIN}, 1, REQUEST_WAIT_MS);
     for (int i = 0; i < 64 && recv(client, text, sizeof text, MSG_DONTWAIT) > 0; i++)
         continue;
     int size = snprintf(text, sizeof text,
-                        "HTTP/1.1 503 Service Unavailable\r\nX-Go-Pprof: 1\r\n"
+                        "HTTP/1.1 %s\r\nX-Go-Pprof: 1\r\n"
                         "Content-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\n"
                         "Connection: close\r\n\r\n%s",
-                        strlen(message), message);
+                        status, strlen(message), message);
     send(client, text, size, MSG_NOSIGNAL | MSG_DONTWAIT);
     shutdown(client, SHUT_WR);
     close(client);
@@ -160,18 +214,27 @@ bool pool_takes_accept(int fd, void *address, unsigned *size, int *client) {
     if (r < 0) {
         /* civetweb calls again at once, until mg_stop() has told it to end. */
         sleep_ns(pool.is_closing ? 200 * NS_PER_US : 20 * NS_PER_MS);
-    } else if (provide_worker()) {
-        *client = r;
+        return true;
+    }
+    int failure = provide_worker();
+    if (failure < 0) {
+        refuse(r, failure);
+        pool_connection_ends(false);
     } else {
-        refuse(r);
-        pool_connection_ends();
+        *client = r;
     }
     return true;
 }
 
-void pool_connection_ends(void) {
+void pool_answer_is_ready(void) {
+    pool.ending++;
+}
+
+void pool_connection_ends(bool was_answered) {
     pool.last_used = now_ns();
     bool was_last = --pool.connections == 0;
+    if (was_answered)
+        pool.ending--;
     futex_wake(&pool.connections);
     if (was_last)
         host->wake_service();

@@ -23,7 +23,9 @@ bool pool_takes_thread(pthread_t *id, void *(*run)(void *), void *argument);
 bool pool_takes_listen(int fd);
 bool pool_takes_accept(int fd, void *address, unsigned *size, int *client);
 
-void pool_connection_ends(void);
+/* A worker has only its answer left to send, and then its connection ends. */
+void pool_answer_is_ready(void);
+void pool_connection_ends(bool was_answered);
 
 /* Stops accepting if there has been no client for a moment, and then returns 0. Otherwise returns
  * when to ask again. */

@@ -12,8 +12,8 @@ from support.trees import grow
 from support.waiting import wait_until
 from test_every_route import CHECKS, MIB
 
-# The first is never made under a filter, and the second only where close_range fails.
-UNLISTED = {"perf_event_open", "unshare"}
+# These are never made under a filter, but for unshare, which is made only where close_range fails.
+UNLISTED = {"perf_event_open", "pidfd_open", "pidfd_getfd", "pwritev2", "unshare"}
 # Made by the loader or by jemalloc before a program can install a filter, or by any program.
 START_AND_EXIT = {"execve", "arch_prctl", "set_tid_address", "open", "exit_group"}
 
@@ -59,8 +59,9 @@ def trace(launch):
 @pytest.mark.quick
 def test_the_calls_that_the_source_names_are_listed():
     """Some are made too rarely for a trace to show them."""
+    # notice.c runs only where the library stands aside, and so judges no filter.
     sources = [path for folder in ("base", "preload", "core")
-               for path in (ROOT / "src" / folder).rglob("*.[ch]")]
+               for path in (ROOT / "src" / folder).rglob("*.[ch]") if path.name != "notice.c"]
     named = {call for path in sources
              for call in re.findall(r"sys_?call\(SYS_(\w+)", path.read_text())}
     assert "futex" in named and named - listed_calls() - UNLISTED == set()

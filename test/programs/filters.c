@@ -21,9 +21,9 @@ static void forbid(const char *action, const char *call) {
 }
 
 static void allow_only_its_own(void) {
-    static const char *const calls[] = {"read",      "write", "sigaltstack",     "rt_sigaction",
-                                        "clone",     "wait4", "set_robust_list", "clock_gettime",
-                                        "exit_group"};
+    static const char *const calls[] = {"read",   "write",     "sigaltstack",     "rt_sigaction",
+                                        "clone",  "wait4",     "set_robust_list", "clock_gettime",
+                                        "execve", "exit_group"};
     scmp_filter_ctx rules = seccomp_init(SCMP_ACT_KILL_PROCESS);
     for (size_t i = 0; i < COUNT(calls); i++)
         CHECK(seccomp_rule_add(rules, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(calls[i]), 0) ==
@@ -37,6 +37,7 @@ static void work(void) {
     CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
     CHECK(signal(SIGPROF, SIG_DFL) == SIG_IGN);
     CHECK(dlsym(RTLD_NEXT, "free"));
+    CHECK(execl("/", "/", NULL) < 0);
     int status;
     if (fork() == 0)
         _exit(0);

@@ -53,23 +53,19 @@ static const char *fatal_call_of(const struct sock_fprog *filter) {
 
 /* Our handler makes system calls of its own, and returning from it is one more. Once the process
  * is no longer active, sigaction() passes the program's action on to the kernel. */
-static void give_back_signal(int signal, bool default_is_wanted) {
+static void give_back_signal(int signal) {
     struct sigaction theirs;
     if (!signals_is_claimed(signal) || sigaction(signal, NULL, &theirs) < 0)
         return;
-    /* Ignoring a signal discards those of ours that are still pending. */
-    sigaction(signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-    if (theirs.sa_handler != SIG_DFL || default_is_wanted)
-        sigaction(signal, &theirs, NULL);
+    /* Whoever asks for a capture with this signal does not mean to kill the program. */
+    if (theirs.sa_handler == SIG_DFL)
+        theirs.sa_handler = SIG_IGN;
+    sigaction(signal, &theirs, NULL);
 }
 
-/* Makes the caller's mask and signal stack what the program believes them to be, so that the
- * interposers have nothing left to hide with system calls of their own. */
-static void give_back_thread(void) {
-    sigset_t mask;
-    sigemptyset(&mask);
-    if (pthread_sigmask(SIG_SETMASK, NULL, &mask) == 0)
-        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+/* Makes the caller's signal stack what the program believes it to be, so that sigaltstack() has
+ * nothing left to hide with system calls of its own. */
+static void give_back_signal_stack(void) {
     stack_t stack;
     if (current_thread && sigaltstack(NULL, &stack) == 0) {
         thread_leave();
@@ -124,10 +120,8 @@ static long install_filter(long number, const long *arguments, const struct sock
     process.active = false;
     process.tree.sandboxed = true;
     environment_update_tree();
-    give_back_signal(SIGPROF, true);
-    /* Whoever asks for a capture with this one does not mean to kill the program. */
-    give_back_signal(process.settings.signal, false);
-    give_back_thread();
+    give_back_signal(process.settings.signal);
+    give_back_signal_stack();
     errno = saved_errno;
     return call(number, arguments);
 }

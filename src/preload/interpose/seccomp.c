@@ -8,8 +8,8 @@
 #define CALL(name)                                                                                 \
     { SYS_##name, #name }
 
-/* All that our threads, the handler and the interposers call. perf_event_open is not here, as it
- * is never tried under any filter. test/e2e/test_seccomp.py holds this list to a trace. */
+/* All that our threads, the handler and the interposers call. Calls that are never tried under any
+ * filter, such as perf_event_open, are not here. test_seccomp.py holds this list to a trace. */
 // clang-format off
 static const struct {
     uint16_t number;

@@ -61,6 +61,15 @@ void pool_init(void) {
     pool.closing_fd = pool.stand_in = -1;
 }
 
+/* The loader ends the process if it cannot allocate a new thread's variables, and mg_start() does
+ * not check every allocation. So we look first. */
+static bool has_memory(void) {
+    void *volatile block = malloc(WORKER_MEMORY);
+    bool has_block = block != NULL;
+    free(block);
+    return has_block;
+}
+
 static void *run_acceptor(void *unused) {
     futex_await(&pool.released, 1, NEVER);
     return pool.acceptor.run ? pool.acceptor.run(pool.acceptor.argument) : unused;
@@ -68,6 +77,8 @@ static void *run_acceptor(void *unused) {
 
 int pool_open(int listener) {
     pool_init();
+    if (!has_memory())
+        return -ENOMEM;
     _cleanup_(closep) int closing_fd = eventfd(0, EFD_CLOEXEC);
     _cleanup_(closep) int ready_fd = eventfd(1, EFD_CLOEXEC);
     if (closing_fd < 0 || ready_fd < 0)
@@ -118,14 +129,6 @@ bool pool_takes_listen(int fd) {
         return false;
     pool.stand_in = fd;
     return true;
-}
-
-/* The loader ends the process if it cannot allocate a new thread's variables, so look first. */
-static bool has_memory(void) {
-    void *volatile block = malloc(WORKER_MEMORY);
-    bool has_block = block != NULL;
-    free(block);
-    return has_block;
 }
 
 static void *run_worker(void *argument) {

@@ -11,6 +11,7 @@
 #include "core/server/pool.h"
 
 #define STEP (64 * KIB)
+#define SMALL_ANSWER (16 * KIB)
 #define BODIES_SIZE_MAX (96 * MIB)
 #define DISCARD_SIZE_MAX (256 * MIB)
 
@@ -140,6 +141,11 @@ static bool prepare_response(struct mg_connection *connection, struct client *cl
     return has_body(connection) && !body_ended_early && !waits_for_our_word;
 }
 
+static void mark_answered(struct mg_connection *connection) {
+    mg_set_user_connection_data(connection, &answered);
+    pool_answer_is_ready();
+}
+
 static int answer(struct mg_connection *connection, struct client *client) {
     const struct mg_request_info *info = mg_get_request_info(connection);
     _cleanup_(response_done) struct response response = {0};
@@ -153,11 +159,15 @@ static int answer(struct mg_connection *connection, struct client *client) {
     };
     bool unread = prepare_response(connection, client, &request, &response);
     bodies_size -= request.body.size;
-    mg_set_user_connection_data(connection, &answered);
-    pool_answer_is_ready();
+    /* A small answer fits in the socket's buffer, so no client can make it take long. */
+    bool ends_soon = !unread && response.body.size <= SMALL_ANSWER;
+    if (ends_soon)
+        mark_answered(connection);
     write_response(connection, client, &response, !streq(request.method, "HEAD"));
     if (unread)
         discard_body(connection, client);
+    if (!ends_soon)
+        mark_answered(connection);
 
     if (host->settings->log == LOG_DEBUG) {
         char line[256];

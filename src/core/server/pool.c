@@ -18,7 +18,7 @@
 #define REQUEST_WAIT_MS 200
 
 /* How long a client waits for a worker that is sending its answer, before it gets a new one. */
-#define ENDING_WAIT (50 * NS_PER_MS)
+#define ENDING_WAIT (500 * NS_PER_MS)
 
 /* More than a worker allocates before it takes its first connection. */
 #define WORKER_MEMORY (64 * KIB)

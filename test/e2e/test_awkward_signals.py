@@ -10,7 +10,7 @@ from support.programs import program
 WAYS_TO_BLOCK = ["by-name", "with-all", "old-calls", "system-call", "long-jump", "contexts",
                  "handler", "thread-attribute"]
 OTHER_HABITS = ["reset-past-libc", "own-sigprof-waits", "full-alternate-stack",
-                "setuid-among-threads"]
+                "setuid-among-threads", "no-room-for-signals"]
 
 
 def outcome(app):

@@ -106,7 +106,7 @@ void signals_init(int toggle_signal, void (*toggle)(void)) {
 
 bool signals_before_child(void) {
     const struct sigaction *theirs = programs_action(&toggling);
-    if (toggling.signal == 0 || theirs->sa_handler != SIG_IGN)
+    if (toggling.signal == 0 || theirs->sa_handler != SIG_IGN || !process.active)
         return false;
     KEEP_ERRNO;
     /* A child of vfork shares our memory, but may have set an action of its own. */

@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -221,9 +222,22 @@ static void setuid_among_threads(void) {
     join_thread(thread);
 }
 
+/* With no room in the queue, the kernel sends SIGIO for a perf event. The program's still kills. */
+static void no_room_for_signals(void) {
+    BURN(0.1);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
+    BURN(0.2);
+    pid_t child = must_fork();
+    if (child == 0)
+        _exit(raise(SIGIO));
+    printf("%d, %d\n", status_of(child), signal(SIGIO, SIG_DFL) == SIG_DFL);
+    BURN(0.05);
+}
+
 AWKWARD_MAIN({"by-name", by_name}, {"with-all", with_all}, {"old-calls", old_calls},
              {"system-call", system_call}, {"long-jump", long_jump}, {"contexts", contexts},
              {"handler", handler}, {"thread-attribute", thread_attribute},
              {"reset-past-libc", reset_past_libc}, {"own-sigprof-waits", own_sigprof_waits},
              {"full-alternate-stack", full_alternate_stack},
+             {"no-room-for-signals", no_room_for_signals},
              {"setuid-among-threads", setuid_among_threads})

@@ -1,5 +1,7 @@
 """The program never sees a tick, and its children inherit its own signal masks and actions."""
 
+import struct
+
 import pytest
 
 from support import pprof
@@ -46,6 +48,18 @@ def test_blocked_signals_show_no_tick_and_hide_no_work(launch, workdir, way):
 @pytest.mark.parametrize("habit", OTHER_HABITS)
 def test_no_harm(launch, habit):
     same_in_every_mode(launch, [program("awkward/masks.c"), habit])
+
+
+def test_gprof_gets_its_own_ticks_and_none_of_ours(launch, workdir):
+    app = launch([program("awkward/signals.c", "-pg", "-fno-omit-frame-pointer"), "burn"],
+                 {"PROFHTTP_OUTPUT": "ours.pb.gz", "PROFHTTP_INTERVAL": 500})
+    app.send("go")
+    assert app.wait() == 0
+    histogram = (workdir / "gmon.out").read_bytes()
+    (buckets,) = struct.unpack_from("I", histogram, 37)
+    # Half a second has 50 ticks of gprof's, and at least 125 of ours.
+    assert 10 < sum(struct.unpack_from(f"{buckets}H", histogram, 61)) < 110
+    assert pprof.parse((workdir / "ours.pb.gz").read_bytes()).total() > 0.3e9
 
 
 @pytest.mark.parametrize("state", ["defaults", "ignore-and-block", "block-all"])

@@ -163,7 +163,13 @@ static void keep_errno(void) {
     }
 }
 
-AWKWARD_MAIN({"inspect", inspect}, {"sigwait", wait_for_signals}, {"signalfd", read_signals},
-             {"reset-handlers", reset_handlers}, {"own-itimer", own_itimer},
-             {"own-timer", own_timer}, {"own-blocked-sigprof", own_blocked_sigprof},
-             {"die-of-sigprof", die_of_sigprof}, {"no-retry", no_retry}, {"keep-errno", keep_errno})
+/* For a build with -pg. */
+static void burn(void) {
+    BURN(0.5);
+}
+
+AWKWARD_MAIN({"burn", burn}, {"inspect", inspect}, {"sigwait", wait_for_signals},
+             {"signalfd", read_signals}, {"reset-handlers", reset_handlers},
+             {"own-itimer", own_itimer}, {"own-timer", own_timer},
+             {"own-blocked-sigprof", own_blocked_sigprof}, {"die-of-sigprof", die_of_sigprof},
+             {"no-retry", no_retry}, {"keep-errno", keep_errno})

@@ -45,7 +45,8 @@ struct heap_status {
 
 struct heap_stats {
     size_t allocated, active, metadata, resident, retained, dirty;
-    size_t own_allocated, own_active, own_dirty; /* the part that is our threads' arena */
+    size_t own_allocated, own_active, own_dirty; /* the part that is our threads' */
+    size_t large_allocated, large_dirty;         /* the program's part in mappings of its own */
 };
 
 struct heap_peak {

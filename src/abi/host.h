@@ -92,6 +92,10 @@ struct host {
     bool (*heap_next_total)(size_t *cursor, struct heap_total *total);
     /* The memory that the built-in jemalloc has mapped. Returns the number of ranges. */
     size_t (*heap_ranges)(const struct address_range **ranges);
+    /* Visit the large blocks, which lie outside those ranges: the live ones, and the freed ones
+     * that are kept for reuse. *cursor starts at 0. False at the end. */
+    bool (*heap_next_large)(size_t *cursor, struct address_range *range);
+    bool (*heap_next_kept)(size_t *cursor, struct address_range *range);
     void (*heap_release_own)(void);
 
     /* The tree, in the port's owner: see preload/tree/owner.h. */

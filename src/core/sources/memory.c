@@ -9,6 +9,10 @@
 
 #define SMAPS_SIZE_MAX (128 * MIB)
 
+#define UNTOUCHED_NOTE                                                                             \
+    "Part of the heap was never written to, or is swapped out. Only what is resident is counted, " \
+    "split in proportion."
+
 /* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
  * mincore(), for which systemd's usual filter kills. */
 static size_t resident_in(int pagemap, struct address_range range) {
@@ -118,25 +122,49 @@ static void split_heap(const struct heap_stats *stats, size_t resident, struct m
     move(&heap, &memory->dirty, (size_t)((double)dirty * touched));
     memory->unexplained += heap;
     if (touched < 0.9 && active > 16 * MIB)
-        memory->note = "Part of the heap was never written to, or is swapped out. Only what is "
-                       "resident is counted, split in proportion.";
+        memory->note = UNTOUCHED_NOTE;
+}
+
+static size_t resident_in_each(int pagemap, bool (*next)(size_t *, struct address_range *)) {
+    size_t resident = 0;
+    struct address_range range;
+    for (size_t cursor = 0; next(&cursor, &range);)
+        resident += resident_in(pagemap, range);
+    return resident;
+}
+
+/* Counts the blocks that have mappings of their own, and leaves the rest in the statistics. */
+static void find_large_blocks(int pagemap, struct heap_stats *stats, struct memory *memory) {
+    size_t live = stats->large_allocated, dirty = stats->large_dirty;
+    stats->allocated -= live;
+    stats->active -= live;
+    stats->dirty -= dirty;
+    stats->resident -= live + dirty;
+    if (pagemap >= 0) {
+        live = resident_in_each(pagemap, host->heap_next_large);
+        dirty = resident_in_each(pagemap, host->heap_next_kept);
+    }
+    move(&memory->anonymous, &memory->live, live);
+    move(&memory->anonymous, &memory->dirty, dirty);
+    if (live < stats->large_allocated / 10 * 9 && stats->large_allocated > 16 * MIB)
+        memory->note = UNTOUCHED_NOTE;
 }
 
 static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
     struct heap_stats stats;
-    struct heap_status status;
-    host->heap_get_status(&status);
     if (host->heap_get_stats(&stats) < 0) {
         move(&memory->anonymous, &memory->unexplained, SIZE_MAX);
         memory->note = "Without jemalloc, the heap cannot be told from other anonymous memory. "
                        "Both are shown as unexplained.";
         return;
     }
+    find_large_blocks(pagemap, &stats, memory);
     const struct address_range *ranges;
+    size_t count = host->heap_ranges(&ranges);
     /* Without its ranges there are only upper bounds. With overcommit off, it does reserve. */
     size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
-    size_t resident = status.is_builtin && pagemap >= 0 ? 0 : bound;
-    for (size_t i = 0, count = host->heap_ranges(&ranges); i < count; i++)
+    size_t resident = count > 0 && pagemap >= 0 ? 0 : bound;
+    for (size_t i = 0; i < count; i++)
         resident += resident_in(pagemap, ranges[i]);
     split_heap(&stats, resident, memory);
 }

@@ -1,18 +1,23 @@
 #include "preload/heap/allocator.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/dynsym.h"
 #include "preload/heap/builtin.h"
 #include "preload/heap/control.h"
 #include "preload/heap/shared.h"
+#include "preload/heap/system.h"
 
 /* A shared jemalloc's callers can pass us by, so only it knows their sizes and can keep totals. */
 #define SHARED_OPTIONS "prof_accum:true"
 
 /* Tidying a thread's cache every 64 KiB, the default, is a tenth of the cost of malloc. */
 #define BUILTIN_OPTIONS "tcache_gc_incr_bytes:1048576"
+
+/* Under a low limit on address space: unmap what is freed, and have few arenas, of 2 MiB each. */
+#define CRAMPED_OPTIONS BUILTIN_OPTIONS ",retain:false,narenas:2"
 
 struct allocator_choice allocator_choice;
 
@@ -41,12 +46,34 @@ static const char *make_options(bool active, uint64_t sample_bytes, bool shared)
     /* To the nearest power of two. */
     int shift = 63 - __builtin_clzll(sample_bytes);
     shift += shift > 0 && (sample_bytes >> (shift - 1) & 1);
+    char sampling[64] = "";
+    if (!allocator_choice.program_profiles)
+        snprintf(sampling, sizeof sampling, "prof:true,prof_active:%s,lg_prof_sample:%d,",
+                 active ? "true" : "false", shift);
+    const char *ours = SHARED_OPTIONS;
+    if (!shared)
+        ours = system_is_cramped() ? CRAMPED_OPTIONS : BUILTIN_OPTIONS;
     const char *theirs = shared && shared_options ? shared_options : "";
-    if (snprintf(options, sizeof options, "prof:true,prof_active:%s,lg_prof_sample:%d,%s%s%s",
-                 active ? "true" : "false", shift, shared ? SHARED_OPTIONS : BUILTIN_OPTIONS,
-                 theirs[0] ? "," : "", theirs) >= (int)sizeof options)
+    if (snprintf(options, sizeof options, "%s%s%s%s", sampling, ours, theirs[0] ? "," : "",
+                 theirs) >= (int)sizeof options)
         return theirs;
     return options;
+}
+
+static bool turns_profiling_on(const char *conf) {
+    return conf && strstr(conf, "prof:true");
+}
+
+/* Looks wherever jemalloc does. */
+static bool program_asks_for_profiling(void) {
+    char link[sizeof options] = "";
+    sys_call(SYS_readlinkat, AT_FDCWD, "/etc/malloc.conf", link, sizeof link - 1);
+    const struct link_map *first = dynsym_definer(dynsym_program(), "malloc_conf");
+    const char *variable =
+        first ? *(const char **)(first->l_addr + dynsym_find(first, "malloc_conf")->st_value)
+              : NULL;
+    return turns_profiling_on(variable) || turns_profiling_on(shared_options) ||
+           turns_profiling_on(link) || turns_profiling_on(getenv("MALLOC_CONF"));
 }
 
 /* The object whose malloc the program calls without us. */
@@ -75,19 +102,28 @@ static bool use_builtin(const char *conf) {
     return false;
 }
 
-/* One built without profiling complains on stderr of our options, and asking it would start it. But
- * only a build with profiling has the header of a heap dump among its constants. */
-static bool was_built_to_profile(const struct link_map *object) {
+static bool has_constant(const struct link_map *object, const char *text) {
     struct dl_find_object found;
-    if (!object || _dl_find_object(object->l_ld, &found) != 0)
+    if (_dl_find_object(object->l_ld, &found) != 0)
         return false;
     const Elf64_Ehdr *elf = found.dlfo_map_start;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
     for (size_t i = elf->e_phnum; i-- > 0;)
         if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & (PF_R | PF_W)) == PF_R &&
-            memmem((const void *)(object->l_addr + segments[i].p_vaddr), segments[i].p_filesz,
-                   "heap_v2", strlen("heap_v2")))
+            memmem((const void *)(object->l_addr + segments[i].p_vaddr), segments[i].p_filesz, text,
+                   strlen(text)))
             return true;
+    return false;
+}
+
+/* One built without profiling complains of our options, or aborts, and asking it would start it. So
+ * we look among its constants: since 5.3, which has the name of the hook, only a build with
+ * profiling has the header of a heap dump. */
+static bool was_built_to_profile(const struct link_map *object) {
+    if (!object)
+        return false;
+    if (has_constant(object, "heap_v2"))
+        return has_constant(object, "prof_backtrace");
     /* It may be a wrapper in front of the real one. */
     return was_built_to_profile(dynsym_definer(object->l_next, "mallctl"));
 }
@@ -131,6 +167,7 @@ void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
             choice->unavailable = reason;
             return;
         }
+        choice->program_profiles = program_asks_for_profiling();
         if (was_built_to_profile(provider))
             shared_options = make_options(active, sample_bytes, true);
         snprintf(name, sizeof name, "jemalloc (the program's %s)", file);

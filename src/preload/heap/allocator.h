@@ -19,6 +19,7 @@ struct allocator_choice {
     struct jemalloc jemalloc; /* mallctl is NULL if there is none */
     bool passes_through_us;
     bool is_glibc;
+    bool program_profiles; /* it has turned on its own jemalloc's profiling, which must stay on */
     const char *name;
     const char *unavailable; /* why there is no heap profile and what to do, or NULL */
 };

@@ -1,12 +1,11 @@
 #include "preload/heap/builtin.h"
 
-#include <fcntl.h>
-#include <stdatomic.h>
 #include <sys/auxv.h>
 
-#include "base/number.h"
 #include "preload/heap/control.h"
 #include "preload/heap/hook.h"
+#include "preload/heap/large.h"
+#include "preload/heap/large_cache.h"
 
 /* preload/heap/jemalloc.renames gives the archive's symbols these names. */
 void *jemalloc_malloc(size_t size);
@@ -25,41 +24,96 @@ extern void (*jemalloc_malloc_message)(void *context, const char *text);
 /* glibc aligns every block to 16; jemalloc aligns those of up to 8 bytes to 8. */
 #define BLOCK_MIN 16
 
-#define STARTING_SIZE (400 * KIB)
+/* For more, jemalloc would keep as many addresses as the alignment. */
+#define ALIGNMENT_MAX (16 * MIB)
 
 static inline size_t request(size_t size) {
     return hook_request_size = MAX(size, BLOCK_MIN);
 }
 
-static __attribute__((noinline)) void *settle(void *block) {
-    hook_settle(block != NULL);
+/* Gives back what is kept for reuse, and returns whether that worked. */
+static bool release_free_pages(void) {
+    KEEP_ERRNO;
+    large_cache_empty();
+    return jemalloc_mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
+}
+
+static void *or_no_memory(void *block) {
     if (!block)
         errno = ENOMEM;
     return block;
 }
 
-static __attribute__((noinline)) void *malloc_large(size_t size) {
-    return settle(jemalloc_malloc(size));
+static __attribute__((noinline)) void *allocate_large(size_t size, size_t alignment, bool zeroed) {
+    void *block = large_allocate(size, alignment, zeroed);
+    if (!block && release_free_pages())
+        block = large_allocate(size, alignment, zeroed);
+    return or_no_memory(block);
 }
 
 static void *builtin_malloc(size_t size) {
-    size = request(size);
-    return likely(size < HOOK_LARGE_SIZE) ? jemalloc_malloc(size) : malloc_large(size);
+    if (unlikely(size >= LARGE_SIZE))
+        return allocate_large(size, 0, false);
+    return jemalloc_malloc(request(size));
 }
 
 static void *builtin_calloc(size_t count, size_t size) {
-    size = request(__builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size);
-    return likely(size < HOOK_LARGE_SIZE) ? jemalloc_calloc(1, size)
-                                          : settle(jemalloc_calloc(1, size));
+    if (__builtin_mul_overflow(count, size, &size))
+        return or_no_memory(NULL);
+    if (unlikely(size >= LARGE_SIZE))
+        return allocate_large(size, 0, true);
+    return jemalloc_calloc(1, request(size));
+}
+
+static __attribute__((noinline)) void free_page_aligned(void *pointer) {
+    struct large_block *block = large_find(pointer);
+    if (block)
+        large_free(block);
+    else
+        jemalloc_free(pointer);
+}
+
+static void builtin_free(void *pointer) {
+    if (unlikely(large_is_possible(pointer)))
+        free_page_aligned(pointer);
+    else
+        jemalloc_free(pointer);
+}
+
+static size_t builtin_usable_size(void *pointer) {
+    const struct large_block *block = large_find(pointer);
+    return block ? block->size : jemalloc_malloc_usable_size(pointer);
+}
+
+/* The block is large, or is to be. The kernel cannot move one that is partly locked or protected,
+ * so that too is copied. */
+static __attribute__((noinline)) void *realloc_large(void *pointer, size_t size) {
+    struct large_block *block = large_find(pointer);
+    if (block && size >= LARGE_SIZE) {
+        void *resized = large_resize(block, size);
+        if (!resized && release_free_pages())
+            resized = large_resize(block, size);
+        if (resized)
+            return resized;
+    }
+    size_t old_size = builtin_usable_size(pointer);
+    void *copy = builtin_malloc(size);
+    if (!copy)
+        return size <= old_size ? pointer : NULL;
+    if (pointer)
+        memcpy(copy, pointer, MIN(size, old_size));
+    builtin_free(pointer);
+    return copy;
 }
 
 static void *builtin_realloc(void *pointer, size_t size) {
     if (pointer && size == 0) {
-        jemalloc_free(pointer);
+        builtin_free(pointer);
         return NULL;
     }
-    void *block = jemalloc_realloc(pointer, request(size));
-    return likely(block && size < HOOK_LARGE_SIZE) ? block : settle(block);
+    if (unlikely(size >= LARGE_SIZE || large_find(pointer)))
+        return realloc_large(pointer, size);
+    return or_no_memory(jemalloc_realloc(pointer, request(size)));
 }
 
 static void *builtin_memalign(size_t alignment, size_t size) {
@@ -70,11 +124,11 @@ static void *builtin_memalign(size_t alignment, size_t size) {
         return NULL;
     }
     alignment = (size_t)1 << (64 - __builtin_clzl(alignment - 1));
+    if (size >= LARGE_SIZE || alignment > ALIGNMENT_MAX)
+        return allocate_large(MAX(size, LARGE_SIZE), alignment, false);
     /* Up to a page, jemalloc aligns by rounding the size up. */
     size_t unit = MIN(alignment, 4096);
-    size = MAX(size, 1);
-    size = request(size < SIZE_MAX / 2 ? roundup(size, unit) : size);
-    return settle(jemalloc_memalign(alignment, size));
+    return or_no_memory(jemalloc_memalign(alignment, request(roundup(MAX(size, 1), unit))));
 }
 
 static int builtin_posix_memalign(void **pointer, size_t alignment, size_t size) {
@@ -97,8 +151,7 @@ static void *builtin_pvalloc(size_t size) {
 
 static int builtin_trim(size_t pad) {
     (void)pad;
-    KEEP_ERRNO;
-    return jemalloc_mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
+    return release_free_pages();
 }
 
 /* The user is to hear of a bad MALLOC_CONF. The page size is no fault of theirs. */
@@ -114,7 +167,7 @@ bool builtin_start(const char *options, struct jemalloc *jemalloc, struct alloca
         (struct jemalloc){jemalloc_mallctl, jemalloc_malloc_stats_print, .is_builtin = true};
     *functions = (struct allocator){
         .malloc = builtin_malloc,
-        .free = jemalloc_free,
+        .free = builtin_free,
         .calloc = builtin_calloc,
         .realloc = builtin_realloc,
         .memalign = builtin_memalign,
@@ -122,7 +175,7 @@ bool builtin_start(const char *options, struct jemalloc *jemalloc, struct alloca
         .posix_memalign = builtin_posix_memalign,
         .valloc = builtin_valloc,
         .pvalloc = builtin_pvalloc,
-        .malloc_usable_size = jemalloc_malloc_usable_size,
+        .malloc_usable_size = builtin_usable_size,
         .malloc_trim = builtin_trim,
     };
 
@@ -135,59 +188,4 @@ bool builtin_start(const char *options, struct jemalloc *jemalloc, struct alloca
 
 size_t builtin_block_size(size_t size) {
     return jemalloc_nallocx(size, 0);
-}
-
-/* The rest is what jemalloc calls in place of libc. */
-
-/* It maps ever larger ranges and keeps them, so there are few. */
-static struct address_range mapped[4096];
-static _Atomic size_t mapped_count;
-
-size_t builtin_ranges(const struct address_range **ranges) {
-    *ranges = mapped;
-    return MIN(mapped_count, ELEMENTSOF(mapped));
-}
-
-void *jemalloc_calls_mmap(void *address, size_t size, int protection, int flags, int fd, off_t at) {
-    void *pages = mmap(address, size, protection, flags, fd, at);
-    /* As it starts, it writes to this much of its first large range: one call is cheaper than a
-     * page fault for each page. */
-    static bool started;
-    if (!started && size >= MIB && pages != MAP_FAILED) {
-        started = true;
-        sys_call(SYS_madvise, pages, STARTING_SIZE, MADV_POPULATE_WRITE);
-    }
-    size_t i = pages != MAP_FAILED && !address ? mapped_count++ : SIZE_MAX;
-    if (i < ELEMENTSOF(mapped))
-        mapped[i] = (struct address_range){(uintptr_t)pages, (uintptr_t)pages + size};
-    return pages;
-}
-
-/* It unmaps only whole ranges, or their ends to align them. */
-int jemalloc_calls_munmap(void *address, size_t size) {
-    uintptr_t start = (uintptr_t)address, end = start + size;
-    for (size_t i = 0; i < MIN(mapped_count, ELEMENTSOF(mapped)); i++) {
-        if (mapped[i].start == start)
-            mapped[i].start = MIN(end, mapped[i].end);
-        else if (mapped[i].end == end)
-            mapped[i].end = MAX(start, mapped[i].start);
-    }
-    return munmap(address, size);
-}
-
-/* free() must keep errno, and this fails on locked memory. */
-int jemalloc_calls_madvise(void *address, size_t size, int advice) {
-    return sys_call(SYS_madvise, address, size, advice) < 0 ? -1 : 0;
-}
-
-/* Lets a dump work where there is no /proc. */
-int jemalloc_calls_creat(const char *path, mode_t mode) {
-    const char *number = startswith(path, HEAP_DUMP_PATH);
-    uint64_t fd;
-    return number && parse_u64(number, 0, INT_MAX, &fd) == 0 ? dup((int)fd) : creat(path, mode);
-}
-
-/* The backtrace hook takes the place of libgcc's unwinder, which is not linked. */
-int jemalloc_calls_unwinder(void) {
-    return 0;
 }

@@ -1,7 +1,6 @@
 /* The jemalloc inside the library, behaving as glibc's malloc does. The program's threads. */
 #pragma once
 
-#include "abi/sample.h"
 #include "preload/heap/allocator.h"
 
 /* False if jemalloc cannot start. `functions` then has to be filled anew. */
@@ -9,6 +8,3 @@ bool builtin_start(const char *options, struct jemalloc *jemalloc, struct alloca
 
 /* The size of the block that a request gets. */
 size_t builtin_block_size(size_t size);
-
-/* The memory that it has mapped. */
-size_t builtin_ranges(const struct address_range **ranges);

@@ -7,7 +7,10 @@
 #include "preload/heap/allocator.h"
 #include "preload/heap/fork.h"
 #include "preload/heap/hook.h"
+#include "preload/heap/large.h"
+#include "preload/heap/locks.h"
 #include "preload/heap/peak.h"
+#include "preload/heap/system.h"
 #include "preload/heap/totals.h"
 
 #define DUMP_SIZE_MAX (256 * MIB)
@@ -20,6 +23,11 @@ static struct {
 } state;
 static uint64_t sample_bytes;
 static _Atomic unsigned own_arena; /* 0 until it is made */
+static atomic_uint dumps_under_way;
+
+typedef void backtrace_fn(void **frames, unsigned *count, unsigned capacity);
+#define BACKTRACE_HOOK "experimental.hooks.prof_backtrace"
+static backtrace_fn *original_hook;
 
 static int control(const char *name, void *old, size_t old_size, void *new, size_t new_size) {
     if (!allocator_choice.jemalloc.mallctl)
@@ -31,6 +39,7 @@ static int control(const char *name, void *old, size_t old_size, void *new, size
 #define SET(name, value) control(name, NULL, 0, &(value), sizeof(__typeof__(value)))
 
 static int set_sampling(bool on) {
+    large_set_sampling(on);
     return SET("prof.active", on);
 }
 
@@ -41,7 +50,16 @@ static bool is_active(void) {
     return state.paused ? state.wanted : active;
 }
 
+static bool takes_no_hook(void) {
+    const char *version;
+    return GET("version", version) == 0 && GET(BACKTRACE_HOOK, original_hook) < 0 &&
+           strverscmp(version, "5.3") < 0;
+}
+
 const char *heap_start(void) {
+    if (takes_no_hook())
+        return "the program's jemalloc takes no backtrace hook; use jemalloc 5.3 or later, "
+               "configured with --enable-prof";
     bool profiling = false;
     size_t shift = 0;
     if (GET("opt.prof", profiling) < 0)
@@ -53,12 +71,14 @@ const char *heap_start(void) {
     GET("prof.lg_sample", shift);
     sample_bytes = UINT64_C(1) << shift;
 
-    void (*hook)(void **, unsigned *, unsigned) = hook_backtrace;
-    if (hook_init(sample_bytes) < 0 || SET("experimental.hooks.prof_backtrace", hook) < 0) {
-        set_sampling(false);
-        return "the program's jemalloc takes no backtrace hook; use jemalloc 5.3 or later";
+    backtrace_fn *hook = hook_backtrace;
+    if (hook_init(sample_bytes) < 0 || SET(BACKTRACE_HOOK, hook) < 0) {
+        if (!allocator_choice.program_profiles)
+            set_sampling(false);
+        return "jemalloc took no backtrace hook, or there was no memory for the table of stacks";
     }
     state.from_start = is_active();
+    large_set_sampling(state.from_start);
     state.active_since = clock_ns(CLOCK_REALTIME);
     return NULL;
 }
@@ -66,8 +86,14 @@ const char *heap_start(void) {
 void heap_after_fork(bool keep) {
     lock = (struct lock){0};
     heap_set_paused(false);
-    if (!keep && !allocator_choice.unavailable)
+    /* jemalloc cannot begin a dump after one that never ended. */
+    bool cannot_dump = atomic_exchange(&dumps_under_way, 0) > 0 && locks_were_abandoned();
+    if ((!keep || cannot_dump) && !allocator_choice.unavailable &&
+        !allocator_choice.program_profiles)
         set_sampling(false);
+    if (cannot_dump)
+        allocator_choice.unavailable = "the process was forked by a signal handler in the middle "
+                                       "of a heap dump; ask its parent, or start it anew";
 }
 
 static int64_t paused_so_far(void) {
@@ -103,6 +129,7 @@ int heap_set_active(bool active) {
     if (r < 0)
         return r;
     if (!active) {
+        large_forget_samples();
         totals_reset();
         peak_reset();
     }
@@ -115,7 +142,7 @@ int heap_set_active(bool active) {
 }
 
 void heap_set_paused(bool paused) {
-    if (allocator_choice.unavailable)
+    if (allocator_choice.unavailable || allocator_choice.program_profiles)
         return;
     HOLD(&lock);
     if (paused == state.paused)
@@ -133,6 +160,21 @@ void heap_set_paused(bool paused) {
     }
 }
 
+void heap_confine(void) {
+    heap_set_paused(true);
+    if (allocator_choice.program_profiles && original_hook && !allocator_choice.unavailable)
+        SET(BACKTRACE_HOOK, original_hook);
+    system_confine();
+}
+
+/* The list of mappings at the end of jemalloc's dump is of no use to us, and has to make way. */
+static int add_large_blocks(struct buffer *dump) {
+    const char *maps = strstr(buffer_text(dump), "\nMAPPED_LIBRARIES:");
+    if (maps)
+        buffer_truncate(dump, maps - dump->data);
+    return large_dump(dump);
+}
+
 int heap_dump(struct buffer *out) {
     if (allocator_choice.unavailable)
         return -ENOTSUP;
@@ -143,9 +185,15 @@ int heap_dump(struct buffer *out) {
     const char *path = text;
     snprintf(text, sizeof text, HEAP_DUMP_PATH "%d", fd);
     errno = 0;
-    if (SET("prof.dump", path) < 0)
+    dumps_under_way++;
+    int r = SET("prof.dump", path);
+    dumps_under_way--;
+    if (r < 0)
         return errno ? -errno : -EIO;
-    return lseek(fd, 0, SEEK_SET) < 0 ? -errno : fd_read_all(fd, DUMP_SIZE_MAX, out);
+    if (lseek(fd, 0, SEEK_SET) < 0)
+        return -errno;
+    r = fd_read_all(fd, DUMP_SIZE_MAX, out);
+    return r < 0 ? r : add_large_blocks(out);
 }
 
 static size_t arena_stat(unsigned arena, const char *what) {
@@ -180,6 +228,7 @@ int heap_get_stats(struct heap_stats *stats) {
         stats->own_active = arena_stat(arena, "pactive") * page;
         stats->own_dirty = arena_stat(arena, "pdirty") * page;
     }
+    large_add_stats(stats);
     return 0;
 }
 
@@ -187,10 +236,47 @@ static void append_text(void *out, const char *text) {
     buffer_puts(out, text);
 }
 
+/* Adds to the number after the first `key` that follows `section`. */
+static void add_to_figure(struct buffer *text, const char *section, const char *key, size_t more) {
+    const char *at = strstr(buffer_text(text), section);
+    at = at ? strstr(at, key) : NULL;
+    if (!at)
+        return;
+    char *end;
+    at += strlen(key);
+    size_t figure = strtoull(at, &end, 10);
+    _cleanup_(buffer_done) struct buffer rest = {0};
+    buffer_printf(&rest, " %zu", figure + more);
+    buffer_puts(&rest, end);
+    if (buffer_status(&rest) < 0)
+        return;
+    buffer_truncate(text, at - text->data);
+    buffer_append(text, rest.data, rest.size);
+}
+
+/* The large blocks belong in the report's totals, though they are in none of its arenas. */
+static void add_large_figures(bool json, struct buffer *text) {
+    struct heap_stats large = {0};
+    large_add_stats(&large);
+    const struct {
+        const char *in_json, *in_text;
+        size_t bytes;
+    } figures[] = {
+        {"\"allocated\":", "Allocated:", large.allocated},
+        {"\"active\":", "active:", large.active},
+        {"\"resident\":", "resident:", large.resident},
+        {"\"mapped\":", "mapped:", large.resident},
+    };
+    for (size_t i = 0; i < ELEMENTSOF(figures) && large.resident > 0; i++)
+        add_to_figure(text, json ? "\"stats\":{" : "\nAllocated:",
+                      json ? figures[i].in_json : figures[i].in_text, figures[i].bytes);
+}
+
 int heap_print_stats(bool json, struct buffer *out) {
     if (!allocator_choice.jemalloc.mallctl)
         return -ENOTSUP;
     allocator_choice.jemalloc.stats_print(append_text, out, json ? "J" : "");
+    add_large_figures(json, out);
     return buffer_status(out);
 }
 

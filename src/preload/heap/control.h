@@ -22,6 +22,10 @@ void heap_get_status(struct heap_status *status);
 int heap_set_active(bool active);
 void heap_set_paused(bool paused);
 
+/* Before a seccomp filter that may kill: ends our sampling for good, and leaves the built-in
+ * allocator only the system calls that glibc's makes. The program's threads. */
+void heap_confine(void);
+
 /* The heap_v2 text. */
 int heap_dump(struct buffer *out);
 

@@ -1,13 +1,18 @@
 /* The built-in jemalloc's fork handlers.
  *
  * They take some 1,500 locks, which makes both processes copy the 50 pages that those lie in. So,
- * as glibc does with its own, we leave them out when no other thread can be in the allocator. */
+ * as glibc does with its own, we leave them out when no other thread can be in the allocator.
+ * They are also left out where they would deadlock: in a signal handler that interrupted malloc. */
 #pragma once
 
 #include <stdbool.h>
 
 /* is_alone says whether the process has no thread but the caller and ours. */
 void heap_fork_init(bool (*is_alone)(void));
+
+/* In a fork child: whether the caller was interrupted inside jemalloc. No thread may start then, as
+ * it would find the heap half changed and its locks open. */
+bool heap_fork_interrupted_malloc(void);
 
 /* On a thread of ours, before it first allocates. */
 void heap_fork_note_own_thread(void);

@@ -1,5 +1,6 @@
 #include "preload/heap/hook.h"
 
+#include "base/hash.h"
 #include "preload/heap/builtin.h"
 #include "preload/heap/maths.h"
 #include "preload/heap/peak.h"
@@ -8,8 +9,10 @@
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
 
+/* As deep as jemalloc's own stacks. */
+#define LARGE_FRAMES_MAX 128
+
 THREAD_LOCAL size_t hook_request_size;
-static THREAD_LOCAL struct stack_total *unsettled;
 
 static double mean_interval;
 
@@ -25,19 +28,15 @@ static bool is_allocator_frame(uint64_t frame) {
            (address >= jemalloc->code_start && address < jemalloc->code_end);
 }
 
-/* A block of this size is sampled with chance 1 - exp(-size / interval), so it stands for the
- * inverse of that many. */
-static void count_sample(struct stack_total *total) {
-    double size = (double)builtin_block_size(hook_request_size), ratio = size / mean_interval;
-    double objects = 1 / (1 - maths_exp(-ratio));
-    total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
-    total->bytes += (uint64_t)(objects * size + 0.5);
+static double chance_of_sample(size_t size) {
+    return 1 - maths_exp(-(double)size / mean_interval);
 }
 
-void hook_settle(bool succeeded) {
-    struct stack_total *total = TAKE_PTR(unsettled);
-    if (total && succeeded)
-        count_sample(total);
+/* A sample stands for as many blocks as the inverse of its chance. */
+static void count_sample(struct stack_total *total, size_t size) {
+    double objects = 1 / chance_of_sample(size);
+    total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
+    total->bytes += (uint64_t)(objects * (double)size + 0.5);
 }
 
 static size_t walk_from_caller(uint64_t *frames, size_t capacity) {
@@ -70,9 +69,18 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
         peak_note_sample(shared_request_size(frames[0]));
         return;
     }
-    if (hook_request_size < HOOK_LARGE_SIZE)
-        count_sample(total);
-    else
-        unsettled = total;
+    count_sample(total, builtin_block_size(hook_request_size));
     peak_note_sample(hook_request_size);
+}
+
+const struct stack_total *hook_sample_large(size_t size) {
+    static THREAD_LOCAL uint64_t draws;
+    uint64_t random = hash_mix(hash_mix((uintptr_t)&draws, ++draws), size);
+    if ((double)(random >> 11) * 0x1p-53 >= chance_of_sample(size))
+        return NULL;
+    uint64_t frames[LARGE_FRAMES_MAX];
+    size_t count = walk_from_caller(frames, ELEMENTSOF(frames));
+    struct stack_total *total = totals_find_large(frames, count);
+    count_sample(total, size);
+    return total;
 }

@@ -57,6 +57,11 @@ void peak_note_sample(size_t size) {
         request(REQUEST_CASUAL);
 }
 
+void peak_note_growth(int64_t growth) {
+    if (atomic_fetch_sub(&headroom, growth) <= growth && growth > 0)
+        request(REQUEST_URGENT);
+}
+
 static int64_t threshold(void) {
     HOLD(&lock);
     int64_t bytes = (int64_t)peak.bytes;

@@ -4,17 +4,32 @@
 #include "base/sys.h"
 
 #define WHOLE_STACKS_MAX 40000
-#define STACKS_MAX 50000
+#define LARGE_STACKS_MAX 44000
+#define STACKS_MAX 54000
 #define INDEX_SIZE 65536
 #define SHORT_FRAMES 4
 #define WHOLE_FRAMES_MAX (2 * MIB)
-#define FRAMES_MAX (WHOLE_FRAMES_MAX + (size_t)STACKS_MAX * (SHORT_FRAMES + 1))
+#define LARGE_FRAMES_MAX (WHOLE_FRAMES_MAX + 256 * KIB)
+#define FRAMES_MAX (LARGE_FRAMES_MAX + (size_t)STACKS_MAX * (SHORT_FRAMES + 1))
+#define CHUNK_FRAMES (32 * KIB)
+
+/* How full the table may be for a kind of stack to be added. */
+struct room {
+    size_t stacks, frames;
+};
+
+static const struct room for_whole = {WHOLE_STACKS_MAX, WHOLE_FRAMES_MAX},
+                         for_large = {LARGE_STACKS_MAX, LARGE_FRAMES_MAX},
+                         for_shortened = {STACKS_MAX, FRAMES_MAX};
 
 static struct {
     _Atomic uint16_t index[INDEX_SIZE]; /* positions in stacks; 0 is free */
     struct stack_total stacks[STACKS_MAX];
-    uint64_t frames[FRAMES_MAX];
 } * table;
+
+/* The frames, mapped as they are needed. A stack lies whole in the chunk where it starts. */
+#define CHUNK_SIZE ((CHUNK_FRAMES + STACK_FRAMES_MAX) * sizeof(uint64_t))
+static uint64_t *_Atomic chunks[FRAMES_MAX / CHUNK_FRAMES + 1];
 
 static _Atomic size_t stack_count = 1, frames_used;
 static atomic_bool overflowed;
@@ -36,41 +51,59 @@ static size_t claim(_Atomic size_t *counter, size_t amount, size_t limit) {
     return old;
 }
 
-static uint16_t add(const uint64_t *frames, size_t count, uint32_t hash, bool whole) {
-    size_t stacks_max = whole ? WHOLE_STACKS_MAX : STACKS_MAX;
-    if (stack_count >= stacks_max)
+/* Room for the frames of a stack, or NULL. */
+static uint64_t *claim_frames(size_t count, size_t limit) {
+    size_t first = count <= STACK_FRAMES_MAX ? claim(&frames_used, count, limit) : SIZE_MAX;
+    if (first == SIZE_MAX)
+        return NULL;
+    uint64_t *_Atomic *chunk = &chunks[first / CHUNK_FRAMES];
+    if (!*chunk) {
+        KEEP_ERRNO;
+        uint64_t *none = NULL, *fresh = pages_map(CHUNK_SIZE);
+        if (!fresh)
+            return NULL;
+        if (!atomic_compare_exchange_strong(chunk, &none, fresh))
+            munmap(fresh, CHUNK_SIZE);
+    }
+    return *chunk + first % CHUNK_FRAMES;
+}
+
+static uint16_t add(const uint64_t *frames, size_t count, uint32_t hash, struct room room) {
+    if (stack_count >= room.stacks)
         return 0;
-    size_t first = claim(&frames_used, count, whole ? WHOLE_FRAMES_MAX : FRAMES_MAX);
-    size_t position = first == SIZE_MAX ? SIZE_MAX : claim(&stack_count, 1, stacks_max);
+    uint64_t *copy = claim_frames(count, room.frames);
+    size_t position = copy ? claim(&stack_count, 1, room.stacks) : SIZE_MAX;
     if (position == SIZE_MAX)
         return 0;
     struct stack_total *stack = &table->stacks[position];
-    stack->frames = memcpy(table->frames + first, frames, count * sizeof *frames);
+    stack->frames = memcpy(copy, frames, count * sizeof *frames);
     stack->frame_count = count;
     stack->hash = hash;
     return position;
 }
 
-static struct stack_total *intern(const uint64_t *frames, size_t count, bool whole) {
+static struct stack_total *intern(const uint64_t *frames, size_t count, struct room room) {
     uint32_t hash = hash_bytes(0, frames, count * sizeof *frames);
     uint16_t added = 0;
     for (size_t i = hash % INDEX_SIZE;; i = (i + 1) % INDEX_SIZE) {
         uint16_t position = table->index[i];
         if (position == 0) {
-            if (added == 0 && (added = add(frames, count, hash, whole)) == 0)
+            if (added == 0 && (added = add(frames, count, hash, room)) == 0)
                 return NULL;
             if (atomic_compare_exchange_strong(&table->index[i], &position, added))
                 return &table->stacks[added];
         }
         struct stack_total *stack = &table->stacks[position];
-        if (stack->hash == hash && stack->frame_count == count &&
-            memcmp(stack->frames, frames, count * sizeof *frames) == 0)
+        /* Read once: a signal handler that forks just now empties the child's table. */
+        const uint64_t *known = __atomic_load_n(&stack->frames, __ATOMIC_RELAXED);
+        if (known && stack->hash == hash && stack->frame_count == count &&
+            memcmp(known, frames, count * sizeof *frames) == 0)
             return stack;
     }
 }
 
-struct stack_total *totals_find(const uint64_t *frames, size_t count) {
-    struct stack_total *rest = &table->stacks[0], *stack = intern(frames, count, true);
+static struct stack_total *find(const uint64_t *frames, size_t count, struct room room) {
+    struct stack_total *rest = &table->stacks[0], *stack = intern(frames, count, room);
     if (stack)
         return stack;
     overflowed = true;
@@ -79,12 +112,20 @@ struct stack_total *totals_find(const uint64_t *frames, size_t count) {
     count = MIN(count - (frames[count - 1] == HEAP_FRAME_CUT), SHORT_FRAMES);
     memcpy(shortened, frames, count * sizeof *frames);
     shortened[count] = HEAP_FRAME_CUT;
-    stack = intern(shortened, count + 1, false);
+    stack = intern(shortened, count + 1, for_shortened);
     if (stack)
         return stack;
     rest->frames = only_cut;
     rest->frame_count = 1;
     return rest;
+}
+
+struct stack_total *totals_find(const uint64_t *frames, size_t count) {
+    return find(frames, count, for_whole);
+}
+
+struct stack_total *totals_find_large(const uint64_t *frames, size_t count) {
+    return find(frames, count, for_large);
 }
 
 bool totals_next(size_t *cursor, struct heap_total *total) {
@@ -110,9 +151,13 @@ void totals_reset(void) {
         table->stacks[i].objects = table->stacks[i].bytes = 0;
 }
 
-void totals_after_fork(void) {
+void totals_after_fork(bool keep_stacks) {
     if (stack_count == 1)
         return;
+    if (keep_stacks) {
+        totals_reset();
+        return;
+    }
     /* Locks on memory, which would make this fail, are not inherited. */
     sys_call(SYS_madvise, table, sizeof *table, MADV_DONTNEED);
     stack_count = 1;

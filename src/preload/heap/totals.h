@@ -1,5 +1,5 @@
 /* Every stack that has had an allocation sampled, with running totals, in bounded memory.
- * No lock and no allocation: it runs inside malloc.
+ * No lock, and no memory but its own mappings: it runs inside malloc.
  *
  * jemalloc's own totals (prof_accum) keep kilobytes for every thread that ever allocated. */
 #pragma once
@@ -24,6 +24,9 @@ int totals_init(void);
  * alone, and at last one for HEAP_FRAME_CUT alone. */
 struct stack_total *totals_find(const uint64_t *frames, size_t count);
 
+/* The same for a large block, which has no other record of its stack: room is kept for these. */
+struct stack_total *totals_find_large(const uint64_t *frames, size_t count);
+
 /* Visits the stacks that have allocated anything. *cursor starts at 0. False at the end. */
 bool totals_next(size_t *cursor, struct heap_total *total);
 
@@ -31,5 +34,5 @@ bool totals_next(size_t *cursor, struct heap_total *total);
 bool totals_overflowed(void);
 void totals_reset(void);
 
-/* What the parent allocated is not the child's doing. */
-void totals_after_fork(void);
+/* What the parent allocated is not the child's doing. `keep_stacks` if any are referred to. */
+void totals_after_fork(bool keep_stacks);

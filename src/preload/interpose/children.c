@@ -73,7 +73,8 @@ static void finish_fork(struct forking forking, bool in_child) {
     if (forking.in_loader_callback)
         loader_list_inherit();
     /* If the gate did not close, the child may have a lock that nobody will release. */
-    if (gate_is_quiet() && process.settings.children && process_is_ours())
+    if (gate_is_quiet() && process.settings.children && process_is_ours() &&
+        !heap_fork_interrupted_malloc())
         service_start_in_child(forking.may_allocate);
 }
 

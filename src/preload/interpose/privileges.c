@@ -110,7 +110,7 @@ static long install_filter(long number, const long *arguments, const struct sock
     service_flush(true);
     bool paused = service_pause();
     sampling_set_rates(&(struct sampler_rates){0});
-    heap_set_paused(true);
+    heap_confine();
     log_message(LOG_ERROR,
                 "no profiling in process %d from here on: its seccomp filter may kill it for a "
                 "system call that the profiler needs (%s); PROFHTTP_ENABLE=0 avoids this",

@@ -1,6 +1,7 @@
 #include "preload/sampler/threads.h"
 
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 /* A guard page is a mapping of its own, and the program's threads need those more. */
 #define GUARDED_AREAS_MAX 2048
@@ -10,12 +11,17 @@ THREAD_LOCAL bool working_for_us;
 _Atomic uint32_t thread_names_version = 1;
 
 static struct thread *slots;
+static size_t slots_max = THREADS_MAX;
 static _Atomic size_t slot_count;
 static struct thread *free_slots;
 static struct lock slots_lock;
 
 int threads_init(void) {
-    slots = pages_map(THREADS_MAX * sizeof *slots);
+    /* A slot is of no use without an area, and a limit on address space leaves room for few. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        slots_max = MIN(THREADS_MAX, MAX(limit.rlim_cur / sizeof(struct thread_area), 4096));
+    slots = pages_map(slots_max * sizeof *slots);
     return slots ? 0 : -ENOMEM;
 }
 
@@ -29,7 +35,7 @@ static struct thread *take_slot(void) {
     struct thread *thread = free_slots;
     if (thread) {
         free_slots = thread->next_free;
-    } else if (slot_count < THREADS_MAX) {
+    } else if (slot_count < slots_max) {
         thread = &slots[slot_count++];
     }
     return thread;

@@ -5,9 +5,11 @@
 #include <sys/auxv.h>
 
 #include "abi/abi_version.h"
-#include "preload/heap/builtin.h"
 #include "preload/heap/control.h"
+#include "preload/heap/large.h"
+#include "preload/heap/large_cache.h"
 #include "preload/heap/peak.h"
+#include "preload/heap/system.h"
 #include "preload/heap/totals.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
@@ -75,7 +77,9 @@ static struct host table = {
     .heap_print_stats = heap_print_stats,
     .heap_get_peak = peak_get,
     .heap_next_total = totals_next,
-    .heap_ranges = builtin_ranges,
+    .heap_ranges = system_ranges,
+    .heap_next_large = large_next,
+    .heap_next_kept = large_cache_next,
     .heap_release_own = heap_release_own,
 
     .tree_list = tree_list,

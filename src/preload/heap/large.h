@@ -1,0 +1,41 @@
+/* Large blocks: those of LARGE_SIZE or more, which get mappings of their own, as under glibc.
+ *
+ * jemalloc would copy one to grow it, round it up by as much as a quarter, keep its addresses for
+ * ever, and promise more than the kernel has. It never sees these, so they are sampled and counted
+ * here, and control.c adds them to its answers. Any thread, inside malloc, unless noted. */
+#pragma once
+
+#include "abi/heap.h"
+#include "abi/sample.h"
+#include "preload/heap/large_table.h"
+
+/* Every large block starts a page, and few small ones do. */
+static inline bool large_is_possible(const void *pointer) {
+    return (uintptr_t)pointer % 4096 == 0;
+}
+
+/* The live large block at that address, or NULL. */
+static inline struct large_block *large_find(const void *pointer) {
+    return unlikely(large_is_possible(pointer)) ? large_table_find((uintptr_t)pointer) : NULL;
+}
+
+/* size is at least LARGE_SIZE, and alignment 0 or a power of two. These return NULL if the kernel
+ * refuses, and leave errno alone. A block that could not be resized is as it was. */
+void *large_allocate(size_t size, size_t alignment, bool zeroed);
+void *large_resize(struct large_block *block, size_t size);
+void large_free(struct large_block *block);
+
+void large_after_fork(void);
+
+void large_set_sampling(bool on);
+
+/* Our threads, or a fork child. */
+void large_forget_samples(void);
+bool large_has_samples(void);
+void large_add_stats(struct heap_stats *stats);
+
+/* Appends the sampled blocks, as the lines of a heap_v2 dump. Our threads. */
+int large_dump(struct buffer *out);
+
+/* Visits the program's live blocks. *cursor starts at 0. False at the end. */
+bool large_next(size_t *cursor, struct address_range *range);

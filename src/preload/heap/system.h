@@ -1,0 +1,15 @@
+/* What the built-in jemalloc calls in place of libc's system calls: jemalloc.renames lists them.
+ * Any thread, inside malloc. */
+#pragma once
+
+#include "abi/sample.h"
+
+/* Whether the process has so little address space that jemalloc should unmap what it frees. Its
+ * ranges are then too many to list. Asked once, before jemalloc starts. */
+bool system_is_cramped(void);
+
+/* The memory that jemalloc has mapped; none if that is not known. */
+size_t system_ranges(const struct address_range **ranges);
+
+/* From here on, jemalloc makes only the system calls that glibc's malloc would. */
+void system_confine(void);

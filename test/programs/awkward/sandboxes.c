@@ -30,7 +30,7 @@ static void forbid_the_network(void) {
 /* What this program and an allocator need: no signal handler, timer or thread. */
 static void allow_a_few(void) {
     const char *const calls[] = {"read",  "write",      "poll",       "ppoll",         "brk",
-                                 "mmap",  "munmap",     "madvise",    "mprotect",      "futex",
+                                 "mmap",  "munmap",     "mremap",     "mprotect",      "futex",
                                  "fstat", "newfstatat", "exit_group", "clock_gettime", NULL};
     filter(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW, calls, 1);
 }

@@ -1,7 +1,9 @@
 """Programs that fork, exit or change privileges at awkward moments end as they do without us."""
 
 import contextlib
+import re
 import socket
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -69,3 +71,31 @@ def test_a_worker_forked_by_a_handler_is_profiled(launch):
     app.wait_for_output("\n")
     worker = int(app.stdout().split()[1])
     wait_until(lambda: app.get(f"/status?pid={worker}").status == 200, "the worker to join")
+
+
+@pytest.mark.parametrize("behaviour", ["inline-in-main", "inline-in-child", "inline-after-main",
+                                       "main-after-inline", "return-after-inline"])
+def test_threads_that_end_by_an_inline_system_call(launch, behaviour):
+    compare(launch, behaviour)
+
+
+def test_an_inline_exit_is_noticed_without_io_uring(launch):
+    refusing = [program("awkward/refuse.c", "-lseccomp"), "io_uring_setup", "--"]
+    assert outcome(start(launch, "inline-in-main", wrapper=refusing)) == (7, "ready\n")
+
+
+def test_waiting_for_an_inline_exit_costs_no_wake_up(launch):
+    app = start(launch, "inline-after-input")
+    app.wait_for_output("ready")
+    [thread] = app.own_threads()
+
+    def switches():
+        return re.findall(r"ctxt_switches:\s*(\d+)", app.proc(f"task/{thread}/status").read_text())
+
+    def rests_for_two_seconds():
+        before = switches()
+        time.sleep(2)
+        return switches() == before
+
+    wait_until(rests_for_two_seconds, "our thread to rest", 10)
+    assert outcome(app) == (7, "ready\n")

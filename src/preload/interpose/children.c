@@ -14,6 +14,7 @@
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/service/service.h"
+#include "preload/service/shortage.h"
 
 static bool has_no_other_thread(void) {
     struct own_thread_info own[OWN_THREADS_MAX];
@@ -78,27 +79,43 @@ static void finish_fork(struct forking forking, bool in_child) {
         service_start_in_child(forking.may_allocate);
 }
 
+static bool is_worth_another_try(pid_t result, struct shortage *shortage) {
+    return result < 0 && errno == EAGAIN && shortage_make_room(shortage);
+}
+
 _export_ pid_t fork(void) {
-    struct forking forking = before_fork();
-    pid_t pid = NEXT(fork)();
-    finish_fork(forking, pid == 0);
+    struct shortage shortage = {0};
+    pid_t pid;
+    do {
+        struct forking forking = before_fork();
+        pid = NEXT(fork)();
+        finish_fork(forking, pid == 0);
+    } while (is_worth_another_try(pid, &shortage));
     return pid;
 }
 
 _export_ int forkpty(int *master, char *name, const struct termios *terminal,
                      const struct winsize *window) {
-    struct forking forking = before_fork();
-    pid_t pid = NEXT(forkpty)(master, name, terminal, window);
-    finish_fork(forking, pid == 0);
+    struct shortage shortage = {0};
+    pid_t pid;
+    do {
+        struct forking forking = before_fork();
+        pid = NEXT(forkpty)(master, name, terminal, window);
+        finish_fork(forking, pid == 0);
+    } while (is_worth_another_try(pid, &shortage));
     return pid;
 }
 
 _export_ int daemon(int keep_folder, int keep_descriptors) {
     service_flush(true);
     pid_t parent = process.pid;
-    struct forking forking = before_fork();
-    int r = NEXT(daemon)(keep_folder, keep_descriptors);
-    finish_fork(forking, process.pid != parent);
+    struct shortage shortage = {0};
+    int r;
+    do {
+        struct forking forking = before_fork();
+        r = NEXT(daemon)(keep_folder, keep_descriptors);
+        finish_fork(forking, process.pid != parent);
+    } while (is_worth_another_try(r, &shortage));
     return r;
 }
 

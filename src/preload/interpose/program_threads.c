@@ -8,6 +8,7 @@
 #include "preload/runtime/process.h"
 #include "preload/sampler/timers.h"
 #include "preload/service/service.h"
+#include "preload/service/shortage.h"
 #include "preload/signals/masks.h"
 
 /* Our thread-local variables and jemalloc's deeper calls come out of a thread's stack. */
@@ -88,6 +89,16 @@ static void *trampoline(void *slot) {
     return thread->start(thread->argument);
 }
 
+static int create_thread(pthread_t *id, const pthread_attr_t *attributes, struct thread *thread) {
+    struct shortage shortage = {0};
+    int r;
+    /* EAGAIN also stands for no room for the stack, which errno tells apart. */
+    do
+        r = NEXT(pthread_create)(id, attributes, trampoline, thread);
+    while (r == EAGAIN && errno == EAGAIN && shortage_make_room(&shortage));
+    return r;
+}
+
 _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *),
                             void *argument) {
     if (is_own_thread)
@@ -117,7 +128,7 @@ _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
     thread->argument = argument;
     thread->hides_sigprof = masks_hiding();
     alive++;
-    int r = NEXT(pthread_create)(id, attributes, trampoline, thread);
+    int r = create_thread(id, attributes, thread);
     if (r != 0) {
         alive--;
         thread_release(thread);

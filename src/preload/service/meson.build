@@ -2,10 +2,12 @@ service_lib = static_library(
   'service',
   files(
     'core_loader.c',
+    'end_watch.c',
     'host_table.c',
     'sampling.c',
     'service.c',
     'service_loop.c',
+    'shortage.c',
     'strays.c',
   ),
   abi_version,

@@ -8,7 +8,9 @@
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
+#include "preload/service/end_watch.h"
 #include "preload/service/service_loop.h"
+#include "preload/tree/link.h"
 
 #define START_WAIT (5 * NS_PER_S)
 #define STOP_WAIT (10 * NS_PER_S)
@@ -53,7 +55,7 @@ static void launch(bool new_tree) {
     const struct settings *settings = &process.settings;
     bool serves =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
-    put_off = false;
+    put_off = loop.gave_way = false;
     if (!serves && !settings->signal && !settings->output[0])
         return;
     if (settings->signal || settings->log == LOG_DEBUG)
@@ -61,11 +63,15 @@ static void launch(bool new_tree) {
 
     loop.founds = new_tree;
     loop.settled = 0;
-    loop.events &= ~EVENT_STOP;
+    loop.events &= ~(EVENT_STOP | EVENT_GIVE_WAY);
     loop.failure.message[0] = '\0';
     bool was_owner = loop.was_owner;
     int r = own_thread_spawn("profhttp", service_loop, NULL);
     running = true;
+    if (r == -EAGAIN) {
+        loop.away_until = now_ns() + SHORTAGE_TIME;
+        loop.gave_way = true;
+    }
     if (r < 0)
         error_format(&loop.failure, "no server in process %d: cannot start a thread: %s",
                      process.pid, errno_text(r));
@@ -82,34 +88,49 @@ static void launch(bool new_tree) {
 void service_start(bool new_tree) {
     KEEP_ERRNO;
     loader_locks_find();
+    end_watch_mark_main();
     launch(new_tree);
 }
 
 void service_start_in_child(bool may_allocate) {
     KEEP_ERRNO;
     put_off = true;
-    if (may_allocate) {
+    if (may_allocate && now_ns() >= loop.away_until) {
         TRUCE;
         launch(false);
     }
 }
 
-void service_catch_up(void) {
-    if (!put_off || pausing || !process_is_ours() || interrupted_at_bad_moment())
+static void come_back(void) {
+    if (!(put_off || loop.gave_way) || pausing || !process_is_ours() || interrupted_at_bad_moment())
         return;
     KEEP_ERRNO;
     TRUCE;
     if (!lock_acquire_until(&control, 0))
         return;
-    if (put_off && !running)
+    if ((put_off || loop.gave_way) && own_threads_wait_gone(0))
         launch(false);
     lock_release(&control);
+}
+
+void service_catch_up(void) {
+    if ((put_off || loop.gave_way) && now_ns() >= loop.away_until)
+        come_back();
+}
+
+bool service_note_shortage(bool give_way) {
+    TRUCE;
+    loop.away_until = now_ns() + SHORTAGE_TIME;
+    if (give_way)
+        service_loop_post(EVENT_GIVE_WAY);
+    return !own_threads_wait_gone(0);
 }
 
 void service_after_fork(void) {
     control = (struct lock){0};
     running = pausing = put_off = false;
-    loop = (struct service_loop){0};
+    loop = (struct service_loop){.away_until = loop.away_until};
+    end_watch_mark_main();
 }
 
 static void stop(void) {
@@ -139,8 +160,8 @@ bool service_pause(void) {
     pausing = true;
     lock_acquire(&control);
     if (running || put_off) {
-        put_off = false;
         stop();
+        put_off = loop.gave_way = false;
         return true;
     }
     lock_release(&control);
@@ -165,9 +186,9 @@ void service_resume(bool restart) {
 void service_end(void) {
     service_flush(true);
     HOLD(&control);
-    put_off = false;
     if (running)
         stop();
+    put_off = loop.gave_way = false;
 }
 
 static void await_flush(uint32_t flushes) {
@@ -191,6 +212,9 @@ static void await_flush(uint32_t flushes) {
 void service_flush(bool exiting) {
     if (is_own_thread || !process_is_ours())
         return;
+    /* A recording went on while our threads were away, and only they can write it. */
+    if (loop.gave_way && loop.uses_core && loop.writes_files)
+        come_back();
     loop.leaving_at = now_ns();
     if (running && loop.uses_core && loop.tid != 0) {
         /* Unlike a truce, this can be long, so the program's signals still arrive. */

@@ -13,8 +13,12 @@ void service_after_fork(void);
 /* Starting a thread allocates. If the caller may not, the start is put off. */
 void service_start_in_child(bool may_allocate);
 
-/* Makes up for a start that was put off, if this is a better moment. */
+/* Makes up for a start that was put off, or for having given way, if this is a better moment. */
 void service_catch_up(void);
+
+/* For shortage.c. Keeps new threads from starting for a while, and if asked to, tells those of this
+ * process to end. Returns whether it has any. */
+bool service_note_shortage(bool give_way);
 
 /* Before a call after which the core's file may be out of reach. */
 void service_load_core_ahead(void);

@@ -15,6 +15,8 @@
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/end_watch.h"
+#include "preload/tree/link.h"
 #include "preload/tree/role.h"
 
 /* The thread waits on sockets, so a futex cannot wake it, and no pipe reaches it. It is sent a
@@ -22,6 +24,7 @@
 #define WAKE_SIGNAL SIGSTKFLT
 
 #define LEAVING_TIME (200 * NS_PER_MS)
+#define CHILD_WATCH_DELAY (20 * NS_PER_MS)
 #define LOADER_WAIT (10 * NS_PER_S)
 #define LOADER_WAIT_AHEAD (200 * NS_PER_MS)
 
@@ -30,6 +33,7 @@ static atomic_bool core_is_loaded; /* unlike the above, a fork child keeps it */
 
 struct service {
     struct role role;
+    struct end_watch end_watch;
     int wake_fd, toggle_fd;
     const struct core *core; /* once it is started */
     struct error core_failure;
@@ -130,6 +134,7 @@ static int set_up(struct service *service) {
     const struct settings *settings = &process.settings;
     role_init(&service->role, &process.tree, settings->bind, !settings->access_is_bad,
               loop.was_owner);
+    end_watch_init(&service->end_watch, process_founded_tree() ? 0 : CHILD_WATCH_DELAY);
     int r = own_thread_isolate();
     if (r < 0)
         return error_set(
@@ -228,7 +233,21 @@ static bool handle_events(struct service *service) {
             service->core->flush(events & EVENT_EXIT);
         futex_post(&loop.flushes);
     }
+    if (service->role.must_give_way || (events & EVENT_GIVE_WAY)) {
+        loop.away_until = now_ns() + SHORTAGE_TIME;
+        loop.gave_way = true;
+        log_thread_stop();
+        return false;
+    }
     return !(events & EVENT_STOP);
+}
+
+static void end_process_if_over(struct service *service) {
+    if (!end_watch_look(&service->end_watch))
+        return;
+    if (service->core)
+        service->core->flush(true);
+    sys_call(SYS_exit_group, service->end_watch.status);
 }
 
 static void wait_and_work(struct service *service) {
@@ -239,11 +258,13 @@ static void wait_and_work(struct service *service) {
 
     int64_t deadline = peak_check(), core_due = service->core ? service->core->tend() : NEVER;
     deadline = MIN(MIN(deadline, core_due), role->retry_at);
+    deadline = MIN(deadline, service->end_watch.due);
     bool is_serving = service->core && service->core->is_serving();
     struct pollfd waits[] = {{service->wake_fd, POLLIN},
                              {service->toggle_fd, POLLIN},
                              {role->fd, POLLIN},
-                             {is_serving ? -1 : role->listener, POLLIN}};
+                             {is_serving ? -1 : role->listener, POLLIN},
+                             {service->end_watch.fd, POLLIN}};
     /* poll() refuses more entries than RLIMIT_NOFILE, which sandboxes set to 0. */
     if (poll(waits, ELEMENTSOF(waits), ms_until(deadline)) < 0 && errno != EINTR)
         sleep_ns(100 * NS_PER_MS);
@@ -259,6 +280,8 @@ static void wait_and_work(struct service *service) {
         work_on_tree(service);
     if (waits[3].revents)
         start_server(service);
+    if (waits[4].revents || now_ns() >= service->end_watch.due)
+        end_process_if_over(service);
 }
 
 void *service_loop(void *unused) {

@@ -9,6 +9,7 @@ enum service_event {
     EVENT_STOP = 1 << 1,
     EVENT_EXIT = 1 << 2,
     EVENT_EXEC = 1 << 3,
+    EVENT_GIVE_WAY = 1 << 4,
 };
 
 struct service_loop {
@@ -19,10 +20,12 @@ struct service_loop {
     atomic_bool signalled;      /* its wake-up signal is on its way */
 
     /* From it. */
-    _Atomic pid_t tid;    /* while it can be woken */
-    futex_t settled;      /* 1 once it has its place, or has failed */
-    futex_t flushes;      /* counts those done */
-    struct error failure; /* set before it settles */
+    _Atomic pid_t tid;          /* while it can be woken */
+    futex_t settled;            /* 1 once it has its place, or has failed */
+    futex_t flushes;            /* counts those done */
+    struct error failure;       /* set before it settles */
+    atomic_bool gave_way;       /* it ended, as the program was short of threads */
+    _Atomic int64_t away_until; /* no thread should start before then */
     atomic_bool uses_core, writes_files, was_owner;
     bool core_is_initialised;
 };

@@ -46,6 +46,14 @@ uint64_t link_proof(const struct tree_identity *tree, enum link_role prover, uin
     return siphash(tree->secret, (uint64_t[]){tree->id, prover, member_nonce, owner_nonce}, 4);
 }
 
+int link_report_shortage(const struct tree_identity *tree) {
+    _cleanup_(closep) int link = link_connect(tree);
+    struct ucred owner;
+    int r = link < 0 ? link : link_peer(tree, link, &owner);
+    struct link_message report = {.proof = link_proof(tree, LINK_SHORTAGE, 0, 0)};
+    return r ?: link_send(link, report, -1);
+}
+
 int link_send(int link, struct link_message message, int fd) {
     union control control = {0};
     struct iovec part = {&message, sizeof message};

@@ -13,12 +13,17 @@
 #define WATCHERS_MAX 32
 #define SPARE_DESCRIPTORS 64
 #define LISTENER UINT32_MAX
+/* After the last member went, the time for the program to try again before we go too. */
+#define MEMBERS_GRACE (100 * NS_PER_MS)
+/* Members that have not gone after this time may be stopped. */
+#define MEMBERS_WAIT (2 * NS_PER_S)
 
 enum stage {
     FREE,
     AWAITS_NONCE,
     AWAITS_PROOF,
-    JOINED
+    JOINED,
+    DISMISSED
 };
 
 struct peer {
@@ -35,6 +40,9 @@ static struct {
     int listener, epoll;
     size_t count; /* of peers ever used */
     uint64_t serial;
+    int64_t short_until; /* until when processes that join are dismissed */
+    int64_t stays_until; /* until when members may yet make room, so that we need not */
+    bool must_leave;
     int watchers[WATCHERS_MAX]; /* 0 is free */
 } owner;
 
@@ -65,7 +73,7 @@ static struct peer *find_room(void) {
     for (struct peer *peer = peers; peer < peers + owner.count; peer++) {
         if (peer->stage == FREE)
             room = room ?: peer;
-        else if (peer->stage != JOINED &&
+        else if (peer->stage < JOINED &&
                  (unproven++ == 0 || peer->member.serial < oldest->member.serial))
             oldest = peer;
     }
@@ -105,7 +113,34 @@ static void accept_peer(void) {
         *peer = (struct peer){AWAITS_NONCE, take_fd(&link), member};
 }
 
+static void dismiss(struct peer *peer) {
+    link_send(peer->link, (struct link_message){.nonce = LINK_DISMISSAL}, -1);
+    peer->stage = DISMISSED;
+    owner.stays_until = now_ns() + MEMBERS_WAIT;
+}
+
+static void give_way(const struct peer *reporter) {
+    int64_t now = now_ns();
+    /* A new child's thread may not have reached us yet. */
+    if (now >= owner.short_until)
+        owner.stays_until = now + MEMBERS_GRACE;
+    owner.short_until = now + SHORTAGE_TIME;
+    bool has_members = false;
+    for (struct peer *peer = peers; peer < peers + owner.count; peer++) {
+        if (peer->stage == JOINED)
+            dismiss(peer);
+        has_members |= peer != reporter && peer->stage != FREE;
+    }
+    if (!has_members)
+        owner.stays_until = MIN(owner.stays_until, now + MEMBERS_GRACE);
+    owner.must_leave = now >= owner.stays_until;
+}
+
 static void admit(struct peer *joining) {
+    if (now_ns() < owner.short_until) {
+        dismiss(joining);
+        return;
+    }
     /* The link of a process that ran exec may not be seen to have closed yet. */
     for (struct peer *peer = peers; peer < peers + owner.count; peer++)
         if (peer->stage == JOINED && peer->member.pid == joining->member.pid)
@@ -122,6 +157,10 @@ static int hear(struct peer *peer) {
     int r = link_receive(peer->link, &heard, NULL);
     if (r < 0)
         return r == -EAGAIN ? 0 : r;
+    if (peer->stage == AWAITS_NONCE && heard.proof == link_proof(owner.tree, LINK_SHORTAGE, 0, 0)) {
+        give_way(peer);
+        return -EPIPE;
+    }
     if (peer->stage == AWAITS_NONCE) {
         random_bytes(&reply.nonce, sizeof reply.nonce);
         reply.proof = link_proof(owner.tree, LINK_OWNER, heard.nonce, reply.nonce);
@@ -135,7 +174,7 @@ static int hear(struct peer *peer) {
     return 0;
 }
 
-void owner_work(void) {
+bool owner_work(void) {
     struct epoll_event events[32];
     int count = epoll_wait(owner.epoll, events, ELEMENTSOF(events), 0);
     HOLD(&owner.lock);
@@ -146,6 +185,7 @@ void owner_work(void) {
         else if (peers[which].stage != FREE && hear(&peers[which]) < 0)
             drop(&peers[which]);
     }
+    return !owner.must_leave;
 }
 
 size_t tree_list(struct tree_member *members) {

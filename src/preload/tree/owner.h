@@ -8,7 +8,8 @@
 /* Takes the socket from link_bind(). Returns a descriptor that polls readable when owner_work()
  * has something to do. */
 int owner_start(const struct tree_identity *tree, int name);
-void owner_work(void);
+/* False once the owner itself must give way to the program: see preload/service/shortage.h. */
+bool owner_work(void);
 
 /* Forgets everything, and closes nothing: for when our descriptor table is gone. */
 void owner_reset(void);

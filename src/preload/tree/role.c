@@ -107,12 +107,14 @@ static int answer_challenge(struct role *role, struct link_message heard) {
 
 int role_work(struct role *role) {
     if (role->state == ROLE_OWNER) {
-        owner_work();
+        role->must_give_way = !owner_work();
         return -1;
     }
     struct link_message heard;
     _cleanup_(closep) int stream = -1;
     int r = link_receive(role->fd, &heard, role->state == ROLE_MEMBER ? &stream : NULL);
+    if (r == 0 && role->state == ROLE_MEMBER && heard.nonce == LINK_DISMISSAL)
+        role->must_give_way = true;
     if (r == 0 && role->state == ROLE_JOINING)
         r = answer_challenge(role, heard);
     if (r == 0 || r == -EAGAIN)

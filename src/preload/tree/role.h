@@ -8,6 +8,7 @@ struct role {
     const struct tree_identity *tree;
     struct in_addr address;
     bool may_own, has_priority;
+    bool must_give_way; /* the program is short of threads, so ours are to end */
     pid_t first_parent;
 
     enum {

@@ -13,7 +13,8 @@ from support.waiting import wait_until
 from test_every_route import CHECKS, MIB
 
 # These are never made under a filter, but for unshare, which is made only where close_range fails.
-UNLISTED = {"perf_event_open", "pidfd_open", "pidfd_getfd", "pwritev2", "unshare"}
+UNLISTED = {"perf_event_open", "pidfd_open", "pidfd_getfd", "pwritev2", "unshare",
+            "io_uring_setup", "io_uring_enter"}
 # Made by the loader or by jemalloc before a program can install a filter, or by any program.
 START_AND_EXIT = {"execve", "arch_prctl", "set_tid_address", "open", "exit_group"}
 

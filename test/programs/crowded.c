@@ -25,8 +25,10 @@ static bool start_one(const char *how) {
             _exit(pause());
         return child > 0;
     }
-    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
-    child = strcmp(how, "vfork") == 0 ? vfork() : fork();
+    if (strcmp(how, "vfork") == 0)
+        child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    else
+        child = fork();
     if (child == 0) {
         execv(sleeper[0], sleeper);
         _exit(1);
@@ -36,6 +38,7 @@ static bool start_one(const char *how) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 3 && getchar() == '\n');
+    BURN(0.05);
     long wanted = strtol(argv[2], NULL, 10), count = 0;
     for (; count < wanted && start_one(argv[1]); count++)
         usleep(2000);

@@ -13,6 +13,7 @@ interpose_lib = static_library(
     'program_threads.c',
     'redirect.c',
     'seccomp.c',
+    'vfork.c',
   ),
   kwargs: on_program_threads,
   dependencies: [service_dep],

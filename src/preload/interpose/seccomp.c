@@ -28,7 +28,7 @@ static const struct {
     CALL(sched_yield), CALL(sendmsg), CALL(sendto), CALL(set_robust_list), CALL(setsockopt),
     CALL(shutdown), CALL(sigaltstack), CALL(signalfd4), CALL(socketpair), CALL(tgkill),
     CALL(timer_delete), CALL(timer_settime), CALL(uname), CALL(write), CALL(ioctl), CALL(msync),
-    CALL(rt_sigpending), CALL(rt_sigtimedwait),
+    CALL(rt_sigpending), CALL(rt_sigtimedwait), CALL(exit_group),
     CALL(getrusage), CALL(getuid), CALL(munlock), CALL(kill), CALL(rt_sigqueueinfo),
     CALL(rt_tgsigqueueinfo),
     /* What glibc calls for us in other versions or without a vDSO, and the kernel after a stop. */

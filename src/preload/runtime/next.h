@@ -24,7 +24,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(dlopen) X(dlmopen) X(dlclose)                                                                \
     X(pthread_create) X(pthread_setname_np)                                                        \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
-    X(fork) X(daemon) X(forkpty) X(_exit)                                                          \
+    X(fork) X(daemon) X(forkpty) X(_exit) X(vfork)                                                 \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
     X(system) X(popen) X(wordexp)                                                                  \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \

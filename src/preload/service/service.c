@@ -114,6 +114,8 @@ static void come_back(void) {
 }
 
 void service_catch_up(void) {
+    if (process_is_ours())
+        log_flush();
     if ((put_off || loop.gave_way) && now_ns() >= loop.away_until)
         come_back();
 }

@@ -16,7 +16,9 @@
 #include "preload/runtime/sigset.h"
 #include "preload/service/core_loader.h"
 #include "preload/service/end_watch.h"
+#include "preload/service/shortage.h"
 #include "preload/tree/link.h"
+#include "preload/tree/owner.h"
 #include "preload/tree/role.h"
 
 /* The thread waits on sockets, so a futex cannot wake it, and no pipe reaches it. It is sent a
@@ -205,6 +207,8 @@ static void start_server(struct service *service) {
 
 static void work_on_tree(struct service *service) {
     int stream = role_work(&service->role);
+    if (owner_is_short())
+        shortage_announce();
     if (stream < 0)
         return;
     /* Either the program sees this and waits for the answer, or we see that it is leaving. Nothing

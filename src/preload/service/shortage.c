@@ -23,12 +23,14 @@ static bool tell_owner(void) {
     return heard;
 }
 
-static void say_once(void) {
+void shortage_announce(void) {
     static atomic_bool said;
     if (!atomic_exchange(&said, true))
-        log_line(LOG_ERROR, "profhttp: the program has reached its limit on processes and threads, "
+        log_line(LOG_ERROR, "profhttp: the program is close to its limit on processes and threads, "
                             "so the profiler's threads give way, and some processes go "
                             "unprofiled; raise ulimit -u or pids.max");
+    else if (!is_own_thread)
+        log_flush(); /* the service thread may have said it, but cannot reach stderr */
 }
 
 bool shortage_make_room(struct shortage *shortage) {
@@ -43,7 +45,7 @@ bool shortage_make_room(struct shortage *shortage) {
     bool had_threads = service_note_shortage(!owner_heard);
     int64_t patience = process.tree.port != 0 ? VACANCY_WAIT : PAUSE_MAX;
     if (owner_heard || had_threads) {
-        say_once();
+        shortage_announce();
         patience = ROOM_WAIT;
     }
     /* The last of our threads may have ended only just now, so one more try is always due. */

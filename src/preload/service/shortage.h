@@ -13,3 +13,6 @@ struct shortage {
 
 /* After the call failed with EAGAIN. Makes room, waits a moment, and says whether to try again. */
 bool shortage_make_room(struct shortage *shortage);
+
+/* The line for stderr, once in a process. Also on our threads. */
+void shortage_announce(void);

@@ -119,6 +119,18 @@ static void dismiss(struct peer *peer) {
     owner.stays_until = now_ns() + MEMBERS_WAIT;
 }
 
+/* Not every way of starting a process can be tried again, so the members go before the limit is
+ * reached. Each counts twice, for itself and for our thread. Root has no such limit. */
+static bool is_near_process_limit(void) {
+    struct rlimit limit;
+    size_t members = 0;
+    for (const struct peer *peer = peers; peer < peers + owner.count; peer++)
+        members += peer->stage != FREE;
+    return getrlimit(RLIMIT_NPROC, &limit) == 0 && 2 * members > limit.rlim_cur / 3 * 2 &&
+           getuid() != 0;
+}
+
+/* reporter is NULL if nobody has been refused yet. */
 static void give_way(const struct peer *reporter) {
     int64_t now = now_ns();
     /* A new child's thread may not have reached us yet. */
@@ -133,10 +145,12 @@ static void give_way(const struct peer *reporter) {
     }
     if (!has_members)
         owner.stays_until = MIN(owner.stays_until, now + MEMBERS_GRACE);
-    owner.must_leave = now >= owner.stays_until;
+    owner.must_leave |= reporter && now >= owner.stays_until;
 }
 
 static void admit(struct peer *joining) {
+    if (is_near_process_limit())
+        give_way(NULL);
     if (now_ns() < owner.short_until) {
         dismiss(joining);
         return;
@@ -186,6 +200,10 @@ bool owner_work(void) {
             drop(&peers[which]);
     }
     return !owner.must_leave;
+}
+
+bool owner_is_short(void) {
+    return now_ns() < owner.short_until;
 }
 
 size_t tree_list(struct tree_member *members) {

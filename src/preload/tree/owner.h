@@ -11,6 +11,9 @@ int owner_start(const struct tree_identity *tree, int name);
 /* False once the owner itself must give way to the program: see preload/service/shortage.h. */
 bool owner_work(void);
 
+/* Whether it keeps the members away, to leave the program room for processes. */
+bool owner_is_short(void);
+
 /* Forgets everything, and closes nothing: for when our descriptor table is gone. */
 void owner_reset(void);
 

@@ -220,9 +220,7 @@ def test_no_harm(launch, case):
     assert outcome(app) == expected
 
 
-# A recording child of this one waits for the loader's lock, which it inherited held.
-@pytest.mark.parametrize("case", [case for case in CASES
-                                  if case.behaviour != "fork-inside-the-loader"], ids=str)
+@pytest.mark.parametrize("case", CASES, ids=str)
 def test_no_harm_while_recording(launch, case):
     """Here every thread is sampled from its birth, in the program and in all its children."""
     if case.root and not IS_ROOT:

@@ -159,7 +159,8 @@ bool large_cache_next(size_t *cursor, struct address_range *range) {
 void large_cache_after_fork(void) {
     /* Another thread may have left it half changed. Its pages are then lost. */
     if (user && user != &has_freed) {
-        cache.count = cache.bytes = 0;
+        cache.count = 0;
+        cache.bytes = 0;
         leave();
     }
 }

@@ -84,7 +84,9 @@ void locks_after_fork(bool were_all_taken) {
     if (were_all_taken)
         held = 0;
     abandoned = !were_all_taken && unfinished > 0;
-    stops = running = unfinished = 0;
+    stops = 0;
+    running = 0;
+    unfinished = 0;
 }
 
 bool locks_were_abandoned(void) {

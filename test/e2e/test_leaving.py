@@ -61,7 +61,7 @@ def test_inside_fork_handlers(launch, action):
     compare(launch, "in-fork-handlers", action)
 
 
-@pytest.mark.parametrize("action", ["_exit", "prctl", "_Fork", "vfork", "clone"])
+@pytest.mark.parametrize("action", ["_exit", "prctl", "fork", "_Fork", "vfork", "clone"])
 def test_in_a_signal_handler_on_top_of_malloc(launch, action):
     compare(launch, "over-malloc", action, is_recorded=False)
 

@@ -39,7 +39,7 @@ void end_watch_mark_main(void) {
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     if (pthread_mutex_init(&main_lives, &attributes) == 0 && sys_gettid() == sys_getpid())
-        pthread_mutex_trylock(&main_lives);
+        pthread_mutex_lock(&main_lives);
 }
 
 static futex_t *main_futex(void) {

@@ -55,7 +55,8 @@ static void launch(bool new_tree) {
     const struct settings *settings = &process.settings;
     bool serves =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
-    put_off = loop.gave_way = false;
+    put_off = false;
+    loop.gave_way = false;
     if (!serves && !settings->signal && !settings->output[0])
         return;
     if (settings->signal || settings->log == LOG_DEBUG)
@@ -130,7 +131,9 @@ bool service_note_shortage(bool give_way) {
 
 void service_after_fork(void) {
     control = (struct lock){0};
-    running = pausing = put_off = false;
+    running = false;
+    put_off = false;
+    pausing = false;
     loop = (struct service_loop){.away_until = loop.away_until};
     end_watch_mark_main();
 }
@@ -163,7 +166,8 @@ bool service_pause(void) {
     lock_acquire(&control);
     if (running || put_off) {
         stop();
-        put_off = loop.gave_way = false;
+        put_off = false;
+        loop.gave_way = false;
         return true;
     }
     lock_release(&control);
@@ -190,7 +194,8 @@ void service_end(void) {
     HOLD(&control);
     if (running)
         stop();
-    put_off = loop.gave_way = false;
+    put_off = false;
+    loop.gave_way = false;
 }
 
 static void await_flush(uint32_t flushes) {

@@ -42,7 +42,8 @@ bool gate_is_occupied(void) {
 static void add_closures(int count) {
     uint64_t mask = signals_block(EVERY_SIGNAL);
     closed_here += count;
-    if ((closers += count) == 0)
+    closers += count;
+    if (closers == 0)
         futex_wake(&closers);
     signals_restore(mask);
 }

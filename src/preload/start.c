@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "preload/entry/entry.h"
+#include "preload/entry/notice.h"
 #include "preload/heap/peak.h"
 #include "preload/interpose/api.h"
 #include "preload/interpose/bootstrap.h"
@@ -15,6 +16,7 @@
 #include "preload/runtime/process.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/leak_checker.h"
 #include "preload/service/service.h"
 #include "preload/signals/signals.h"
 #include "preload/unwind/walk.h"
@@ -55,14 +57,14 @@ static const char *check_access(struct settings *settings, struct error *error) 
     return NULL;
 }
 
-static void announce(const struct settings *settings) {
+static void announce(const struct settings *settings, enum log_level level) {
     char url[URL_SIZE + 1];
     int size = server_url(url, URL_SIZE);
     if (size < 0)
         return;
     /* With a signal set, the line is one of JSON. */
     if (!settings->signal)
-        log_message(LOG_INFO, "serving profiles of process %d at %s", process.pid, url);
+        log_message(level, "serving profiles of process %d at %s", process.pid, url);
     url[size] = '\n';
     int r = settings->address_file[0]
                 ? file_write_atomic(settings->address_file, 0644, url, size + 1)
@@ -107,6 +109,9 @@ static void prepare_settings(struct settings *settings, bool new_tree) {
 static void start(void) {
     struct settings *settings = &process.settings;
     bool new_tree = !process.inherited_tree;
+    /* Each child of a process that stands aside starts a tree, and that process has had its line.
+     */
+    enum log_level greeting_level = notice_came_from_ancestor() ? LOG_DEBUG : LOG_INFO;
     log_init(settings->log);
     prepare_settings(settings, new_tree);
     environment_fix_preload(core_locate());
@@ -127,7 +132,7 @@ static void start(void) {
     environment_publish_tree();
 
     if (new_tree)
-        announce(settings);
+        announce(settings, greeting_level);
     if (new_tree && settings->signal)
         announce_signal(settings);
 }
@@ -143,6 +148,9 @@ __attribute__((constructor)) static void constructor(int argc, char **argv) {
     process.argc = argc;
     process.argv = argv;
     working_for_us = true;
+    leak_checker_init();
+    leak_checker_pause();
     start();
+    leak_checker_resume();
     working_for_us = false;
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import libcs
 from support.places import BUILD, ROOT, user_folder
 from support.process import in_namespaces
 from support.programs import program, shared_object
@@ -169,6 +170,54 @@ def test_the_tarball_needs_only_glibc(launch, tarball):
                         if Path(path).name in glibc))
     shutil.copytree(tarball, root / "opt" / "any-name")
     assert_profiles(launch_in(launch, root, "/opt/any-name/lib/libprofhttp.so"))
+
+
+@pytest.fixture
+def on_glibc_2_34(launch, conda, tarball):
+    """Starts a test program that is built for that glibc, under the tarball's library."""
+    def start(source, *arguments, flags=()):
+        built = libcs.glibc(conda, "2.34").build(source, "-pthread", *flags)
+        app = launch([built, *arguments], {"LD_PRELOAD": tarball / "lib" / "libprofhttp.so"})
+        assert all("sysroot" in path for path in loaded_files(app) if "/libc.so" in path)
+        return app
+    return start
+
+
+def test_the_tarball_gives_every_profile_on_glibc_2_34(on_glibc_2_34):
+    app = on_glibc_2_34("heap.c")
+    app.ask(f"keep a 2 {32 << 20}")
+    for kind in "heap", "allocs", "peak":
+        assert app.profile(f"/profile/{kind}").check().share("site_a") > 0.9
+    for path in "/profile/threads", "/profile/wall?seconds=1":
+        assert app.profile(path).check().share("main") > 0.9
+    assert app.get("/memory").json()["resident_bytes"] > 0
+
+
+@pytest.mark.parametrize("program_flags, plugin_flags", [
+    ([], []),
+    (["-no-pie", "-Wl,-z,max-page-size=0x200000"], ["-Wl,-Ttext-segment=0x10000000"])])
+def test_stacks_on_glibc_2_34_pass_through_libraries_that_come_and_go(conda, on_glibc_2_34,
+                                                                      program_flags, plugin_flags):
+    libc = libcs.glibc(conda, "2.34")
+    plugins = [libc.build("late_library.c", "-DLIBRARY", "-shared", "-fPIC", *flags)
+               for flags in (plugin_flags, [])]
+    app = on_glibc_2_34("late_library.c", *plugins, flags=program_flags)
+    profile = app.profile_of_cpu_time(1, hz=249).check()
+    assert profile.total("work_in_library") > 0
+    assert profile.total("call_library") >= profile.total("work_in_library")
+
+
+def test_the_tarballs_command_runs_on_glibc_2_34(conda, tarball):
+    folder = libcs.glibc_root(conda, "2.34") / "lib64"
+    command = [folder / "ld-linux-x86-64.so.2", "--library-path", folder,
+               tarball / "bin" / "profhttp", "convert", "--format=top", "-o", "-", "/dev/stdin"]
+    assert "work" in run(command, input="main;work 3\n").stdout
+
+
+def test_the_tarballs_library_stands_aside_under_musl(launch, tarball):
+    app = launch([libcs.musl().build("portable.c", "-pthread")],
+                 {"LD_PRELOAD": tarball / "lib" / "libprofhttp.so"}, server=False)
+    assert app.wait() == 7 and ["musl" in line for line in app.log()] == [True]
 
 
 def test_the_tarballs_command_takes_only_glibc_from_the_system(tarball):

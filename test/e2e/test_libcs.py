@@ -56,6 +56,21 @@ def test_a_profiled_shell_hears_once_of_its_children(launch, musl_program):
     assert ["musl" in line for line in app.log()] == [False, True]
 
 
+def test_a_glibc_child_of_a_musl_program_is_profiled(launch):
+    argv = [libcs.musl().build("starter.c"), program("heap.c")]
+    app = launch(argv)
+    assert app.profile("/profile/threads").total("main")
+    assert ["musl" in line for line in app.log()] == [True]
+
+
+def test_a_program_on_the_oldest_glibc_that_we_profile_runs_the_same(launch, conda):
+    argv = [libcs.glibc(conda, "2.34").build("portable.c", "-pthread")]
+    alone = launch(argv, preload=False)
+    app = launch(argv, {"PROFHTTP_OUTPUT": "%p.pb.gz"}, server=False)
+    assert (app.wait(), app.stdout()) == (alone.wait(), alone.stdout())
+    assert "serving profiles" in app.stderr()
+
+
 def test_the_line_does_not_kill_a_program_whose_stderr_nobody_reads(launch, musl_program):
     script = ("import os, subprocess, sys; reader, writer = os.pipe(); os.close(reader); "
               "sys.exit(subprocess.call(sys.argv[2:], stderr=writer, "

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -82,6 +83,14 @@ static void use_children(char *self) {
     printf("exec %d\n", status_of(pid));
     int r = posix_spawn(&pid, self, NULL, NULL, (char *[]){self, "child", NULL}, environ);
     printf("spawn %d\n", r == 0 ? status_of(pid) : -r);
+    /* glibc's first posix_spawn() hands a file that is no program to the shell. */
+    char path[] = "./text.XXXXXX";
+    int fd = mkstemp(path);
+    if (write(fd, "exit 5\n", 7) == 7 && fchmod(fd, 0700) == 0 && close(fd) == 0) {
+        r = posix_spawn(&pid, path, NULL, NULL, (char *[]){path, NULL}, environ);
+        printf("spawn of text %d\n", r == 0 ? status_of(pid) : -r);
+    }
+    unlink(path);
 }
 
 /* With the argument "wait", it reads its input to the end halfway. */

@@ -25,7 +25,10 @@ static int find_own_tls(struct dl_phdr_info *info, size_t size, void *block) {
  * thread. Otherwise this thread has no block. */
 static const char *relocate_tls(void) {
     char *block = NULL;
-    dl_iterate_phdr(find_own_tls, &block);
+    /* The next one, since a stub would lead back here. */
+    __typeof__(dl_iterate_phdr) *iterate = entry_next("dl_iterate_phdr");
+    if (iterate)
+        iterate(find_own_tls, &block);
     if (!block)
         return "under LD_AUDIT or dlopen, the loader has no room for the profiler's thread-local "
                "variables; use LD_PRELOAD alone";
@@ -90,7 +93,8 @@ bool entry_stands_aside(void) {
 static int find_late_target(struct dl_phdr_info *info, size_t size, void *context) {
     (void)info, (void)size;
     unsigned stub = *(const unsigned *)context;
-    entry_targets[stub] = entry_next(stub_names[stub]);
+    const char *name = stub_names[stub];
+    entry_targets[stub] = entry_next(name) ?: loaded_search_any_version(self->l_next, name);
     return 1;
 }
 
@@ -98,7 +102,7 @@ const void *entry_resolve(unsigned stub) {
     if (!entry_stands_aside())
         return entry_stubs[stub];
     /* Before glibc 2.34, libpthread and libdl can arrive with a later library. */
-    if (!entry_targets[stub])
+    if (!entry_targets[stub] && self)
         dl_iterate_phdr(find_late_target, &stub);
     return entry_targets[stub] ?: no_such_function;
 }

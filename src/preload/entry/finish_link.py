@@ -27,7 +27,8 @@ EM_X86_64 = 62
 TLS_OFFSET_RELOCATIONS = {18, 1030}  # R_X86_64_TPOFF64, R_AARCH64_TLS_TPREL
 DT_NEEDED, DT_FLAGS, DT_VERNEEDNUM = 1, 30, 0x6FFFFFFF
 DF_STATIC_TLS = 0x10
-STB_WEAK, STT_FUNC = 2, 2
+STB_WEAK = 2
+SHF_EXECINSTR = 4
 NO_VERSION = 1
 
 SECTION = struct.Struct("<IIQQQQIIQQ")
@@ -96,6 +97,10 @@ class Elf:
     def offset_of(self, symbol: Symbol) -> int:
         section = self.sections[symbol.section]
         return symbol.value - section.address + section.offset
+
+    def is_code(self, symbol: Symbol) -> bool:
+        return (symbol.section < len(self.sections)
+                and self.sections[symbol.section].flags & SHF_EXECINSTR != 0)
 
     def set_constant(self, name: str, value: int) -> None:
         struct.pack_into("<I", self.data, self.offset_of(self.own[name]), value)
@@ -196,8 +201,7 @@ def lead_exports_through_stubs(elf: Elf) -> None:
     symbols = list(elf.symbols(".dynsym"))
     elf.set_constant("entry_symbol_count", len(symbols))
     functions = [(at, symbol) for at, name, symbol in symbols
-                 if symbol.section != 0 and symbol.info & 15 == STT_FUNC
-                 and name not in WITHOUT_STUB]
+                 if elf.is_code(symbol) and name not in WITHOUT_STUB]
     if len(functions) * STUB_SIZE > stubs.size:
         sys.exit(f"{len(functions)} functions are exported: raise STUB_COUNT in stubs.h")
     for number, (at, symbol) in enumerate(functions):

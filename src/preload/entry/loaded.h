@@ -20,6 +20,9 @@ void *loaded_symbol(const struct link_map *object, const char *name);
 /* The same in the first object, from this one on, that has it. */
 void *loaded_search(const struct link_map *first, const char *name);
 
+/* Also finds a function that libc keeps only for old programs. */
+void *loaded_search_any_version(const struct link_map *first, const char *name);
+
 /* What follows the prefix, or NULL if the text does not start with it. */
 static inline const char *skip_prefix(const char *text, const char *prefix) {
     for (; *prefix; prefix++, text++)

@@ -154,3 +154,7 @@ void notice_print(const char *obstacle) {
     end = append(append(append(end, ": "), obstacle), "\n");
     write_harmlessly(line, end - line);
 }
+
+bool notice_came_from_ancestor(void) {
+    return skip_prefix(variable(TREE_VARIABLE "=") ?: "", NO_TREE) && !is_marked(sys_getpid());
+}

@@ -1,5 +1,7 @@
 #include "preload/entry/obstacle.h"
 
+#include <sys/auxv.h>
+
 #include "preload/entry/loaded.h"
 #include "preload/entry/stubs.h"
 
@@ -39,14 +41,35 @@ static const char *sanitizer_obstacle(const struct link_map *program) {
         return "it runs under HWAddressSanitizer; profile a build without it";
     if (loaded_search(program, "__tsan_init") || has_static_tsan)
         return "it runs under ThreadSanitizer; profile a build without it";
+    /* Nor can we tell its leak checker which blocks are ours: see service/leak_checker.h. */
+    if (loaded_symbol(program, "mprobe") && loaded_symbol(program, "pthread_create") &&
+        !loaded_symbol(program, "__lsan_disable"))
+        return "it has gcc's static runtime of AddressSanitizer or LeakSanitizer; link the shared "
+               "one";
     return NULL;
 }
 
-static const char *valgrind_obstacle(const struct link_map *program) {
+/* Else the launcher would announce a server, which is gone by the time the program starts. */
+static bool is_valgrinds_launcher(void) {
+    const char *name = (const char *)getauxval(AT_EXECFN) ?: "";
+    for (const char *c = name; *c; c++)
+        if (*c == '/')
+            name = c + 1;
+    const char *suffix = skip_prefix(name, "valgrind");
+    return suffix && (*suffix == '\0' || skip_prefix(suffix, ".bin"));
+}
+
+static bool has_valgrinds_library(const struct link_map *program) {
     for (const struct link_map *object = program; object; object = object->l_next)
         for (const char *c = object->l_name; c && *c; c++)
             if (*c == '/' && skip_prefix(c, "/vgpreload_core-"))
-                return "it runs under valgrind; profile it without";
+                return true;
+    return false;
+}
+
+static const char *valgrind_obstacle(const struct link_map *program) {
+    if (is_valgrinds_launcher() || has_valgrinds_library(program))
+        return "it runs under valgrind; profile it without";
     return NULL;
 }
 

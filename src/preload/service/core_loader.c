@@ -7,6 +7,7 @@
 #include "preload/runtime/next.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/host_table.h"
+#include "preload/service/leak_checker.h"
 #include "preload/unwind/modules.h"
 
 static char own_path[PATH_MAX];
@@ -27,6 +28,17 @@ static void *libc_dlopen(const char *path, int flags) {
     return function(path, flags);
 }
 
+/* A leak checker may stand in front of us, and must not see the core start its threads. */
+static const struct host *host_for_core(void) {
+    static struct host past_the_checker;
+    if (!leak_checker_is_present())
+        return host_table();
+    struct host table = *host_table();
+    table.pthread_create = dynsym_address(dynsym_self(), "pthread_create");
+    past_the_checker = table;
+    return &past_the_checker;
+}
+
 static const struct core *open_core(struct error *error) {
     /* Beside the real file (own_path may be a symlink); or, installed, in a folder there. */
     char folder[PATH_MAX], path[PATH_MAX];
@@ -44,7 +56,7 @@ static const struct core *open_core(struct error *error) {
         error_format(error, "cannot load the profiler's core: %s", dlerror());
         return NULL;
     }
-    const struct core *core = entry(host_table());
+    const struct core *core = entry(host_for_core());
     if (!core)
         error_format(error,
                      "%s is of another version than the preloaded library; restart the program",
@@ -75,7 +87,9 @@ const struct core *core_load(struct error *error) {
         bool was_working = working_for_us;
         working_for_us = true;
         gate_enter();
+        leak_checker_pause();
         const struct core *core = open_core(error);
+        leak_checker_resume();
         gate_leave();
         working_for_us = was_working;
         if (core)

@@ -24,8 +24,12 @@ def musl():
     return Libc(["musl-gcc"])
 
 
+def glibc_root(conda, version):
+    return conda.public(f"sysroot_linux-64={version}") / "x86_64-conda-linux-gnu" / "sysroot"
+
+
 def glibc(conda, version):
-    root = conda.public(f"sysroot_linux-64={version}") / "x86_64-conda-linux-gnu" / "sysroot"
+    root = glibc_root(conda, version)
     folder = root / "lib64"
     # The path is of the older kind, which also holds for the libraries that others load.
     return Libc(["gcc", f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{folder}",
@@ -34,10 +38,10 @@ def glibc(conda, version):
                  f"-Wl,--disable-new-dtags,-rpath={folder}"])
 
 
-def assert_runs_the_same(launch, argv, reason, env=None):
+def assert_runs_the_same(launch, argv, reason, env=None, wrapper=()):
     """The program prints and returns what it does alone, and one line gives the reason."""
-    alone = launch(argv, env, preload=False)
-    app = launch(argv, env, server=False)
+    alone = launch(argv, env, preload=False, wrapper=wrapper)
+    app = launch(argv, env, server=False, wrapper=wrapper)
     assert (app.wait(), app.stdout()) == (alone.wait(), alone.stdout())
     assert alone.stdout() and alone.stderr() == ""
     assert re.fullmatch(rf"profhttp: no profiling in process \d+: .*{reason}.*\n", app.stderr())

@@ -9,7 +9,9 @@ from support.tools import run
 RECORDING = {"PROFHTTP_OUTPUT": "%p.pb.gz"}
 
 # On a kernel with much address randomisation, older runtimes crash at times without this.
-SAME_ADDRESSES = ["setarch", "--addr-no-randomize"]
+# Some containers refuse it.
+SETARCH = ["setarch", "--addr-no-randomize"]
+SAME_ADDRESSES = SETARCH if run([*SETARCH, "true"], check=False).returncode == 0 else []
 
 
 def built_with(source, build):

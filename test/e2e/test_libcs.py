@@ -44,7 +44,8 @@ def test_a_program_without_libpthread_finds_none_until_it_loads_it(launch, conda
     assert_finds_the_same_functions(launch, libcs.glibc(conda, version), TOO_OLD)
 
 
-@pytest.mark.parametrize("setting", ["PROFHTTP_ENABLE=0", "PROFHTTP_ENABLE= No", "PROFHTTP_LOG=off"])
+@pytest.mark.parametrize("setting",
+                         ["PROFHTTP_ENABLE=0", "PROFHTTP_ENABLE= No", "PROFHTTP_LOG=off"])
 def test_the_line_can_be_turned_off(launch, musl_program, setting):
     app = launch([musl_program], dict([setting.split("=")]), server=False)
     assert (app.wait(), app.stderr()) == (7, "")

@@ -112,7 +112,8 @@ static bool add_sample(struct builder *builder, const uint64_t *frames, size_t f
     is_cut |= count == 0;
     if (is_cut)
         locations[count++] = find_location(builder, MARKER_FRAME(MARKER_CUT));
-    profile_add_sample(builder->profile, locations, count, labels, label_count, values);
+    builder->last_sample =
+        profile_add_sample(builder->profile, locations, count, labels, label_count, values);
     return is_cut;
 }
 

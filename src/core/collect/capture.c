@@ -65,6 +65,7 @@ bool capture_has_ended(const struct capture *capture) {
 void capture_free(struct capture *capture) {
     capture_end(capture);
     sums_done(&capture->tally.sums);
+    timeline_done(&capture->tally.timeline);
     free(capture);
 }
 

@@ -15,7 +15,8 @@ struct capture_options {
     bool guarded;        /* pauses heap sampling; one at a time */
     bool force;          /* ends the guarded capture that runs */
     bool merge_threads;
-    int ended_fd; /* an eventfd that is written when it ends, or -1 */
+    bool keeps_times; /* of each event, beside the sums */
+    int ended_fd;     /* an eventfd that is written when it ends, or -1 */
 };
 
 struct capture;

@@ -52,7 +52,10 @@ static void add_event(struct capture *capture, const struct event *event) {
     struct origin origin = event->origin;
     if (capture->options.merge_threads)
         origin_set_thread(&origin, 0, "");
-    sums_add(&capture->tally.sums, &origin, values);
+    uint32_t sum = sums_add(&capture->tally.sums, &origin, values);
+    if (capture->options.keeps_times && sum != SUM_NONE)
+        timeline_add(&capture->tally.timeline,
+                     (struct timeline_step){event->time_ns, values[1], sum});
 }
 
 void collector_emit(const struct event *event) {
@@ -139,6 +142,7 @@ int collector_add(struct capture *capture) {
     if (r < 0) {
         unlink_capture(capture);
         sums_done(&capture->tally.sums);
+        timeline_done(&capture->tally.timeline);
         return r;
     }
     if (capture->options.guarded) {

@@ -6,6 +6,7 @@
 #include "core/collect/capture.h"
 #include "core/collect/source.h"
 #include "core/collect/sums.h"
+#include "core/collect/timeline.h"
 
 #define CARRY_BUCKETS 256
 
@@ -17,6 +18,7 @@ struct tally {
     uint64_t events;
     int64_t dropped; /* what did not fit in the ring: nanoseconds, or a count */
     struct sums sums;
+    struct timeline timeline;
 };
 
 struct capture {

@@ -7,6 +7,7 @@ collect_lib = static_library(
     'report.c',
     'store.c',
     'sums.c',
+    'timeline.c',
   ),
   dependencies: [rewalk_dep],
 )

@@ -1,18 +1,38 @@
 #include "core/collect/report.h"
 
-void report_add_sums(struct report *report, const struct sums *sums) {
-    for (size_t i = 0; i < sums->count; i++) {
-        const struct sum *sum = &sums->items[i];
-        bool is_cut = builder_add_origin(&report->builder, &sum->origin, sum->values);
-        for (size_t k = 0; k < 2; k++) {
-            report->collected[k] = add_saturated(report->collected[k], sum->values[k]);
-            report->all[k] = add_saturated(report->all[k], sum->values[k]);
-        }
-        if (is_cut)
-            report->cut += sum->values[0];
-        if (stack_ends_in(sum->origin.stack, MARKER_UNAVAILABLE))
-            report->unavailable += sum->values[0];
+void report_add(struct report *report, const struct origin *origin, const int64_t *values) {
+    bool is_cut = builder_add_origin(&report->builder, origin, values);
+    for (size_t k = 0; k < 2; k++) {
+        report->collected[k] = add_saturated(report->collected[k], values[k]);
+        report->all[k] = add_saturated(report->all[k], values[k]);
     }
+    if (is_cut)
+        report->cut += values[0];
+    if (stack_ends_in(origin->stack, MARKER_UNAVAILABLE))
+        report->unavailable += values[0];
+}
+
+static int add_sums_and_times(struct report *report) {
+    const struct tally *tally = report->tally;
+    struct profile *profile = report->builder.profile;
+    _cleanup_(freep) uint32_t *samples = calloc(tally->sums.count + 1, sizeof *samples);
+    if (!samples)
+        return -ENOMEM;
+    for (size_t i = 0; i < tally->sums.count; i++) {
+        report_add(report, &tally->sums.items[i].origin, tally->sums.items[i].values);
+        samples[i] = report->builder.last_sample;
+    }
+    for (size_t i = 0; i < tally->timeline.count; i++) {
+        const struct timeline_step *step = &tally->timeline.steps[i];
+        int64_t since_start = MAX(step->time_ns - tally->started_ns, 0);
+        profile_add_moment(profile, samples[step->sum], tally->wall_clock_ns + since_start,
+                           step->amount);
+    }
+    if (tally->timeline.overflowed)
+        profile_comment(profile,
+                        "Timeline: none, as there was no room for the time of each sample; "
+                        "a lower rate or a shorter capture would have one");
+    return 0;
 }
 
 void report_add_lost(struct report *report, int64_t count, int64_t amount, const char *why) {
@@ -37,7 +57,7 @@ void report_rate_reached(struct report *report, double hz) {
                         "Rate reached (Hz): %.0f; each sample is weighted to keep the totals", hz);
 }
 
-void report_gaps(struct report *report, const struct sums *sums) {
+void report_gaps(struct report *report) {
     struct profile *profile = report->builder.profile;
     if (report->cut > 0)
         profile_comment(profile,
@@ -48,9 +68,6 @@ void report_gaps(struct report *report, const struct sums *sums) {
     if (report->unavailable > 0)
         profile_comment(profile, "Warning: the stacks of blocked threads are unavailable: there is "
                                  "no /proc, or the process is not dumpable, as after setuid");
-    if (sums->shortened)
-        profile_comment(profile, "Warning: the capture reached its memory limit, and kept only the "
-                                 "innermost frames of later stacks");
 }
 
 static void add_header(const struct report *report, const struct source *source) {
@@ -73,6 +90,10 @@ static void add_losses(struct report *report, const struct source *source) {
     const struct tally *tally = report->tally;
     const char *too_fast = "they came faster than they could be collected; ask for a lower rate";
     int64_t period = report->options->period;
+    if (tally->sums.shortened)
+        profile_comment(report->builder.profile,
+                        "Warning: the capture reached its memory limit, and kept only the "
+                        "innermost frames of later stacks");
     report_add_lost(report, tally->sums.lost[0], tally->sums.lost[1],
                     "the capture reached its memory limit");
     if (source->weighing == WEIGH_TIME)
@@ -92,6 +113,7 @@ static int copy_tally(struct capture *capture, struct tally *copy) {
         copy->ended_ns = now_ns();
         copy->program_cpu_at_end = program_cpu_ns();
     }
+    timeline_copy(&capture->tally.timeline, &copy->timeline);
     return sums_copy(&capture->tally.sums, &copy->sums);
 }
 
@@ -99,21 +121,23 @@ int capture_profile(struct capture *capture, struct profile **out) {
     const struct source *source = collector.sources[capture->options.kind];
     struct tally tally;
     int r = copy_tally(capture, &tally);
-    if (r < 0)
-        return r;
 
     struct report report = {.options = &capture->options, .tally = &tally};
-    r = builder_init(&report.builder, source->keeps_own_frames);
+    if (r == 0)
+        r = builder_init(&report.builder, source->keeps_own_frames);
     if (r == 0) {
         add_header(&report, source);
-        report_add_sums(&report, &tally.sums);
+        r = add_sums_and_times(&report);
+    }
+    if (r == 0) {
         add_losses(&report, source);
         if (source->describe)
             source->describe(&report);
-        report_gaps(&report, &tally.sums);
+        report_gaps(&report);
         r = builder_finish(&report.builder, out);
     }
     builder_done(&report.builder);
     free(tally.sums.items);
+    timeline_done(&tally.timeline);
     return r;
 }

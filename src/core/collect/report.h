@@ -15,7 +15,8 @@ struct report {
     int64_t cut, unavailable;
 };
 
-void report_add_sums(struct report *report, const struct sums *sums);
+/* values has one entry for each type of the profile: first a count, then an amount. */
+void report_add(struct report *report, const struct origin *origin, const int64_t *values);
 
 /* Adds samples with no stack, and a warning that says why. */
 void report_add_lost(struct report *report, int64_t count, int64_t amount, const char *why);
@@ -23,5 +24,5 @@ void report_add_lost(struct report *report, int64_t count, int64_t amount, const
 /* Says so if samples were taken at a lower rate than the capture asked for. */
 void report_rate_reached(struct report *report, double hz);
 
-/* Warns of stacks that are cut, unavailable or shortened. */
-void report_gaps(struct report *report, const struct sums *sums);
+/* Warns of stacks that are cut or unavailable. */
+void report_gaps(struct report *report);

@@ -49,7 +49,7 @@ static struct stack *shorten(struct stack *stack) {
     return stack_intern(frames, ELEMENTSOF(frames));
 }
 
-void sums_add(struct sums *sums, const struct origin *origin, const int64_t values[2]) {
+uint32_t sums_add(struct sums *sums, const struct origin *origin, const int64_t values[2]) {
     struct sum *sum = find_or_add(sums, origin, WHOLE_STACKS_SIZE_MAX);
     if (!sum && origin->stack) {
         _cleanup_(stack_unrefp) struct stack *stack = shorten(origin->stack);
@@ -59,6 +59,7 @@ void sums_add(struct sums *sums, const struct origin *origin, const int64_t valu
     int64_t *total = sum ? sum->values : sums->lost;
     total[0] = add_saturated(total[0], values[0]);
     total[1] = add_saturated(total[1], values[1]);
+    return sum ? (uint32_t)(sum - sums->items) : SUM_NONE;
 }
 
 int sums_copy(const struct sums *sums, struct sums *copy) {

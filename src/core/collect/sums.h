@@ -22,7 +22,11 @@ struct sums {
 };
 
 void sums_done(struct sums *sums);
-void sums_add(struct sums *sums, const struct origin *origin, const int64_t values[2]);
+
+#define SUM_NONE UINT32_MAX
+
+/* Returns the position of the sum that took the values, or SUM_NONE if they are lost. */
+uint32_t sums_add(struct sums *sums, const struct origin *origin, const int64_t values[2]);
 
 /* The table as it stands, to be read while the original grows. The copy borrows the stacks and
  * labels of the original, which must outlive it, and is ended by freeing its items. */

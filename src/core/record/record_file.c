@@ -13,6 +13,7 @@ int record_start(bool guarded, int64_t duration_ns, struct error *error, struct 
         .period = (int64_t)settings->interval * (settings->mode == CAPTURE_OBJECT ? 1 : NS_PER_US),
         .duration_ns = duration_ns,
         .guarded = guarded && settings->mode == CAPTURE_CPU,
+        .keeps_times = true,
         .ended_fd = -1,
     };
     return capture_start(&options, error, out);

@@ -21,6 +21,7 @@ struct request {
     bool forwarded; /* by the port's owner, who is then the client */
     bool is_piece;  /* this process's part of a pid=all request: answer with unnamed pprof */
     bool has_slow_place;
+    bool needs_times;          /* of each sample: set before a profile is collected */
     bool over_tree;            /* pid=all */
     int64_t late_ns;           /* by how much this piece starts after the others */
     const char *owner_objects; /* of a piece: what the owner can name without opening a path */

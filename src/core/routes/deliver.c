@@ -85,6 +85,7 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
     if (r < 0)
         return r;
 
+    request->needs_times = shape_needs_times(&shape);
     bool is_of_this_process = !request->over_tree && !delivery->is_upload;
     struct rendering rendering = {
         .shape = &shape,

@@ -17,6 +17,7 @@ static int collect(struct request *request, const void *sampling, struct error *
     struct capture_options options = sampling_options(sampling);
     options.duration_ns = MAX(options.duration_ns - request->late_ns, 0);
     options.ended_fd = ended;
+    options.keeps_times = request->needs_times;
     if (ended < 0)
         return -errno;
 

@@ -40,8 +40,9 @@ int capture_threads(bool merge_threads, struct error *error, struct profile **ou
         profile_add_type(profile, "threads", "count");
         profile_set_period(profile, "threads", "count", 1);
         profile->time_ns = clock_ns(CLOCK_REALTIME);
-        report_add_sums(&report, &sums);
-        report_gaps(&report, &sums);
+        for (size_t i = 0; i < sums.count; i++)
+            report_add(&report, &sums.items[i].origin, sums.items[i].values);
+        report_gaps(&report);
         r = builder_finish(&report.builder, out);
     }
     builder_done(&report.builder);

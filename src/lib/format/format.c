@@ -11,7 +11,8 @@
 static const struct format formats[] = {
     {"pprof", ".pb.gz", BINARY, NULL, true, pprof_write},
     {"svg", ".svg", "image/svg+xml", svg_policy, true, svg_write},
-    {"html", ".html", "text/html; charset=utf-8", html_policy, true, html_write},
+    {"html", ".html", "text/html; charset=utf-8", html_policy, true, html_write,
+     .shows_times = true},
     {"folded", ".folded", TEXT, NULL, true, folded_write},
     {"mzfg", ".mzfg", TEXT, NULL, true, mzfg_write},
     {"top", ".txt", TEXT, NULL, true, top_write},

@@ -19,6 +19,8 @@ struct format {
     /* Appends to out. -EINVAL if this kind of profile does not fit the format, -EFBIG past
      * FORMAT_OUTPUT_LIMIT. */
     int (*write)(const struct profile *profile, struct error *error, struct buffer *out);
+
+    bool shows_times; /* it has a use for the moments of samples */
 };
 
 /* pprof, svg, html, folded, mzfg, top, legacy or jemalloc. -EINVAL, listing them, for another. */

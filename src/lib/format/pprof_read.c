@@ -4,6 +4,7 @@
 #include <pb_decode.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "lib/format/reader.h"
 #include "pprof.pb.h"
 
@@ -36,6 +37,8 @@ struct decoder {
     struct label *labels;
     int64_t values[TYPE_LIMIT];
     size_t line_count, line_capacity, label_count, label_capacity, value_count;
+    int64_t *moment_numbers;
+    size_t moment_number_count, moment_number_capacity;
 };
 
 static void decoder_done(struct decoder *decoder) {
@@ -47,6 +50,7 @@ static void decoder_done(struct decoder *decoder) {
     free(decoder->strings);
     free(decoder->lines);
     free(decoder->labels);
+    free(decoder->moment_numbers);
 }
 
 /* Records the first failure; true while there has been none, as nanopb wants it. */
@@ -272,16 +276,45 @@ DECODER(take_label) {
     return true;
 }
 
+/* They go to the sample once it is in the profile. */
+DECODER(take_moments) {
+    for (int64_t number; stream->bytes_left > 0;) {
+        if (!pb_decode_svarint(stream, &number) || !spend(decoder, ENTRY_COST / 2) ||
+            !check(decoder, ARRAY_RESERVE(decoder->moment_numbers, decoder->moment_number_capacity,
+                                          decoder->moment_number_count + 1)))
+            return false;
+        decoder->moment_numbers[decoder->moment_number_count++] = number;
+    }
+    return true;
+}
+
+static bool add_moments(struct decoder *decoder, uint32_t sample) {
+    struct profile *profile = decoder->reader->profile;
+    if (decoder->moment_number_count % 2 != 0)
+        return FAIL(decoder, "a sample's last time has no weight");
+    int64_t us = profile->time_ns / NS_PER_US, ns;
+    for (size_t i = 0; i < decoder->moment_number_count; i += 2) {
+        int64_t weight = decoder->moment_numbers[i + 1];
+        us = add_saturated(us, decoder->moment_numbers[i]);
+        if (__builtin_mul_overflow(us, NS_PER_US, &ns) || weight < 0)
+            return FAIL(decoder, "a sample has a time out of range, or one with a negative weight");
+        profile_add_moment(profile, sample, ns, weight);
+    }
+    return spend(decoder, 0);
+}
+
 DECODER(take_sample) {
-    pprof_Sample message = {CALLBACK(take_frames), CALLBACK(take_values), CALLBACK(take_label)};
-    decoder->value_count = decoder->label_count = 0;
+    pprof_Sample message = {CALLBACK(take_frames), CALLBACK(take_values), CALLBACK(take_label),
+                            CALLBACK(take_moments)};
+    decoder->value_count = decoder->label_count = decoder->moment_number_count = 0;
     if (!take_entry(decoder, stream, field, &message))
         return false;
     if (decoder->value_count != profile->type_count)
         return FAIL(decoder, "a sample has %zu values for %zu sample types", decoder->value_count,
                     profile->type_count);
     return check(decoder, reader_add_sample(decoder->reader, decoder->labels, decoder->label_count,
-                                            decoder->values));
+                                            decoder->values)) &&
+           add_moments(decoder, decoder->reader->last_sample);
 }
 
 /* Decodes the fields for which the message has a callback, and those that are not repeated. */
@@ -315,9 +348,11 @@ int pprof_read(struct reader *reader) {
         {.locations = CALLBACK(take_location)},
         {.samples = CALLBACK(take_sample)},
     };
-    for (size_t i = 0; i < ELEMENTSOF(passes); i++)
+    for (size_t i = 0; i < ELEMENTSOF(passes); i++) {
         if (!run_pass(decoder, &passes[i]))
             return decoder->status;
+        profile->time_ns = passes[i].time_ns;
+    }
     if (profile->type_count == 0)
         return reader_fail(reader, "it has no sample types");
 
@@ -325,7 +360,6 @@ int pprof_read(struct reader *reader) {
     profile->period_type.type = resolve_string(decoder, message->period_type.type);
     profile->period_type.unit = resolve_string(decoder, message->period_type.unit);
     profile->period = message->period;
-    profile->time_ns = message->time_ns;
     profile->duration_ns = message->duration_ns;
     profile->default_type = resolve_string(decoder, message->default_type);
     profile->drop_frames = resolve_string(decoder, message->drop_frames);

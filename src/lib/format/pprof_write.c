@@ -1,6 +1,7 @@
 /* Writes gzipped pprof. An entry's id is its position plus 1, which turns PROFILE_NONE into 0. */
 #include <pb_encode.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "lib/format/gzip.h"
 #include "lib/format/writer.h"
@@ -122,8 +123,24 @@ ENCODER(put_labels) {
     return ok;
 }
 
+ENCODER(put_moments) {
+    size_t count = 0;
+    FOREACH_MOMENT(moment, profile, encoder->position) {
+        count++;
+    }
+    pb_ostream_t numbers = start_packed(encoder, 2 * count);
+    int64_t previous_us = profile->time_ns / NS_PER_US;
+    FOREACH_MOMENT(moment, profile, encoder->position) {
+        pb_encode_svarint(&numbers, moment->time_ns / NS_PER_US - previous_us);
+        pb_encode_svarint(&numbers, moment->weight);
+        previous_us = moment->time_ns / NS_PER_US;
+    }
+    return put_packed(encoder, stream, field, &numbers);
+}
+
 ENCODER(put_samples) {
-    pprof_Sample sample = {CALLBACK(put_frames), CALLBACK(put_values), CALLBACK(put_labels)};
+    pprof_Sample sample = {CALLBACK(put_frames), CALLBACK(put_values), CALLBACK(put_labels),
+                           CALLBACK(put_moments)};
     bool ok = true;
     for (encoder->position = 0; ok && encoder->position < profile->sample_count;
          encoder->position++)

@@ -53,8 +53,8 @@ void reader_reverse(struct reader *reader) {
 
 int reader_add_sample(struct reader *reader, const struct label *labels, size_t label_count,
                       const int64_t *values) {
-    profile_add_sample(reader->profile, reader->frames, reader->frame_count, labels, label_count,
-                       values);
+    reader->last_sample = profile_add_sample(reader->profile, reader->frames, reader->frame_count,
+                                             labels, label_count, values);
     reader->spent += reader->depth * sizeof *reader->frames;
     reader->frame_count = reader->depth = 0;
     return reader_spend(reader, label_count * sizeof *labels +

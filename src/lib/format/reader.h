@@ -26,6 +26,8 @@ struct reader {
     uint32_t *frames; /* the stack in hand */
     size_t frame_count, frame_capacity;
     size_t depth; /* its frames, inline ones included */
+
+    uint32_t last_sample; /* where reader_add_sample() last added */
 };
 
 bool is_legacy(struct span input);

@@ -37,6 +37,15 @@ static int set_symbolize(struct shape *shape, const char *value, struct error *e
     return 0;
 }
 
+static int set_times(struct shape *shape, const char *value, struct error *error) {
+    bool wanted;
+    if (parse_switch(value, &wanted) < 0)
+        return error_set(error, -EINVAL, "times takes 1 or 0 (or true, false), not \"%.64s\"",
+                         value);
+    shape->times = wanted ? TIMES_WANTED : TIMES_UNWANTED;
+    return 0;
+}
+
 const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1] = {
     {"format", "format", "NAME", "pprof, svg, html, folded, mzfg, top, legacy, jemalloc",
      set_format, .letter = 'f', .is_format = true},
@@ -49,6 +58,7 @@ const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1] = {
      add_strip_mapping, .repeats = true},
     {"symbolize", "no-symbolize", NULL, "do not look for missing names", set_symbolize,
      .flag_value = "0"},
+    {"times", "no-times", NULL, "leave out the time of each sample", set_times, .flag_value = "0"},
 };
 
 bool shape_needs_names(const struct shape *shape) {
@@ -56,6 +66,12 @@ bool shape_needs_names(const struct shape *shape) {
         return false;
     /* Stripping by name needs names, even for a format that keeps none. */
     return !shape->format || shape->format->needs_names || shape->strip;
+}
+
+bool shape_needs_times(const struct shape *shape) {
+    if (shape->times != TIMES_AS_THEY_COME)
+        return shape->times == TIMES_WANTED;
+    return shape->format && shape->format->shows_times;
 }
 
 static int choose_type(struct profile *profile, const char *name, struct error *error) {
@@ -75,6 +91,8 @@ static int choose_type(struct profile *profile, const char *name, struct error *
 int shape_apply(const struct shape *shape, name_fn *add_names, const void *context,
                 struct error *error, struct profile **profile) {
     int r = profile_status(*profile);
+    if (shape->times == TIMES_UNWANTED)
+        profile_drop_moments(*profile);
     if (r == 0 && shape->type)
         r = choose_type(*profile, shape->type, error);
     if (r == 0 && shape_needs_names(shape))

@@ -14,6 +14,11 @@ struct shape {
     const char *type;            /* the sample type to show, or NULL */
     struct strip_rules *strip;
     bool no_symbolize;
+    enum {
+        TIMES_AS_THEY_COME,
+        TIMES_WANTED,
+        TIMES_UNWANTED
+    } times;
 };
 
 void shape_done(struct shape *shape);
@@ -39,6 +44,9 @@ struct shape_option {
 extern const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1];
 
 bool shape_needs_names(const struct shape *shape);
+
+/* Whether a capture should note the time of each sample, which scrapers have no use for. */
+bool shape_needs_times(const struct shape *shape);
 
 /* Names the addresses of *profile, which it may replace. */
 typedef int name_fn(const void *context, struct error *error, struct profile **profile);

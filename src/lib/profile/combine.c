@@ -95,8 +95,9 @@ int profile_merge(struct profile *target, const struct profile *source,
             count = remove_label(copier.labels, count, added[j].key);
             copier.labels[count++] = added[j];
         }
-        profile_add_sample(target, copier.frames, copy_frames(&copier, i), copier.labels, count,
-                           sample_values(source, i));
+        uint32_t sample = profile_add_sample(target, copier.frames, copy_frames(&copier, i),
+                                             copier.labels, count, sample_values(source, i));
+        copy_moments(&copier, i, sample);
     }
     r = copy_comments(&copier);
     unite_time_comments(target);

@@ -132,6 +132,12 @@ size_t copy_labels(struct copier *copier, size_t sample) {
     return count;
 }
 
+void copy_moments(struct copier *copier, size_t sample, uint32_t target_sample) {
+    FOREACH_MOMENT(moment, copier->source, sample) {
+        profile_add_moment(copier->target, target_sample, moment->time_ns, moment->weight);
+    }
+}
+
 void copy_header(struct copier *copier) {
     const struct profile *source = copier->source;
     struct profile *target = copier->target;

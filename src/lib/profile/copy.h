@@ -36,6 +36,9 @@ uint32_t copy_location_with_lines(struct copier *copier, uint32_t location, size
 size_t copy_frames(struct copier *copier, size_t sample);
 size_t copy_labels(struct copier *copier, size_t sample);
 
+/* Gives the moments of a sample of the source to one of the target. */
+void copy_moments(struct copier *copier, size_t sample, uint32_t target_sample);
+
 /* Types, period, times and the like, into a target that has none. */
 void copy_header(struct copier *copier);
 void copy_mappings(struct copier *copier);

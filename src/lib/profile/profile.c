@@ -18,7 +18,7 @@ struct profile_storage {
     size_t line_count, frame_count, label_count;
     struct {
         size_t strings, types, mappings, functions, locations, samples, comments;
-        size_t lines, frames, labels, values;
+        size_t lines, frames, labels, values, moments;
     } capacity;
     bool failed;
 };
@@ -70,9 +70,19 @@ void profile_free(struct profile *profile) {
             free(block);
         }
     }
-    void *parts[] = {profile->strings,   profile->types,   profile->mappings, profile->functions,
-                     profile->locations, profile->samples, profile->comments, profile->lines,
-                     profile->frames,    profile->labels,  profile->values,   storage};
+    void *parts[] = {profile->strings,
+                     profile->types,
+                     profile->mappings,
+                     profile->functions,
+                     profile->locations,
+                     profile->samples,
+                     profile->comments,
+                     profile->lines,
+                     profile->frames,
+                     profile->labels,
+                     profile->values,
+                     profile->moments,
+                     storage};
     for (size_t i = 0; i < ELEMENTSOF(parts); i++)
         free(parts[i]);
     free(profile);
@@ -248,7 +258,8 @@ static uint32_t intern_sample(struct profile *profile, const uint32_t *frames, s
         !check(profile, hash_index_add(&storage->samples, hash, sample)))
         return PROFILE_NONE;
     profile->samples[sample] =
-        (struct sample){storage->frame_count, frame_count, storage->label_count, label_count};
+        (struct sample){storage->frame_count, frame_count,  storage->label_count,
+                        label_count,          PROFILE_NONE, PROFILE_NONE};
     for (size_t i = 0; i < frame_count; i++)
         profile->frames[storage->frame_count++] = frames[i];
     for (size_t i = 0; i < label_count; i++)
@@ -257,16 +268,36 @@ static uint32_t intern_sample(struct profile *profile, const uint32_t *frames, s
     return profile->sample_count++;
 }
 
-void profile_add_sample(struct profile *profile, const uint32_t *frames, size_t frame_count,
-                        const struct label *labels, size_t label_count, const int64_t *values) {
+uint32_t profile_add_sample(struct profile *profile, const uint32_t *frames, size_t frame_count,
+                            const struct label *labels, size_t label_count, const int64_t *values) {
     if (profile->storage->failed)
-        return;
+        return PROFILE_NONE;
     uint32_t sample = intern_sample(profile, frames, frame_count, labels, label_count);
     if (sample == PROFILE_NONE)
-        return;
+        return PROFILE_NONE;
     int64_t *sums = sample_values(profile, sample);
     for (size_t i = 0; i < profile->type_count; i++)
         sums[i] = add_saturated(sums[i], values[i]);
+    return sample;
+}
+
+void profile_add_moment(struct profile *profile, uint32_t sample, int64_t time_ns, int64_t weight) {
+    if (sample == PROFILE_NONE || !RESERVE(profile, moments, profile->moment_count + 1))
+        return;
+    struct sample *owner = &profile->samples[sample];
+    uint32_t added = profile->moment_count++;
+    profile->moments[added] = (struct moment){time_ns, weight, PROFILE_NONE};
+    if (owner->first_moment == PROFILE_NONE)
+        owner->first_moment = added;
+    else
+        profile->moments[owner->last_moment].next = added;
+    owner->last_moment = added;
+}
+
+void profile_drop_moments(struct profile *profile) {
+    for (size_t i = 0; i < profile->sample_count; i++)
+        profile->samples[i].first_moment = profile->samples[i].last_moment = PROFILE_NONE;
+    profile->moment_count = 0;
 }
 
 void profile_comment(struct profile *profile, const char *format, ...) {

@@ -52,6 +52,16 @@ struct label {
 struct sample {
     uint32_t first_frame, frame_count; /* leaf first */
     uint32_t first_label, label_count;
+    uint32_t first_moment, last_moment; /* PROFILE_NONE if its times are not known */
+};
+
+/* One of the times at which a sample was seen. The sample's values divide among its moments in
+ * proportion to their weights, which are in the unit of what is measured: nanoseconds or bytes. In
+ * a wall profile a moment is a span, which lasts for its weight and ends at its time. */
+struct moment {
+    int64_t time_ns; /* since the epoch */
+    int64_t weight;
+    uint32_t next; /* of the same sample, in no particular order */
 };
 
 struct profile {
@@ -63,13 +73,14 @@ struct profile {
     struct sample *samples;
     uint32_t *comments;
     size_t string_count, type_count, mapping_count, function_count, location_count, sample_count,
-        comment_count;
+        comment_count, moment_count;
 
     /* Pools, reached through the accessors below. */
     struct line *lines;
     uint32_t *frames;
     struct label *labels;
     int64_t *values;
+    struct moment *moments;
 
     struct value_type period_type;
     int64_t period, time_ns, duration_ns;
@@ -107,9 +118,21 @@ void profile_set_period(struct profile *profile, const char *type, const char *u
                         int64_t period);
 
 /* values has one entry for each type. They are added to those of a sample with the same frames and
- * labels, if there is one. */
-void profile_add_sample(struct profile *profile, const uint32_t *frames, size_t frame_count,
-                        const struct label *labels, size_t label_count, const int64_t *values);
+ * labels, if there is one. Returns the position of the sample. */
+uint32_t profile_add_sample(struct profile *profile, const uint32_t *frames, size_t frame_count,
+                            const struct label *labels, size_t label_count, const int64_t *values);
+
+void profile_add_moment(struct profile *profile, uint32_t sample, int64_t time_ns, int64_t weight);
+void profile_drop_moments(struct profile *profile);
+
+#define FOREACH_MOMENT(moment, profile, sample)                                                    \
+    for (const struct moment *moment =                                                             \
+             moment_at(profile, (profile)->samples[sample].first_moment);                          \
+         moment; moment = moment_at(profile, moment->next))
+
+static inline const struct moment *moment_at(const struct profile *profile, uint32_t position) {
+    return position == PROFILE_NONE ? NULL : &profile->moments[position];
+}
 
 /* A comment of the form "key: value" is also a header line in mzfg and in the viewer. */
 _printf_(2, 3) void profile_comment(struct profile *profile, const char *format, ...);

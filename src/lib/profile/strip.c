@@ -225,8 +225,10 @@ static void strip_sample(struct stripper *stripper, size_t sample) {
     }
     if (kept == 0 && count > 0)
         copier->frames[kept++] = profile_named_location(copier->target, FRAME_STRIPPED);
-    profile_add_sample(copier->target, copier->frames, kept, copier->labels,
-                       copy_labels(copier, sample), sample_values(copier->source, sample));
+    uint32_t added =
+        profile_add_sample(copier->target, copier->frames, kept, copier->labels,
+                           copy_labels(copier, sample), sample_values(copier->source, sample));
+    copy_moments(copier, sample, added);
 }
 
 int profile_strip(struct profile **profile, const struct strip_rules *rules, struct error *error) {

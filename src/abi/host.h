@@ -9,6 +9,7 @@
 #include <signal.h>
 
 #include "abi/heap.h"
+#include "abi/history.h"
 #include "abi/sample.h"
 #include "abi/tree.h"
 #include "settings/settings.h"
@@ -97,6 +98,13 @@ struct host {
     bool (*heap_next_large)(size_t *cursor, struct address_range *range);
     bool (*heap_next_kept)(size_t *cursor, struct address_range *range);
     void (*heap_release_own)(void);
+
+    /* The history: see preload/service/keeper.h and preload/history/segments.h. */
+    void (*history_get_status)(struct history_status *status);
+    size_t (*history_get_points)(struct history_point points[HISTORY_POINTS_MAX + 1]);
+    bool (*history_pin)(size_t number, struct history_segment *segment);
+    void (*history_unpin)(size_t number);
+    void (*history_add_wall)(const struct raw_sample *sample);
 
     /* The tree, in the port's owner: see preload/tree/owner.h. */
     size_t (*tree_list)(struct tree_member *members);

@@ -9,6 +9,8 @@
 #define THREAD_NAME_SIZE 16
 /* A thread's labels are pairs of "key\0value\0", of at most this many bytes in all. */
 #define LABELS_SIZE 256
+/* With those that a source adds, such as the state of a thread. */
+#define EVENT_LABELS_SIZE (LABELS_SIZE + 64)
 
 #define OWN_THREADS_MAX 96
 

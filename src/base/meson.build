@@ -14,6 +14,7 @@ base_lib = static_library(
     'stream.c',
     'tasks.c',
     'text.c',
+    'time_text.c',
   ),
   include_directories: includes,
 )

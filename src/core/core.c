@@ -10,6 +10,7 @@
 #include "core/server/clients.h"
 #include "core/server/server.h"
 #include "core/sources/sources.h"
+#include "core/sources/wall.h"
 
 /* How long the program waits for captures to be answered: at its end, and when it only needs our
  * threads gone for a moment. */
@@ -32,6 +33,8 @@ static void start(void) {
     requests_start();
     captures_set_threads_allowed(true);
     recorder_start();
+    if (host->settings->history_wall && wall_feed_history(NULL) < 0)
+        host->log_line(LOG_ERROR, "profhttp: PROFHTTP_HISTORY_WALL: cannot start watching threads");
 }
 
 static void stop(void) {

@@ -1,4 +1,5 @@
 subdir('unwind')
+subdir('history')
 subdir('sampler')
 subdir('heap')
 subdir('tree')

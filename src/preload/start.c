@@ -16,6 +16,7 @@
 #include "preload/runtime/process.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/keeper.h"
 #include "preload/service/leak_checker.h"
 #include "preload/service/service.h"
 #include "preload/signals/signals.h"
@@ -128,7 +129,12 @@ static void start(void) {
     }
     walk_prepare();
     peak_init(service_wake);
+    bool will_serve =
+        new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
+    keeper_start(will_serve);
     service_start(new_tree);
+    if (will_serve && process.tree.port == 0)
+        keeper_stop();
     environment_publish_tree();
 
     if (new_tree)

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/number.h"
+#include "base/time_text.h"
 
 struct setting {
     const char *name;
@@ -73,6 +75,17 @@ static int take_heap(const struct setting *setting, const char *text, void *fiel
         *(enum heap_setting *)field = HEAP_INACTIVE;
     else
         return -EINVAL;
+    return 0;
+}
+
+static int take_history(const struct setting *setting, const char *text, void *field) {
+    int64_t ns = 0;
+    bool on = true;
+    if (parse_duration(text, &ns) < 0 && (parse_switch(text, &on) < 0 || on))
+        return -EINVAL;
+    if (ns > (int64_t)setting->max * NS_PER_S)
+        return -ERANGE;
+    *(int64_t *)field = ns;
     return 0;
 }
 
@@ -167,6 +180,10 @@ static const struct setting table[] = {
     {"PROFHTTP_HEAP", take_heap, FIELD(heap), "1, 0 or inactive"},
     {"PROFHTTP_HEAP_SAMPLE_BYTES", take_number, FIELD(heap_sample_bytes),
      "a number of bytes from 1 to 2^40", 1, UINT64_C(1) << 40},
+    {"PROFHTTP_HISTORY", take_history, FIELD(history_ns),
+     "a duration of up to 24h, such as 90s or 15m; or 0", 0, 86400},
+    {"PROFHTTP_HISTORY_HZ", take_number, FIELD(history_hz), "a number from 1 to 1000", 1, 1000},
+    {"PROFHTTP_HISTORY_WALL", take_switch, FIELD(history_wall), SWITCH},
     {"PROFHTTP_CHILDREN", take_switch, FIELD(children), SWITCH},
     {"PROFHTTP_SIGNAL", take_signal, FIELD(signal),
      "a signal that is free to use, such as USR2, 12 or RTMIN+3"},
@@ -220,11 +237,17 @@ void settings_parse(char *const *environment, settings_complaint_fn *complain,
     settings->heap = HEAP_ON;
     settings->heap_sample_bytes = 512 * KIB;
     settings->timeout_s = 30;
+    settings->history_ns = -1;
+    settings->history_hz = 19;
 
     for (char *const *entry = environment; *entry; entry++)
         if (startswith(*entry, "PROFHTTP_") || startswith(*entry, "LIBPROCESS_"))
             parse_entry(*entry, complain, settings);
 
+    settings->history_is_asked_for = settings->history_ns > 0;
+    if (settings->history_ns < 0)
+        settings->history_ns = 900 * NS_PER_S;
+    settings->history_wall &= settings->history_ns > 0 && settings->cpu_enabled;
     if (settings->interval == 0)
         settings->interval = settings->mode == CAPTURE_OBJECT ? 100 : 10100;
     if (settings->signal && !settings->file_prefix[0])

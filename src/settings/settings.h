@@ -33,7 +33,9 @@ struct settings {
     enum log_level log;
     enum heap_setting heap;
     enum capture_kind mode;
-    uint64_t heap_sample_bytes, interval, timeout_s;
+    int64_t history_ns;
+    bool history_is_asked_for, history_wall;
+    uint64_t history_hz, heap_sample_bytes, interval, timeout_s;
     char token[SETTING_TEXT_MAX], allowed_hosts[SETTING_TEXT_MAX];
     char token_file[PATH_MAX], address_file[PATH_MAX], output[PATH_MAX], file_prefix[PATH_MAX];
 };

@@ -57,6 +57,11 @@ def script_of_the_control_page(app, path):
     assert "javascript" in app.get(path + script).ok().headers["Content-Type"]
 
 
+@checks("/history")
+def series(app, path):
+    assert app.get(path).json()["heap_bytes"][-1] >= 64 * MIB
+
+
 @checks("/mode")
 def mode(app, path):
     assert app.get(path).json()["memory_active"]

@@ -30,6 +30,8 @@ static struct fake_thread *find_thread(pid_t tid) {
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
     int64_t ns = clock == CLOCK_PROCESS_CPUTIME_ID ? fake.cpu_ns : fake.now;
+    if (clock == CLOCK_REALTIME)
+        ns += fake.real_time_offset;
     if (clock < 0) {
         struct fake_thread *thread = find_thread(~(clock >> 3));
         if (!thread)

@@ -17,6 +17,7 @@ struct fake_thread {
 
 extern struct fake {
     int64_t now, cpu_ns;
+    int64_t real_time_offset;
     struct settings settings;
     struct sampler_rates rates;
     int rates_error;

@@ -4,7 +4,7 @@
 #include "base/array.h"
 
 /* The thread's name and id, the program's labels, and those that a source adds. */
-#define SAMPLE_LABELS_MAX (2 + (LABELS_SIZE + 64) / 4)
+#define SAMPLE_LABELS_MAX (2 + EVENT_LABELS_SIZE / 4)
 
 #define NO_CODE (PROFILE_NONE - 1)
 

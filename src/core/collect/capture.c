@@ -69,6 +69,11 @@ void capture_free(struct capture *capture) {
     free(capture);
 }
 
+void captures_flush(void) {
+    HOLD(&collector.lock);
+    collector_flush();
+}
+
 int captures_set_heap_active(bool active) {
     HOLD(&collector.lock);
     return active && collector.guard ? -EBUSY : host->heap_set_active(active);
@@ -83,6 +88,8 @@ void captures_get_status(struct captures_status *status) {
                                        .lost_ns = collector.lost_ns};
     host->heap_get_status(&status->heap);
     for (const struct capture *capture = collector.running; capture; capture = capture->next) {
+        if (capture->options.feeds_history)
+            continue;
         status->running[status->count].options = capture->options;
         status->running[status->count++].elapsed_ns = now_ns() - capture->tally.started_ns;
     }

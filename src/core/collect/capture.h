@@ -15,8 +15,9 @@ struct capture_options {
     bool guarded;        /* pauses heap sampling; one at a time */
     bool force;          /* ends the guarded capture that runs */
     bool merge_threads;
-    bool keeps_times; /* of each event, beside the sums */
-    int ended_fd;     /* an eventfd that is written when it ends, or -1 */
+    bool feeds_history; /* its events go there, and it is not counted as a capture */
+    bool keeps_times;   /* of each event, beside the sums */
+    int ended_fd;       /* an eventfd that is written when it ends, or -1 */
 };
 
 struct capture;
@@ -38,6 +39,9 @@ DEFINE_CLEANUP(struct capture *, capture_free)
 
 /* What it has so far, without names. */
 int capture_profile(struct capture *capture, struct profile **out);
+
+/* Brings every running capture up to now. */
+void captures_flush(void);
 
 /* Switches heap sampling as the guard allows. -EBUSY: activating under the guard. */
 int captures_set_heap_active(bool active);

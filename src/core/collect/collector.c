@@ -44,11 +44,29 @@ static bool weigh(struct capture *capture, const struct event *event, int64_t va
     return values[0] > 0;
 }
 
+static void add_to_history(const struct event *event, int64_t ns) {
+    static const uint64_t lost = MARKER_FRAME(MARKER_LOST);
+    const struct origin *origin = &event->origin;
+    host->history_add_wall(
+        &(struct raw_sample){.time_ns = event->time_ns,
+                             .weight = ns,
+                             .tid = (pid_t)origin->tid,
+                             .thread_name = origin->thread_name,
+                             .labels = origin->labels ? origin->labels->text : "",
+                             .labels_size = labels_size(origin->labels),
+                             .frames = origin->stack ? origin->stack->frames : &lost,
+                             .frame_count = origin->stack ? stack_depth(origin->stack) : 1});
+}
+
 static void add_event(struct capture *capture, const struct event *event) {
     int64_t values[2];
     capture->tally.events++;
     if (!weigh(capture, event, values))
         return;
+    if (capture->options.feeds_history) {
+        add_to_history(event, values[1]);
+        return;
+    }
     struct origin origin = event->origin;
     if (capture->options.merge_threads)
         origin_set_thread(&origin, 0, "");
@@ -120,7 +138,7 @@ static void unlink_capture(struct capture *capture) {
     while (*link != capture)
         link = &(*link)->next;
     *link = capture->next;
-    collector.count--;
+    collector.count -= !capture->options.feeds_history;
     collector_reconfigure();
 }
 
@@ -136,7 +154,7 @@ int collector_add(struct capture *capture) {
     capture->deadline = add_saturated(capture->tally.started_ns, capture->options.duration_ns);
     capture->next = collector.running;
     collector.running = capture;
-    collector.count++;
+    collector.count += !capture->options.feeds_history;
 
     int r = collector_reconfigure();
     if (r < 0) {
@@ -149,7 +167,7 @@ int collector_add(struct capture *capture) {
         collector.guard = capture;
         host->heap_set_paused(true);
     }
-    collector.started++;
+    collector.started += !capture->options.feeds_history;
     return 0;
 }
 

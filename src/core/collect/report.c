@@ -70,6 +70,11 @@ void report_gaps(struct report *report) {
                                  "no /proc, or the process is not dumpable, as after setuid");
 }
 
+void report_duration(struct profile *profile) {
+    int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
+    profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
+}
+
 static void add_header(const struct report *report, const struct source *source) {
     struct profile *profile = report->builder.profile;
     profile_add_type(profile, source->count.type, source->count.unit);
@@ -80,8 +85,7 @@ static void add_header(const struct report *report, const struct source *source)
 
     profile->time_ns = report->tally->wall_clock_ns;
     profile->duration_ns = report->tally->ended_ns - report->tally->started_ns;
-    int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
-    profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
+    report_duration(profile);
     if (source->weighing == WEIGH_TIME)
         profile_comment(profile, "Sampling frequency (Hz): %.0f", hz_of(report->options));
 }

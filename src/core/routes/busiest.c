@@ -29,7 +29,10 @@ static int by_cpu(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
-void busiest_advise(struct busiest *before, struct profile *profile) {
+/* `since` says over which time the others' CPU time is counted; `if_alone` is the advice for a
+ * process that has no others. */
+static void advise(const struct busiest *before, const char *since, const char *if_alone,
+                   struct profile *profile) {
     _cleanup_(busiest_done) struct busiest now;
     if (busiest_init(&now) < 0)
         return;
@@ -53,11 +56,22 @@ void busiest_advise(struct busiest *before, struct profile *profile) {
                       stat.name, (double)MAX(now.processes[i].cpu_ns, 0) / NS_PER_S);
     }
     if (now.count > 0)
-        profile_comment(profile,
-                        "Warning: this process used %s CPU time; the busiest of its tree were %s; "
-                        "add one of those to the URL, or pid=all",
-                        own_ns > 0 ? "little" : "no", buffer_text(&list));
+        profile_comment(
+            profile,
+            "Warning: this process used %s CPU time; the busiest of its tree%s were %s; "
+            "add one of those to the URL, or pid=all",
+            own_ns > 0 ? "little" : "no", since, buffer_text(&list));
     else
-        profile_comment(profile, "Warning: this process used no CPU time; /profile/wall shows what "
-                                 "it waits for");
+        profile_comment(profile, "Warning: %s; /profile/wall shows what it waits for", if_alone);
+}
+
+void busiest_advise(struct busiest *before, struct profile *profile) {
+    advise(before, "", "this process used no CPU time", profile);
+}
+
+void busiest_advise_of_history(struct profile *profile) {
+    /* Only of the present do we know how much the others have used, so this is for an idle one. */
+    if (profile->sample_count <= 2)
+        advise(&(struct busiest){0}, ", since they started,",
+               "this process used too little CPU time in this range to be sampled", profile);
 }

@@ -19,3 +19,6 @@ void busiest_done(struct busiest *busiest);
 
 /* At its end: if the profile is empty, or nearly so beside the others, says where to look. */
 void busiest_advise(struct busiest *busiest, struct profile *profile);
+
+/* The same for a CPU profile from the history. */
+void busiest_advise_of_history(struct profile *profile);

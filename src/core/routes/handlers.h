@@ -27,6 +27,9 @@ route_fn route_convert, route_symbol;
 /* route_status.c */
 route_fn route_status, route_metrics, route_memory, route_cmdline;
 
+/* route_history.c */
+route_fn route_history;
+
 /* route_tree.c */
 route_fn route_processes, route_targets;
 

@@ -3,10 +3,12 @@ routes_lib = static_library(
   files(
     'busiest.c',
     'deliver.c',
+    'from_history.c',
     'page.c',
     'route_control.c',
     'route_convert.c',
     'route_heap.c',
+    'route_history.c',
     'route_profiler.c',
     'route_status.c',
     'route_threads.c',

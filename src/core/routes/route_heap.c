@@ -2,6 +2,7 @@
 #include "abi/host.h"
 #include "base/clock.h"
 #include "core/routes/deliver.h"
+#include "core/routes/from_history.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 #include "core/sources/heap.h"
@@ -43,6 +44,9 @@ static int collect(struct request *request, const void *context, struct error *e
     if (r < 0)
         return r;
     (*out)->default_type = profile_string(*out, heap_value_name(view->default_type));
+    if (asks_for_history(&request->params))
+        profile_comment(*out, "Warning: this is the heap as it is now; last, from and to are for "
+                              "/profile/allocs, which shows what was allocated then");
     if (view->with_stats && !request->is_piece)
         heap_profile_add_stats(*out);
     return 0;
@@ -64,6 +68,9 @@ int route_profile_heap(struct request *request, struct response *response) {
 }
 
 int route_profile_allocs(struct request *request, struct response *response) {
+    struct delivery of_history = {.stem = "allocs", .of_allocations = true};
+    if (asks_for_history(&request->params))
+        return deliver_history(request, HISTORY_ALLOCS, of_history, response);
     return deliver_heap(request, (struct heap_view){HEAP_ALLOC_SPACE}, (struct delivery){0},
                         response);
 }

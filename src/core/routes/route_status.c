@@ -77,6 +77,10 @@ int route_status(struct request *request, struct response *response) {
     json_write_number_or_null(&json, "profiler_heap_bytes", has_stats,
                               stats.own_active + stats.own_dirty);
     json_write_bool(&json, "names_resolved", names_ever_resolved());
+    struct history_status history;
+    host->history_get_status(&history);
+    json_write_seconds(&json, "history_seconds", history.unavailable ? 0 : history.window_ns);
+    json_write_text(&json, "history_unavailable", history.unavailable);
     json_write_bool(&json, "cpu_enabled", host->settings->cpu_enabled);
     json_end_object(&json);
     return respond_json(response);

@@ -5,6 +5,7 @@
 #include "core/request/json_body.h"
 #include "core/routes/busiest.h"
 #include "core/routes/deliver.h"
+#include "core/routes/from_history.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 #include "core/sources/start_up.h"
@@ -45,6 +46,12 @@ static int by_query(struct request *request, struct sampling sampling, const cha
                     struct response *response) {
     const struct params *params = &request->params;
     struct error *error = &response->error;
+    if (asks_for_history(params)) {
+        struct delivery delivery = {.stem = capture_kind_name(sampling.kind),
+                                    .format_name = format_name};
+        return deliver_history(request, sampling.kind == CAPTURE_CPU ? HISTORY_CPU : HISTORY_WALL,
+                               delivery, response);
+    }
     return params_get_number(params, "seconds", 1, SECONDS_MAX, error, &sampling.seconds)
                ?: params_get_switch(params, "force", error, &sampling.force)
                ?: sampling_read(params, error, &sampling)

@@ -3,6 +3,8 @@ sources_lib = static_library(
   files(
     'cpu.c',
     'heap.c',
+    'history.c',
+    'history_range.c',
     'memory.c',
     'object.c',
     'sources.c',
@@ -10,6 +12,6 @@ sources_lib = static_library(
     'threads.c',
     'wall.c',
   ),
-  dependencies: [collect_dep],
+  dependencies: [collect_dep, libm],
 )
-sources_dep = declare_dependency(link_with: sources_lib, dependencies: [collect_dep])
+sources_dep = declare_dependency(link_with: sources_lib, dependencies: [collect_dep, libm])

@@ -17,6 +17,10 @@
 #define LOOKS_PER_TICK 128
 #define GAP_MAX (100 * NS_PER_MS)
 
+/* A long wait is emitted in parts, so that the history has it even if nobody asks before it ends.
+ */
+#define FLUSH_INTERVAL (10 * NS_PER_S)
+
 /* States, as /proc spells them. */
 #define RUNNING 'R'
 #define SLEEPING 'S'
@@ -45,7 +49,7 @@ struct watched {
 static struct {
     struct watched *threads; /* by slot */
     size_t count, capacity;
-    int64_t period, ticked_at, next_tick;
+    int64_t period, ticked_at, next_tick, flushed_at;
     uint64_t ticks;
     bool has_proc;
     uint64_t frames[STACK_FRAMES_MAX + 1];
@@ -57,8 +61,17 @@ static struct {
          watched++)                                                                                \
         if (watched->tid != 0)
 
+static struct capture *history_feed; /* never ends */
+
 void wall_init(void) {
     wall = NULL;
+    history_feed = NULL;
+}
+
+int wall_feed_history(struct error *error) {
+    struct capture_options options = {CAPTURE_WALL, HISTORY_WALL_PERIOD, NEVER,
+                                      .feeds_history = true, .ended_fd = -1};
+    return history_feed ? 0 : capture_start(&options, error, &history_feed);
 }
 
 static void forget(struct watched *watched) {
@@ -92,7 +105,7 @@ static char *append_label(char *end, const char *key, const char *value) {
 /* The caller lets go of the origin's labels. */
 static struct origin origin_of(const struct watched *watched, bool running) {
     const struct position *position = running ? &watched->running : &watched->blocked;
-    char text[LABELS_SIZE + 64], number[24];
+    char text[EVENT_LABELS_SIZE], number[24];
     char *end = mempcpy(text, position->labels, position->labels_size);
     end = append_label(end, "state", running ? "running" : state_name(watched->state));
     if (!running && watched->call >= 0) {
@@ -262,10 +275,21 @@ static int tick(int64_t now) {
     return r;
 }
 
+static void flush(void) {
+    int64_t now = now_ns();
+    wall->flushed_at = now;
+    FOREACH_WATCHED(watched) {
+        account(watched, now);
+        emit_running_time(watched);
+    }
+}
+
 static int64_t tend(int64_t now) {
     if (now < wall->next_tick)
         return wall->next_tick;
     tick(now);
+    if (now - wall->flushed_at >= FLUSH_INTERVAL)
+        flush();
     /* Each look counts for the time since the last, so a slow tick only lowers the rate. */
     int64_t period = MAX(wall->period, 4 * (now_ns() - now));
     /* Up to an eighth early or late, so as not to fall into step with the program. */
@@ -292,14 +316,6 @@ static void observe(const struct event *event) {
     }
 }
 
-static void flush(void) {
-    int64_t now = now_ns();
-    FOREACH_WATCHED(watched) {
-        account(watched, now);
-        emit_running_time(watched);
-    }
-}
-
 static void stop(void) {
     FOREACH_WATCHED(watched) {
         forget(watched);
@@ -320,6 +336,7 @@ static int configure(int64_t period) {
     wall->period = MAX(period, PERIOD_MIN);
     if (!starts)
         return 0;
+    wall->flushed_at = now_ns();
     wall->has_proc = proc_is_usable();
     return tick(now_ns());
 }

@@ -5,9 +5,13 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "core/collect/event.h"
 
 void wall_init(void);
+
+/* Starts noting in the history where threads wait, unless that has begun. Without the lock. */
+int wall_feed_history(struct error *error);
 
 /* These two are for while a wall capture runs. */
 

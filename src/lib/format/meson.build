@@ -11,6 +11,7 @@ format_lib = static_library(
     'gzip.c',
     'heap_dump.c',
     'heap_write.c',
+    'history_segment.c',
     'html.c',
     'legacy.c',
     'maps.c',

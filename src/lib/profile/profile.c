@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/time_text.h"
 
 struct string_block {
     struct string_block *next;
@@ -313,6 +314,11 @@ void profile_comment(struct profile *profile, const char *format, ...) {
     uint32_t comment = profile_string(profile, text);
     if (RESERVE(profile, comments, profile->comment_count + 1))
         profile->comments[profile->comment_count++] = comment;
+}
+
+void profile_comment_history(struct profile *profile) {
+    profile_comment(profile, COMMENT_HISTORY ": %s to %s", time_text(profile->time_ns).text,
+                    time_text(add_saturated(profile->time_ns, profile->duration_ns)).text);
 }
 
 size_t profile_default_type(const struct profile *profile) {

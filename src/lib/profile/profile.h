@@ -16,6 +16,8 @@
 
 /* The key of the comment that tells how long a capture ran. */
 #define COMMENT_SECONDS "Sampling time (s)"
+/* The key of the one that marks a profile as a part of the history, and tells which. */
+#define COMMENT_HISTORY "From the history"
 
 struct value_type {
     uint32_t type, unit;
@@ -136,6 +138,9 @@ static inline const struct moment *moment_at(const struct profile *profile, uint
 
 /* A comment of the form "key: value" is also a header line in mzfg and in the viewer. */
 _printf_(2, 3) void profile_comment(struct profile *profile, const char *format, ...);
+
+/* Adds the comment COMMENT_HISTORY, from the profile's time and duration. */
+void profile_comment_history(struct profile *profile);
 
 /* The position of the type to show: default_type if it names one, else the last. */
 size_t profile_default_type(const struct profile *profile);

@@ -44,7 +44,9 @@ void remarks_take(struct remarks *remarks, struct profile *profile, pid_t pid) {
         /* These two differ with every short life. */
         if (startswith(text, RATE_REACHED) && weight >= remarks->heaviest)
             snprintf(remarks->rate, sizeof remarks->rate, "%s", text);
-        if (!startswith(text, RATE_REACHED) && !startswith(text, SAMPLING_TIME))
+        if (startswith(text, COMMENT_HISTORY))
+            remarks->is_of_history = true;
+        else if (!startswith(text, RATE_REACHED) && !startswith(text, SAMPLING_TIME))
             add(remarks, text, pid, profile->sample_count > 0);
     }
     profile->comment_count = 0;
@@ -69,6 +71,8 @@ static void write_remark(const struct remark *remark, struct profile *merged) {
 void remarks_write(const struct remarks *remarks, struct profile *merged) {
     if (merged->duration_ns > 0)
         profile_comment(merged, SAMPLING_TIME "%.1f", (double)merged->duration_ns / NS_PER_S);
+    if (remarks->is_of_history)
+        profile_comment_history(merged);
     for (const struct remark *remark = remarks->items; remark < remarks->items + remarks->count;
          remark++) {
         if (remark->first == 0)

@@ -17,7 +17,7 @@ struct remarks {
         bool counts; /* some profile that has it also has samples, or is missing */
     } items[REMARKS_MAX];
     size_t count, profile_count;
-    bool overflowed;
+    bool overflowed, is_of_history;
     int64_t heaviest; /* the most samples in one profile, */
     char rate[128];   /* and what it says of the rate reached */
 };

@@ -6,6 +6,7 @@
 #include "preload/heap/peak.h"
 #include "preload/heap/shared.h"
 #include "preload/heap/totals.h"
+#include "preload/sampler/remember.h"
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
 
@@ -33,8 +34,10 @@ static double chance_of_sample(size_t size) {
 }
 
 /* A sample stands for as many blocks as the inverse of its chance. */
-static void count_sample(struct stack_total *total, size_t size) {
+static void count_sample(struct stack_total *total, const uint64_t *frames, size_t count,
+                         size_t size) {
     double objects = 1 / chance_of_sample(size);
+    remember_allocation(frames, count, objects, objects * (double)size);
     total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
     total->bytes += (uint64_t)(objects * (double)size + 0.5);
 }
@@ -63,13 +66,16 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
     struct stack_total *total = totals_find(frames, *count);
 
     if (!allocator_choice.jemalloc.is_builtin) {
+        size_t size = shared_request_size(frames[0]);
+        double objects = size ? 1 / chance_of_sample(size) : 1;
+        remember_allocation(frames, *count, objects, size ? objects * (double)size : mean_interval);
         /* It keeps every stack that it is given for ever, so it gets only those of the table. */
         *count = total->frame_count;
         memcpy(frames, total->frames, *count * sizeof *frames);
-        peak_note_sample(shared_request_size(frames[0]));
+        peak_note_sample(size);
         return;
     }
-    count_sample(total, builtin_block_size(hook_request_size));
+    count_sample(total, frames, *count, builtin_block_size(hook_request_size));
     peak_note_sample(hook_request_size);
 }
 
@@ -81,6 +87,6 @@ const struct stack_total *hook_sample_large(size_t size) {
     uint64_t frames[LARGE_FRAMES_MAX];
     size_t count = walk_from_caller(frames, ELEMENTSOF(frames));
     struct stack_total *total = totals_find_large(frames, count);
-    count_sample(total, size);
+    count_sample(total, frames, count, size);
     return total;
 }

@@ -15,6 +15,7 @@
 #include "preload/sampler/sample.h"
 #include "preload/sampler/timers.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
 #include "preload/signals/signals.h"
@@ -55,4 +56,7 @@ void after_fork_in_child(void) {
     peak_after_fork();
     totals_after_fork(large_has_samples());
     heap_after_fork(process.settings.children);
+
+    /* It starts a history of its own. */
+    keeper_after_fork();
 }

@@ -18,6 +18,7 @@
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
 #include "preload/signals/signals.h"
@@ -109,6 +110,7 @@ static long install_filter(long number, const long *arguments, const struct sock
         cancel_start();
     service_flush(true);
     bool paused = service_pause();
+    keeper_stop();
     sampling_set_rates(&(struct sampler_rates){0});
     heap_confine();
     log_message(LOG_ERROR,

@@ -4,12 +4,13 @@ sampler_lib = static_library(
     'debts.c',
     'perf.c',
     'reader.c',
+    'remember.c',
     'ring.c',
     'sample.c',
     'threads.c',
     'timers.c',
   ),
   kwargs: on_program_threads,
-  dependencies: [unwind_dep],
+  dependencies: [unwind_dep, history_dep],
 )
-sampler_dep = declare_dependency(link_with: sampler_lib, dependencies: [unwind_dep])
+sampler_dep = declare_dependency(link_with: sampler_lib, dependencies: [unwind_dep, history_dep])

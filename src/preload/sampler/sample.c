@@ -1,9 +1,8 @@
 #include "preload/sampler/sample.h"
 
-#include <sys/prctl.h>
-
 #include "base/hash.h"
 #include "preload/sampler/debts.h"
+#include "preload/sampler/remember.h"
 #include "preload/sampler/timers.h"
 #include "preload/unwind/cache.h"
 
@@ -11,6 +10,7 @@
 #define OBJECT_FRAMES_MAX 128
 
 struct ring sample_ring;
+static atomic_bool cpu_is_captured;
 static atomic_bool perf_fds[2048];
 
 int sample_prepare(void) {
@@ -29,19 +29,18 @@ int sample_prepare(void) {
     return 0;
 }
 
+int sample_capture_cpu(bool wanted) {
+    int r = wanted ? sample_prepare() : 0;
+    cpu_is_captured = wanted && r == 0;
+    return r;
+}
+
 void sample_after_fork(void) {
     if (!sample_ring.data)
         return;
+    cpu_is_captured = false;
     sys_call(SYS_munmap, sample_ring.data, sample_ring.size);
     sample_ring = (struct ring){0};
-}
-
-static void refresh_name(struct thread *thread) {
-    uint32_t version = atomic_load_explicit(&thread_names_version, memory_order_relaxed);
-    if (thread->name_version != version) {
-        sys_call(SYS_prctl, PR_GET_NAME, thread->name);
-        thread->name_version = version;
-    }
 }
 
 /* Reserves an entry and fills in all but its kind, its weight and the extra bytes. */
@@ -58,8 +57,7 @@ static struct ring_entry *start_entry(struct thread *thread, const struct walk *
     for (size_t i = 0; i < walk->count; i++)
         entry->frames[i] = walk->frames[i];
     if (thread) {
-        refresh_name(thread);
-        memcpy(entry->thread_name, thread->name, THREAD_NAME_SIZE);
+        memcpy(entry->thread_name, thread_name(thread), THREAD_NAME_SIZE);
         entry->tid = thread->tid;
     }
     if (labels_room)
@@ -165,11 +163,19 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     if (weight <= 0)
         return;
     thread->sampled_ns += weight;
+    int64_t history_weight = remember_thin_cpu(thread, weight);
+    bool is_captured = atomic_load_explicit(&cpu_is_captured, memory_order_acquire);
+    if (history_weight == 0 && !is_captured)
+        return;
 
     struct walk walk;
     walk_init(&walk, registers_from_context(context), thread->stack_low, thread->stack_high,
               thread->area->frames, STACK_FRAMES_MAX);
     enum walk_end end = walk_stack(&walk);
+    if (history_weight != 0)
+        remember_cpu(thread, &walk, end != WALK_COMPLETE, history_weight);
+    if (!is_captured)
+        return;
 
     size_t size;
     struct ring_entry *entry =

@@ -7,6 +7,8 @@ extern struct ring sample_ring;
 
 /* Makes the ring, once. Our threads. */
 int sample_prepare(void);
+/* Whether CPU samples go to the ring, and not only to the history. Our threads. */
+int sample_capture_cpu(bool wanted);
 void sample_after_fork(void);
 
 /* A perf event's signal names its descriptor, and can arrive after the event and the thread's slot

@@ -1,6 +1,7 @@
 #include "preload/sampler/threads.h"
 
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 /* A guard page is a mapping of its own, and the program's threads need those more. */
@@ -62,6 +63,7 @@ struct thread *thread_reserve(void) {
     }
     thread->is_adopted = thread->has_labels = false;
     thread->name_version = 0;
+    thread->history_carry_ns = -1;
     thread->stack_low = thread->stack_high = 0;
     return thread;
 }
@@ -102,10 +104,20 @@ void threads_after_fork(void) {
         thread->lock = (struct lock){0};
         thread->period = thread->perf_period = 0;
         thread->is_sampled_from_birth = false;
+        thread->history_carry_ns = -1;
         thread->tid = thread == current_thread ? sys_gettid() : 0;
         if (thread != current_thread)
             thread_release(thread);
     }
+}
+
+const char *thread_name(struct thread *thread) {
+    uint32_t version = atomic_load_explicit(&thread_names_version, memory_order_relaxed);
+    if (thread->name_version != version) {
+        sys_call(SYS_prctl, PR_GET_NAME, thread->name);
+        thread->name_version = version;
+    }
+    return thread->name;
 }
 
 int thread_set_label(const char *key, const char *value) {

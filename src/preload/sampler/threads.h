@@ -43,6 +43,8 @@ struct thread {
 
     int64_t sampled_ns; /* the weight of its samples, since it was born */
 
+    int64_t history_carry_ns; /* CPU time short of a period of the history; -1 at first */
+
     struct lock lock; /* over the timer and the perf event, against the thread's end */
     int timer;
     _Atomic int64_t perf_period; /* 0 unless a perf event samples its user time */
@@ -85,6 +87,9 @@ void threads_after_fork(void);
 
 /* Installs the caller's signal stack. */
 void thread_use_signal_stack(void);
+
+/* The name that the calling thread has now, of THREAD_NAME_SIZE bytes. Safe in a handler. */
+const char *thread_name(struct thread *thread);
 
 /* Sets a label of the calling thread; removes it if value is NULL, and all if key is. */
 int thread_set_label(const char *key, const char *value);

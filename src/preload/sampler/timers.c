@@ -81,11 +81,8 @@ void timers_adopt(pid_t tid) {
     timers_thread_starts(thread);
 }
 
-int timers_set_period(int64_t period_ns) {
+void timers_set_period(int64_t period_ns) {
     if (period_ns > 0) {
-        int r = sample_prepare();
-        if (r < 0)
-            return r;
         struct timespec tick = {.tv_nsec = 4 * NS_PER_MS};
         clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
         kernel_tick_ns = tick.tv_nsec;
@@ -105,7 +102,6 @@ int timers_set_period(int64_t period_ns) {
         if (threads[i].tid != 0)
             apply(&threads[i], period_ns);
     }
-    return 0;
 }
 
 uint64_t timers_refused(int *cause) {

@@ -6,9 +6,8 @@
 /* The signal of our timers and perf events: a tick. preload/signals/ticks.h says why this one. */
 #define TICK_SIGNAL (__SIGRTMIN + 1)
 
-/* Samples every thread once in period_ns of its CPU time; 0 stops. The first call makes the ring,
- * which is the only thing that can fail. Our threads, one at a time. */
-int timers_set_period(int64_t period_ns);
+/* Samples every thread once in period_ns of its CPU time; 0 stops. One thread at a time. */
+void timers_set_period(int64_t period_ns);
 
 /* For a thread whose tid was just set, and for one that ends: the second clears its tid. */
 void timers_thread_starts(struct thread *thread);

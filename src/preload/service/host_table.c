@@ -11,12 +11,15 @@
 #include "preload/heap/peak.h"
 #include "preload/heap/system.h"
 #include "preload/heap/totals.h"
+#include "preload/history/segments.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/reader.h"
+#include "preload/sampler/remember.h"
 #include "preload/sampler/threads.h"
+#include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
 #include "preload/tree/owner.h"
@@ -81,6 +84,12 @@ static struct host table = {
     .heap_next_large = large_next,
     .heap_next_kept = large_cache_next,
     .heap_release_own = heap_release_own,
+
+    .history_get_status = keeper_get_status,
+    .history_get_points = keeper_get_points,
+    .history_pin = history_pin,
+    .history_unpin = history_unpin,
+    .history_add_wall = remember_wall,
 
     .tree_list = tree_list,
     .tree_open = tree_open,

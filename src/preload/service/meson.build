@@ -4,6 +4,7 @@ service_lib = static_library(
     'core_loader.c',
     'end_watch.c',
     'host_table.c',
+    'keeper.c',
     'leak_checker.c',
     'sampling.c',
     'service.c',

@@ -20,7 +20,9 @@
 
 static struct {
     struct lock lock;
-    int64_t timer_period, perf_period;
+    int64_t capture_period, history_period;
+    int64_t timer_period; /* the shorter of those two */
+    int64_t perf_period;
     int64_t no_perf_until;
 } sampling;
 
@@ -29,34 +31,43 @@ static int64_t within_limit(int64_t period) {
 }
 
 static void keep_up_with_threads(void) {
+    /* Perf events are descriptors of our threads, whose numbers mean other files elsewhere. */
+    if (!is_own_thread)
+        return;
     if (sampling.timer_period != 0) {
         signals_reclaim();
         strays_update();
     }
     /* While a SIGPROF of ours is pending, one of the program's own would be lost. */
     bool may_use_perf = !signals_program_profiles() && now_ns() >= sampling.no_perf_until;
-    /* Perf events are descriptors of our threads, whose numbers mean other files elsewhere. */
-    if (is_own_thread)
-        perf_update(may_use_perf ? sampling.perf_period : 0);
+    perf_update(may_use_perf ? sampling.perf_period : 0);
 }
 
-static int set_timers(int64_t period) {
+static void set_timers(void) {
+    int64_t period = sampling.capture_period ?: sampling.history_period;
+    if (sampling.history_period != 0)
+        period = MIN(period, sampling.history_period);
     if (period == sampling.timer_period)
-        return 0;
+        return;
     if (sampling.timer_period == 0)
         signals_reclaim();
-    int r = timers_set_period(period);
-    if (r < 0)
-        return r;
+    timers_set_period(period);
     sampling.timer_period = period;
     if (period == 0)
         strays_release();
-    return 0;
+}
+
+void sampling_set_history_period(int64_t period_ns) {
+    HOLD(&sampling.lock);
+    sampling.history_period = period_ns;
+    set_timers();
 }
 
 int sampling_set_rates(const struct sampler_rates *rates) {
     HOLD(&sampling.lock);
-    int r = set_timers(within_limit(rates->timer_period_ns));
+    int r = sample_capture_cpu(rates->timer_period_ns != 0);
+    sampling.capture_period = r == 0 ? within_limit(rates->timer_period_ns) : 0;
+    set_timers();
     bool timers_are_too_coarse = rates->precise_period_ns < kernel_tick_ns;
     sampling.perf_period = timers_are_too_coarse ? within_limit(rates->precise_period_ns) : 0;
     keep_up_with_threads();

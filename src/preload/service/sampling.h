@@ -9,4 +9,7 @@ int64_t sampling_tend(void);
 void sampling_prepare_exec(void);
 void sampling_get_status(struct sampler_status *status);
 
+/* The period that the timers have between captures; 0 for none. */
+void sampling_set_history_period(int64_t period_ns);
+
 void sampling_after_fork(void);

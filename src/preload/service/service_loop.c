@@ -16,6 +16,7 @@
 #include "preload/runtime/sigset.h"
 #include "preload/service/core_loader.h"
 #include "preload/service/end_watch.h"
+#include "preload/service/keeper.h"
 #include "preload/service/shortage.h"
 #include "preload/tree/link.h"
 #include "preload/tree/owner.h"
@@ -167,7 +168,8 @@ static int set_up(struct service *service) {
     sys_call(SYS_prctl, PR_SET_NAME, name);
 
     loop.writes_files = settings->output[0] || settings->signal;
-    if ((loop.core_is_initialised || settings->output[0]) && !start_core(service))
+    bool needs_core = loop.core_is_initialised || settings->output[0] || settings->history_wall;
+    if (needs_core && !start_core(service))
         loop.failure = service->core_failure;
     return process.tree.port != 0 || loop.writes_files ? 0 : -ECANCELED;
 }
@@ -262,7 +264,8 @@ static void wait_and_work(struct service *service) {
 
     int64_t deadline = peak_check(), core_due = service->core ? service->core->tend() : NEVER;
     deadline = MIN(MIN(deadline, core_due), role->retry_at);
-    deadline = MIN(deadline, service->end_watch.due);
+    int64_t history_due = keeper_tend();
+    deadline = MIN(deadline, MIN(history_due, service->end_watch.due));
     bool is_serving = service->core && service->core->is_serving();
     struct pollfd waits[] = {{service->wake_fd, POLLIN},
                              {service->toggle_fd, POLLIN},

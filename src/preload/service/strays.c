@@ -1,6 +1,7 @@
 #include "preload/service/strays.h"
 
 #include "base/tasks.h"
+#include "preload/heap/control.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/sampler/timers.h"
 
@@ -37,7 +38,10 @@ void strays_update(void) {
     struct own_thread_info own[OWN_THREADS_MAX];
     _cleanup_(freep) pid_t *tids = NULL;
     size_t tid_count;
-    if (all_are_known(own_threads_list(own)) || tasks_list(&tids, &tid_count) < 0 || !tids)
+    if (all_are_known(own_threads_list(own)))
+        return;
+    heap_exclude_thread();
+    if (tasks_list(&tids, &tid_count) < 0 || !tids)
         return;
     _cleanup_(freep) bool *known = calloc(tid_count, sizeof *known);
     if (!known)

@@ -4,6 +4,7 @@ import gzip
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 CUT = "[cut]"
 LOST = "[lost]"
@@ -22,6 +23,12 @@ def _varint(data, at):
 
 def _signed(value):
     return value - (1 << 64) if value >> 63 else value
+
+
+def _moments(numbers, start_ns):
+    signed = [number >> 1 ^ -(number & 1) for number in numbers]
+    micros = accumulate(signed[::2], initial=start_ns // 1000)
+    return [(at * 1000, weight) for at, weight in zip(list(micros)[1:], signed[1::2], strict=True)]
 
 
 class _Message:
@@ -98,6 +105,7 @@ class Sample:
     locations: list  # leaf first
     values: list
     labels: dict
+    moments: list  # of (nanoseconds since the epoch, weight)
 
     @cached_property
     def stack(self):
@@ -127,7 +135,8 @@ class Profile:
         self.locations = list(locations.values())
         self.samples = [
             Sample([locations[i] for i in m.numbers(1)], [_signed(v) for v in m.numbers(2)],
-                   {text[n[1]]: text[n[2]] if n[2] else _signed(n[3]) for n in m.messages(3)})
+                   {text[n[1]]: text[n[2]] if n[2] else _signed(n[3]) for n in m.messages(3)},
+                   _moments(m.numbers(1000), top[9]))
             for m in top.messages(2)]
         self.sample_types = [(text[m[1]], text[m[2]]) for m in top.messages(1)]
         self.period_type = next(((text[m[1]], text[m[2]]) for m in top.messages(11)), None)

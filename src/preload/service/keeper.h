@@ -1,0 +1,21 @@
+/* Keeping the history: switching it on, noting its series, and making room in it. */
+#pragma once
+
+#include "abi/history.h"
+
+/* On the program's thread, before the service thread starts: in the constructor, and in a fork
+ * child. */
+void keeper_start(bool has_server);
+void keeper_after_fork(void);
+
+/* For good. */
+void keeper_stop(void);
+
+/* The service thread, whenever it wakes. Returns when it is next due: NEVER in an idle process. */
+int64_t keeper_tend(void);
+
+/* Our threads. */
+void keeper_get_status(struct history_status *status);
+
+/* Copies the series, oldest first and ending in a point for now. Returns how many there are. */
+size_t keeper_get_points(struct history_point points[HISTORY_POINTS_MAX + 1]);

@@ -4,13 +4,14 @@ import re
 import statistics
 import struct
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from support.places import library  # noqa: E402
 from support.programs import shared_object  # noqa: E402
-from support.tools import run  # noqa: E402
+from support.tools import free_port, run  # noqa: E402
 
 GPERFTOOLS = "libprofiler.so.0"
 
@@ -85,6 +86,16 @@ class Stopwatch:
     def read(self):
         """Calls, and nanoseconds in them."""
         return struct.unpack("QQ", self.file.read_bytes())
+
+
+def start_redis(launch, env, preload):
+    port = free_port()
+    app = launch(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], env,
+                 preload=preload)
+    app.wait_for_output("Ready to accept connections")
+    launch(["redis-benchmark", "-p", port, "-l", "-q", "-P", 16, "-t", "set,get"], preload=False)
+    time.sleep(1)
+    return app
 
 
 def cc1plus_command(folder):

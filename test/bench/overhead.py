@@ -9,24 +9,13 @@ import os
 import subprocess
 import time
 
-from measure import Stopwatch, Targets, interleave, printed_number
+from measure import Stopwatch, Targets, interleave, printed_number, start_redis
 from support import formats
 from support.process import Launcher
 from support.programs import program
-from support.tools import free_port
 
 SECONDS = 30
 ROUNDS = 3
-
-
-def start_redis(launch, env, preload):
-    port = free_port()
-    app = launch(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], env,
-                 preload=preload)
-    app.wait_for_output("Ready to accept connections")
-    launch(["redis-benchmark", "-p", port, "-l", "-q", "-P", 16, "-t", "set,get"], preload=False)
-    time.sleep(1)
-    return app
 
 
 def own_seconds(app):

@@ -52,6 +52,14 @@ def dump(app, generator):
     time.sleep(0.2)
 
 
+def look_back(app, generator):
+    kind, seconds = generator.choice(["cpu", "allocs"]), generator.choice([10, 60, 900])
+    profile = app.profile(f"/profile/{kind}?last={seconds}").check()
+    assert kind != "cpu" or profile.seconds < 5 or profile.share("aeMain") > 0.8
+    assert app.get("/history").json()["time"]
+    time.sleep(1)
+
+
 def drop(app, generator):
     path = generator.choice(["/debug/pprof/profile?seconds=60&hz=499", "/heap"])
     pending = app.begin("GET", path)
@@ -70,7 +78,7 @@ def repeat(action, app, deadline, generator):
 def resources(app):
     """What the process holds once no request is in flight."""
     wait_until(lambda: not app.captures(), "the captures to end")
-    time.sleep(1)
+    wait_until(lambda: len(app.own_threads()) == 1, "the server's threads to end")
     # The library's threads have a descriptor table of their own.
     descriptors = {(name, os.readlink(folder / name)) for tid in app.threads()
                    for folder in [app.proc(f"task/{tid}/fd")] for name in os.listdir(folder)}
@@ -89,12 +97,13 @@ def test_soak(launch):
     load = launch(["redis-benchmark", "-p", port, "--csv", "-r", KEYS, "-d", 200, "-P", 8,
                    "-n", 2_000_000_000, "-t", "set"], preload=False)
 
+    actions = [scrape, scrape, capture, dump, drop, drop, look_back]
     done, history = Counter(), []
     for number in range(ROUNDS):
         deadline = time.monotonic() + SECONDS / ROUNDS
         with ThreadPoolExecutor(8) as pool:
             jobs = [pool.submit(repeat, action, app, deadline, random.Random(f"{number} {index}"))
-                    for index, action in enumerate([scrape, scrape, capture, dump, drop, drop])]
+                    for index, action in enumerate(actions)]
             jobs.append(pool.submit(check_redis, port, deadline, random.Random(number)))
         done += sum((job.result() for job in jobs), Counter())
         history.append(resources(app))
@@ -110,4 +119,5 @@ def test_soak(launch):
         early, late = (statistics.median(held[name] for held in part)
                        for part in (history[2:5], history[-3:]))
         assert late <= early + allowance, f"{name} grew"
-    assert {held["timers"] for held in history} == {0}
+    # The history's: one for each of redis's threads.
+    assert {held["timers"] for held in history} == {len(app.threads()) - len(app.own_threads())}

@@ -61,13 +61,14 @@ def test_a_spike_is_found_afterwards_by_its_time(app):
         assert part.time_nanos / 1e9 == approx(began, abs=0.01)
         times = [at / 1e9 for sample in part.samples for at, _ in sample.moments]
         assert times and began - 0.01 <= min(times) and max(times) <= ended + 0.01
-        assert sum(weight for sample in part.samples for _, weight in sample.moments) == part.total()
+        assert part.total() == sum(ns for sample in part.samples for _, ns in sample.moments)
 
 
 def test_times_may_be_written_in_rfc_3339_in_any_zone(app):
     began, ended = during(app, "first 0.3")
     app.ask("second 0.3")
-    for zone in timezone.utc, timezone(timedelta(hours=5, minutes=30)), timezone(-timedelta(hours=8)):
+    for hours in 0, 5.5, -8:
+        zone = timezone(timedelta(hours=hours))
         since, until = (datetime.fromtimestamp(at, zone).isoformat().replace("+00:00", "Z")
                         for at in (began, ended))
         # A + that is not escaped reaches the server as a space.

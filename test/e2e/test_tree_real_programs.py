@@ -4,17 +4,16 @@ import contextlib
 import grp
 import os
 import signal
-import threading
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from support.client import Client
 from support.places import IS_ROOT, USER
 from support.programs import program
 from support.tools import free_port, run
-from support.trees import children_of, is_alive, is_listening, members, wait_for_members
+from support.trees import (WSGI_APP, children_of, is_alive, is_listening, members, traffic,
+                           wait_for_members, wait_for_workers)
 from support.waiting import wait_until
 
 NGINX_CONF = """
@@ -32,41 +31,6 @@ http {{
     server {{ listen 127.0.0.1:{port}; root .; }}
 }}
 """
-
-WSGI_APP = """
-def application(environ, start_response):
-    start_response("200 OK", [])
-    return [str(sum(i * i for i in range(200000))).encode()]
-"""
-
-
-@contextlib.contextmanager
-def traffic(port, path):
-    """Asks for the path again and again. Every answer must be a good one."""
-    client, done, statuses = Client(f"http://127.0.0.1:{port}/"), threading.Event(), []
-
-    def ask():
-        while not done.is_set():
-            statuses.append(None)
-            statuses[-1] = client.get(path, headers={"Accept-Encoding": "gzip"}).status
-
-    wait_until(lambda: is_listening(port), "the server")
-    thread = threading.Thread(target=ask)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
-    assert set(statuses) == {200}
-
-
-def wait_for_workers(app, master, count, unlike=frozenset()):
-    def settled():
-        workers = children_of(master)
-        is_whole = len(workers) == count and set(members(app)) == {master, *workers}
-        return is_whole and not workers & unlike and workers
-    return wait_until(settled, f"{count} workers")
 
 
 @pytest.fixture

@@ -3,8 +3,10 @@
 import contextlib
 import http.client
 import socket
+import threading
 from pathlib import Path
 
+from .client import Client
 from .waiting import wait_until
 
 
@@ -44,3 +46,39 @@ def is_alive(pid):
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+WSGI_APP = """
+def application(environ, start_response):
+    start_response("200 OK", [])
+    return [str(sum(i * i for i in range(200000))).encode()]
+"""
+
+
+@contextlib.contextmanager
+def traffic(port, path):
+    """Asks for the path again and again. Every answer must be a good one."""
+    client, done, statuses = Client(f"http://127.0.0.1:{port}/"), threading.Event(), []
+
+    def ask():
+        while not done.is_set():
+            statuses.append(None)
+            statuses[-1] = client.get(path, headers={"Accept-Encoding": "gzip"}).status
+
+    wait_until(lambda: is_listening(port), "the server")
+    thread = threading.Thread(target=ask)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    assert set(statuses) == {200}
+
+
+def wait_for_workers(app, master, count, unlike=frozenset()):
+    def settled():
+        workers = children_of(master)
+        is_whole = len(workers) == count and set(members(app)) == {master, *workers}
+        return is_whole and not workers & unlike and workers
+    return wait_until(settled, f"{count} workers")

@@ -25,7 +25,7 @@ with Targets() as targets, Launcher() as launch:
                          ("after captures", ["/", "/metrics", "/profile/wall?seconds=1", "/heap"])]:
         for path in paths:
             app.get(path).ok()
-        time.sleep(1)
+        time.sleep(3)  # the history notes two more points after the last work
         before = wakeups(app)
         time.sleep(SECONDS)
         rate = (wakeups(app) - before) / SECONDS

@@ -105,7 +105,9 @@ def test_no_request_waits_for_a_capture_and_one_too_many_is_refused(busy_app):
     busy_app.profile("/profile/cpu?seconds=1")
 
 
-def test_no_timer_is_left_without_a_capture(busy_app):
+def test_without_a_history_no_timer_outlives_a_capture(launch):
+    busy_app = launch([program("burn.c"), "light"], {"PROFHTTP_HISTORY": 0})
+
     def timers():
         return busy_app.proc("timers").read_text()
 

@@ -84,7 +84,7 @@ def test_memory_that_another_thread_frees_wakes_us_seldom(app):
 @pytest.mark.quiet
 def test_an_idle_program_wakes_nobody(app):
     app.ask("live 50")
-    time.sleep(1)
+    time.sleep(3)  # the history notes two more points after the program's last work
     before = wakeups(app)
     time.sleep(1)
     assert wakeups(app) == before > 0

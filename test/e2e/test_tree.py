@@ -152,7 +152,9 @@ def test_a_child_that_is_being_profiled_already_is_named(family):
         f"Warning: process {child}: CPU profiling is already running"]
 
 
-def test_a_child_starts_clean(family):
+def test_a_child_starts_clean(launch):
+    # With no history, a timer in the child could only be its parent's capture's.
+    family = launch([program("family.c")], {"PROFHTTP_HISTORY": 0})
     family.get("/profiler/start").ok()
     child = grow(family, "fork busy")
     assert family.get(f"/mode?pid={child}").json() == {

@@ -41,24 +41,50 @@ static char *url_part(CURLU *url, CURLUPart part) {
     return text;
 }
 
-static int complete_url(CURLU *url, uint64_t seconds, struct transfer *transfer) {
+/* Whether the options take the place of this NAME=VALUE of the URL's. */
+static bool is_replaced(const char *field, const struct when *when) {
+    bool captures = when->seconds > 0;
+    if (startswith(field, "seconds="))
+        return captures || when_is_in_history(when);
+    if (startswith(field, "last=") || startswith(field, "from="))
+        return captures || when->last || when->from;
+    if (startswith(field, "to="))
+        return captures || when->to;
+    return false;
+}
+
+static void append_field(struct buffer *query, const char *name, const char *value) {
+    if (!value)
+        return;
+    _cleanup_(curl_freep) char *escaped = curl_easy_escape(NULL, value, 0);
+    if (escaped)
+        buffer_printf(query, "&%s=%s", name, escaped);
+    else
+        query->failed = true;
+}
+
+static int complete_url(CURLU *url, const char *default_path, const struct when *when,
+                        struct transfer *transfer) {
     _cleanup_(curl_freep) char *path = url_part(url, CURLUPART_PATH);
     _cleanup_(curl_freep) char *old_query = url_part(url, CURLUPART_QUERY);
-    if (path && streq(path, "/") && curl_url_set(url, CURLUPART_PATH, "/profile/cpu", 0))
+    if (path && streq(path, "/") && curl_url_set(url, CURLUPART_PATH, default_path, 0))
         return -ENOMEM;
 
     _cleanup_(buffer_done) struct buffer query = {0};
-    transfer->seconds = (double)seconds;
+    transfer->seconds = (double)when->seconds;
     for (char *rest = old_query, *field; (field = strsep(&rest, "&"));) {
-        const char *value = startswith(field, "seconds=");
-        if (value && seconds > 0)
+        if (is_replaced(field, when))
             continue;
-        if (value)
-            transfer->seconds = strtod(value, NULL);
+        const char *seconds = startswith(field, "seconds=");
+        if (seconds)
+            transfer->seconds = strtod(seconds, NULL);
         buffer_printf(&query, "&%s", field);
     }
-    if (seconds > 0)
-        buffer_printf(&query, "&seconds=%" PRIu64, seconds);
+    if (when->seconds > 0)
+        buffer_printf(&query, "&seconds=%" PRIu64, when->seconds);
+    append_field(&query, "last", when->last);
+    append_field(&query, "from", when->from);
+    append_field(&query, "to", when->to);
     if (query.size > 0 && curl_url_set(url, CURLUPART_QUERY, query.data + 1, 0))
         return -ENOMEM;
     return buffer_status(&query);
@@ -124,8 +150,8 @@ static int explain_status(long status, struct buffer *body, struct error *error)
                                    : "");
 }
 
-int fetch(const char *text, uint64_t seconds, size_t limit, struct error *error,
-          struct buffer *out) {
+int fetch(const char *text, const char *default_path, const struct when *when, size_t limit,
+          struct error *error, struct buffer *out) {
     char cause[CURL_ERROR_SIZE] = "";
     struct transfer transfer = {.body = out, .limit = limit, .start_ns = now_ns()};
     _cleanup_(curl_url_cleanupp) CURLU *url = curl_url();
@@ -135,7 +161,7 @@ int fetch(const char *text, uint64_t seconds, size_t limit, struct error *error,
     CURLUcode parsed = curl_url_set(url, CURLUPART_URL, text, 0);
     if (parsed != CURLUE_OK)
         return error_set(error, -EINVAL, "Bad URL: %s.", curl_url_strerror(parsed));
-    int r = complete_url(url, seconds, &transfer);
+    int r = complete_url(url, default_path, when, &transfer);
     if (r == 0)
         r = send_token(curl, url, error);
     if (r < 0)

@@ -12,7 +12,11 @@ static int read_bytes(const char *input, const struct options *options, struct e
                       struct buffer *out) {
     size_t limit = options->size_factor * FORMAT_INPUT_LIMIT;
     if (is_url(input))
-        return fetch(input, options->seconds, limit, error, out);
+        return fetch(input, "/profile/cpu", &options->when, limit, error, out);
+    if (when_is_in_history(&options->when))
+        return error_set(error, -EINVAL,
+                         "--last, --from and --to read the history of a running program, and so "
+                         "need its URL.");
     bool is_stdin = streq(input, "-");
     if (is_stdin && isatty(STDIN_FILENO))
         return error_set(error, -EINVAL, "It is a terminal. Name a file or a URL, or use a pipe.");

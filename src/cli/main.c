@@ -19,6 +19,10 @@ static const struct command commands[] = {
      command_list},
     {"top", "[INPUT]...", "Show the functions that cost the most", INPUTS,
      GROUP_ROWS | GROUP_SHAPE | GROUP_INPUT, 0, SIZE_MAX, command_top},
+    {"history", "URL", "Print a running program's recent CPU and memory use",
+     "The result is the JSON of /history. Find the time of a spike in it, then give that\n"
+     "time to 'profhttp top' as --from and --to.",
+     GROUP_HISTORY, 1, 1, command_history},
     {"convert", "[INPUT]...", "Name, merge, strip and convert profiles",
      INPUTS "\nSeveral are added up. The result is pprof unless -o or -f says otherwise.",
      GROUP_OUTPUT | GROUP_SHAPE | GROUP_INPUT, 0, SIZE_MAX, command_convert},

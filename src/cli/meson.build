@@ -13,6 +13,7 @@ cli_lib = static_library(
   files(
     'convert.c',
     'fetch.c',
+    'history.c',
     'input.c',
     'launch.c',
     'list.c',

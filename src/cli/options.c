@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "base/time_text.h"
 #include "cli/report.h"
 
 #define DEFAULT_ROWS 30
@@ -13,6 +14,9 @@
 /* An option's key is its letter, or one of these if it has none. */
 enum {
     KEY_NO_LETTER = 128,
+    KEY_LAST,
+    KEY_FROM,
+    KEY_TO,
     KEY_LARGE,
     KEY_SETTING,
     KEY_SHAPE,
@@ -31,6 +35,11 @@ static const struct option_spec {
     {.groups = GROUP_OUTPUT},
     {"rows", "N", 'n', GROUP_ROWS, "show N functions (default 30; 0 for all)"},
     {"seconds", "N", 's', GROUP_INPUT, "capture from a URL for N seconds"},
+    {"last", "DURATION", KEY_LAST, GROUP_INPUT | GROUP_HISTORY,
+     "read this much of a URL's history: 90s, 15m"},
+    {"from", "TIME", KEY_FROM, GROUP_INPUT | GROUP_HISTORY,
+     "read it from TIME: Unix seconds or RFC 3339"},
+    {"to", "TIME", KEY_TO, GROUP_INPUT | GROUP_HISTORY, "read it up to TIME (default now)"},
     {"large", NULL, KEY_LARGE, GROUP_INPUT, "take inputs of 16 times the usual limit"},
     {.groups = GROUP_SHAPE},
     {"port", "PORT", 'p', GROUP_SETTINGS, "listen here (default 6060; 0 for any, off for none)",
@@ -110,6 +119,39 @@ static int take_number(const struct option_spec *spec, const char *text, unsigne
     return 0;
 }
 
+static int take_duration(const struct option_spec *spec, const char *text, struct error *error,
+                         const char **value) {
+    int64_t ns;
+    if (parse_duration(text, &ns) < 0 || ns == 0)
+        return error_set(error, -EINVAL,
+                         "--%s takes a duration such as 90s, 15m or 2h, not \"%s\".", spec->name,
+                         text);
+    *value = text;
+    return 0;
+}
+
+static int take_time(const struct option_spec *spec, const char *text, struct error *error,
+                     const char **value) {
+    int64_t ns;
+    if (parse_time(text, &ns) < 0)
+        return error_set(error, -EINVAL,
+                         "--%s takes Unix seconds, or a time with its zone such as "
+                         "2030-01-02T15:04:05Z, not \"%s\".",
+                         spec->name, text);
+    *value = text;
+    return 0;
+}
+
+static int check_when(const struct when *when, struct error *error) {
+    if (when->last && when->from)
+        return error_set(error, -EINVAL, "Give --last or --from, not both.");
+    if (when->seconds > 0 && when_is_in_history(when))
+        return error_set(error, -EINVAL,
+                         "--seconds starts a new capture, while --last, --from and --to read the "
+                         "history. Give one or the other.");
+    return 0;
+}
+
 static int apply(const struct option_spec *spec, const char *argument, struct error *error,
                  struct options *options) {
     if (spec->shape) {
@@ -124,7 +166,13 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
     case 'n':
         return take_number(spec, argument, 0, INT32_MAX, error, &options->rows);
     case 's':
-        return take_number(spec, argument, 1, SECONDS_LIMIT, error, &options->seconds);
+        return take_number(spec, argument, 1, SECONDS_LIMIT, error, &options->when.seconds);
+    case KEY_LAST:
+        return take_duration(spec, argument, error, &options->when.last);
+    case KEY_FROM:
+        return take_time(spec, argument, error, &options->when.from);
+    case KEY_TO:
+        return take_time(spec, argument, error, &options->when.to);
     case KEY_LARGE:
         options->size_factor = LARGE_FACTOR;
         return 0;
@@ -196,7 +244,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct e
                          options->operands[command->most_operands]);
     if (!options->shape.format && options->output && !streq(options->output, "-"))
         options->shape.format = format_by_path(options->output);
-    return 0;
+    return check_when(&options->when, error);
 }
 
 void options_done(struct options *options) {

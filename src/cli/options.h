@@ -3,12 +3,22 @@
 
 #include "lib/format/shape.h"
 
+/* The time that a request to a server is about. What is 0 or NULL is left to the URL. */
+struct when {
+    uint64_t seconds;             /* of a new capture */
+    const char *last, *from, *to; /* a part of the history */
+};
+
+static inline bool when_is_in_history(const struct when *when) {
+    return when->last || when->from || when->to;
+}
+
 struct options {
     const char *output; /* NULL for none, "-" for standard output */
     struct shape
         shape; /* its format is NULL unless it was given or follows from the output's name */
     bool has_shape_option;
-    uint64_t seconds; /* 0 leaves it to the URL */
+    struct when when;
     uint64_t rows;
     unsigned size_factor; /* for the limits on an input */
     bool all_users;
@@ -25,6 +35,7 @@ enum option_group {
     GROUP_ROWS = 1 << 3,
     GROUP_SETTINGS = 1 << 4, /* these go into the environment, and end at the first operand */
     GROUP_LIST = 1 << 5,
+    GROUP_HISTORY = 1 << 6,
 };
 
 struct command {

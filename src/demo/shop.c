@@ -1,5 +1,6 @@
 /* A pretend web shop for scripts/run, with one thing for each kind of profile to find:
  *
+ *   spike  recompute_recommendations takes a whole core for three seconds, now and then
  *   CPU    search_catalog sorts the whole catalog for every request
  *   heap   remember_session never forgets one
  *   wall   the workers queue for the ledger, whose lock is held across a slow write
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Keeps a function's own frame, so that the flame graph reads like this file. */
@@ -29,12 +31,16 @@ enum {
     /* The leak stops at 256 MiB, in case the demo is left running. */
     MAX_SESSIONS = (256 << 20) / SESSION_BYTES,
     REPORT_BYTES = 128 << 20,
+    FIRST_SPIKE_AFTER_SECONDS = 2,
+    SPIKE_SECONDS = 3,
+    SECONDS_BETWEEN_SPIKES = 40,
 };
 
 struct product {
     char name[32];
     double price;
     char *thumbnail;
+    size_t recommended; /* the index of a product to show beside it */
 };
 
 struct match {
@@ -154,19 +160,56 @@ FRAME static void *serve(void *shop) {
     return NULL;
 }
 
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Compares each product with every other, until its time is up. */
+FRAME static void recompute_recommendations(struct product *catalog) {
+    double end = seconds_now() + SPIKE_SECONDS;
+    for (size_t i = 0; seconds_now() < end; i = (i + 1) % PRODUCTS) {
+        uint64_t best = 0;
+        for (size_t other = 0; other < PRODUCTS; other++) {
+            uint64_t likeness = i;
+            for (size_t letter = 0; letter < sizeof(catalog->name); letter++)
+                likeness = likeness * 31 + (uint8_t)catalog[other].name[letter];
+            if (likeness > best) {
+                best = likeness;
+                catalog[i].recommended = other;
+            }
+        }
+    }
+}
+
+FRAME static void *run_scheduled_jobs(void *catalog) {
+    pthread_setname_np(pthread_self(), "scheduler");
+    sleep(FIRST_SPIKE_AFTER_SECONDS);
+    for (;;) {
+        recompute_recommendations(catalog);
+        sleep(SECONDS_BETWEEN_SPIKES);
+    }
+    return NULL;
+}
+
+static void start_thread(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0) {
+        fputs("demo-shop: cannot start a thread\n", stderr);
+        exit(1);
+    }
+}
+
 FRAME static char *build_report(void) {
     return memset(need(malloc(REPORT_BYTES)), '-', REPORT_BYTES);
 }
 
 int main(void) {
     struct shop shop = {.catalog = load_catalog(), .ledger_lock = PTHREAD_MUTEX_INITIALIZER};
-    for (int i = 0; i < WORKERS; i++) {
-        pthread_t worker;
-        if (pthread_create(&worker, NULL, serve, &shop) != 0) {
-            fputs("demo-shop: cannot start a thread\n", stderr);
-            exit(1);
-        }
-    }
+    for (int i = 0; i < WORKERS; i++)
+        start_thread(serve, &shop);
+    start_thread(run_scheduled_jobs, shop.catalog);
     for (;;) {
         sleep(15);
         char *report = build_report();

@@ -8,6 +8,7 @@ import pytest
 from support import formats
 from support.places import BUILD, ROOT
 from support.tools import run
+from support.waiting import wait_until
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -74,7 +75,14 @@ def test_the_readmes_commands(launch):
                   preload=False, root=True)
     demo.wait_for_server(timeout=150)
     assert len(curls) == 3 and len(demo.log()) <= 1
-    for program, url in curls:
-        answer = run([program, "--fail", "--noproxy", "*",
-                      url.replace("http://127.0.0.1:6060/", demo.url)]).stdout
+
+    def answer_to(program, url):
+        return run([program, "--fail", "--noproxy", "*",
+                    url.replace("http://127.0.0.1:6060/", demo.url)]).stdout
+
+    # The first finds the demo's spike without having been there.
+    assert "last=" in curls[0][1]
+    wait_until(lambda: "recompute_recommendations" in answer_to(*curls[0]), "the demo's spike", 60)
+    for command in curls:
+        answer = answer_to(*command)
         assert re.search("__libc_start_main|start_thread", answer), answer

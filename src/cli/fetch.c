@@ -65,16 +65,20 @@ static void append_field(struct buffer *query, const char *name, const char *val
 
 static int complete_url(CURLU *url, const char *default_path, const struct when *when,
                         struct transfer *transfer) {
-    _cleanup_(curl_freep) char *path = url_part(url, CURLUPART_PATH);
+    _cleanup_(curl_freep) char *given_path = url_part(url, CURLUPART_PATH);
     _cleanup_(curl_freep) char *old_query = url_part(url, CURLUPART_QUERY);
-    if (path && streq(path, "/") && curl_url_set(url, CURLUPART_PATH, default_path, 0))
+    const char *path = given_path && !streq(given_path, "/") ? given_path : default_path;
+    if (curl_url_set(url, CURLUPART_PATH, path, 0))
         return -ENOMEM;
 
     _cleanup_(buffer_done) struct buffer query = {0};
+    bool sets_guard = false;
     transfer->seconds = (double)when->seconds;
     for (char *rest = old_query, *field; (field = strsep(&rest, "&"));) {
         if (is_replaced(field, when))
             continue;
+        if (startswith(field, "guard="))
+            sets_guard = true;
         const char *seconds = startswith(field, "seconds=");
         if (seconds)
             transfer->seconds = strtod(seconds, NULL);
@@ -82,6 +86,9 @@ static int complete_url(CURLU *url, const char *default_path, const struct when 
     }
     if (when->seconds > 0)
         buffer_printf(&query, "&seconds=%" PRIu64, when->seconds);
+    /* The route would pause heap sampling, and a leak during the capture would be missed. */
+    if (endswith(path, "/profile/cpu") && !sets_guard)
+        append_field(&query, "guard", "0");
     append_field(&query, "last", when->last);
     append_field(&query, "from", when->from);
     append_field(&query, "to", when->to);

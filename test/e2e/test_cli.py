@@ -196,7 +196,8 @@ def test_urls_and_seconds(server):
     profhttp("top", "-s", "3", server.url + "/?pid=all")
     profhttp("top", "-s", "3", server.url + "/profile/wall?seconds=9&hz=5")
     assert [path for path, _ in server.requests] == [
-        "/profile/cpu", "/profile/cpu?pid=all&seconds=3", "/profile/wall?hz=5&seconds=3"]
+        "/profile/cpu?guard=0", "/profile/cpu?pid=all&seconds=3&guard=0",
+        "/profile/wall?hz=5&seconds=3"]
 
 
 def test_tokens(server, tmp_path):

@@ -1,4 +1,4 @@
-"""The profhttp command reads the history."""
+"""The profhttp command reads the history, and leaves heap sampling on."""
 
 import json
 import time
@@ -53,4 +53,12 @@ def test_the_series_are_printed(app):
     (["history", "URLmetrics"], 1, "not that of /history")])
 def test_a_mistake_is_named(shared_app, arguments, status, words):
     arguments = [argument.replace("URL", shared_app.url) for argument in arguments]
-    assert words in profhttp(*arguments, status=status).stderr
+    done = profhttp(*arguments, check=False)
+    assert done.returncode == status and words in done.stderr
+
+
+@pytest.mark.parametrize("path, pauses", [
+    ("", False), ("profile/cpu?hz=50", False), ("profile/cpu?guard=1", True)])
+def test_a_capture_leaves_heap_sampling_on_unless_asked(app, path, pauses):
+    profhttp("top", "-s", "1", app.url + path)
+    assert ("was paused" in app.get("/profile/heap?format=top").text) == pauses

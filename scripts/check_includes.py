@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 SHARED = ["base", "settings"]
-LIB = ["lib/profile", "lib/format", "lib/symbol"]
+LIB = ["lib/profile", "lib/format", "lib/symbol", "lib/frames"]
 
 # Each is the folders of one binary, lowest first. A folder may include itself and those before it.
 BINARIES = [

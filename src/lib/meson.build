@@ -1,3 +1,4 @@
 subdir('profile')
 subdir('format')
 subdir('symbol')
+subdir('frames')

@@ -1,156 +1,17 @@
 #include "core/collect/builder.h"
 
-#include "abi/host.h"
-#include "base/array.h"
-
-/* The thread's name and id, the program's labels, and those that a source adds. */
-#define SAMPLE_LABELS_MAX (2 + EVENT_LABELS_SIZE / 4)
-
-#define NO_CODE (PROFILE_NONE - 1)
-
-struct located_frame {
-    uint64_t frame;
-    uint32_t location; /* or NO_CODE */
-};
-
-static uint32_t add_mapping(struct profile *profile, const struct symbol_module *module) {
-    struct mapping mapping = {module->start, module->limit, module->offset,
-                              profile_string(profile, module->path),
-                              profile_string(profile, module->build_id)};
-    return profile_mapping(profile, &mapping);
-}
+#include "core/procfs/objects.h"
 
 int builder_init(struct builder *builder, bool keeps_own_frames) {
-    *builder = (struct builder){.profile = profile_new(), .keeps_own_frames = keeps_own_frames};
-    if (!builder->profile)
-        return -ENOMEM;
-    int r = objects_init(&builder->objects);
-    for (size_t i = 0; r == 0 && i < builder->objects.module_count; i++)
-        if (builder->objects.modules[i].header != 0)
-            add_mapping(builder->profile, &builder->objects.modules[i]);
-    return r;
-}
-
-void builder_done(struct builder *builder) {
-    profile_free(builder->profile);
-    objects_done(&builder->objects);
-    free(builder->located);
-    hash_index_done(&builder->index);
-}
-
-/* For code that the loader did not load, such as a JIT's. */
-static uint32_t add_range(struct profile *profile, const struct code_range *range, uint16_t tag) {
-    struct symbol_module module = {"[anon]", "", range->start, range->end};
-    if (tag != 0 && tag != TAG_NO_OBJECT)
-        return PROFILE_NONE;
-    if (tag == 0 && range->path[0] == '/') {
-        module.path = range->path;
-        module.offset = range->offset;
-    }
-    return add_mapping(profile, &module);
-}
-
-static uint32_t locate_native(struct builder *builder, uint64_t frame) {
-    const struct objects *objects = &builder->objects;
-    const struct symbol_module *module = objects_find_module(objects, frame);
-    const struct code_range *range = objects_find_range(objects, frame_address(frame));
-    uint32_t mapping = PROFILE_NONE;
-    if (module)
-        mapping = add_mapping(builder->profile, module);
-    else if (range)
-        mapping = add_range(builder->profile, range, frame_tag(frame));
-    else if (objects->range_count > 0)
-        return NO_CODE;
-    return profile_location(builder->profile, mapping, frame_address(frame), NULL, 0);
-}
-
-static uint32_t locate(struct builder *builder, uint64_t frame) {
-    switch (frame_type(frame)) {
-    case FRAME_TYPE_NATIVE:
-        return locate_native(builder, frame);
-    case FRAME_TYPE_MARKER:
-        return profile_named_location(builder->profile, marker_name(frame_marker(frame)));
-    }
-    return NO_CODE;
-}
-
-static uint32_t find_location(struct builder *builder, uint64_t frame) {
-    uint64_t hash = hash_mix(0, frame);
-    size_t cursor = 0, count = builder->located_count;
-    for (uint32_t i; (i = hash_index_next(&builder->index, hash, &cursor)) != HASH_NONE;)
-        if (builder->located[i].frame == frame)
-            return builder->located[i].location;
-
-    uint32_t location = locate(builder, frame);
-    if (ARRAY_RESERVE(builder->located, builder->located_capacity, count + 1) < 0 ||
-        hash_index_add(&builder->index, hash, count) < 0)
-        builder->failed = true;
-    else
-        builder->located[builder->located_count++] = (struct located_frame){frame, location};
-    return location;
-}
-
-static bool is_own_frame(uint64_t frame) {
-    return frame_type(frame) == FRAME_TYPE_NATIVE && frame_address(frame) >= host->code.start &&
-           frame_address(frame) < host->code.end;
-}
-
-static bool add_sample(struct builder *builder, const uint64_t *frames, size_t frame_count,
-                       const struct label *labels, size_t label_count, const int64_t *values) {
-    uint32_t locations[STACK_FRAMES_MAX + 1];
-    size_t count = 0;
-    bool is_cut = false;
-    for (size_t i = 0; i < frame_count && !is_cut; i++) {
-        if (!builder->keeps_own_frames && is_own_frame(frames[i]))
-            continue;
-        uint32_t location = find_location(builder, frames[i]);
-        is_cut = frames[i] == MARKER_FRAME(MARKER_CUT) || location == NO_CODE ||
-                 count == STACK_FRAMES_MAX;
-        if (!is_cut)
-            locations[count++] = location;
-    }
-    is_cut |= count == 0;
-    if (is_cut)
-        locations[count++] = find_location(builder, MARKER_FRAME(MARKER_CUT));
-    builder->last_sample =
-        profile_add_sample(builder->profile, locations, count, labels, label_count, values);
-    return is_cut;
-}
-
-static size_t make_labels(struct profile *profile, const struct origin *origin,
-                          struct label *labels) {
-    size_t count = 0;
-    if (origin->tid != 0) {
-        if (origin->thread_name[0])
-            labels[count++] = (struct label){profile_string(profile, "thread"),
-                                             profile_string(profile, origin->thread_name)};
-        labels[count++] = (struct label){profile_string(profile, "tid"), .number = origin->tid};
-    }
-    for (size_t at = 0; at < labels_size(origin->labels) && count < SAMPLE_LABELS_MAX;) {
-        const char *key = origin->labels->text + at, *value = key + strlen(key) + 1;
-        labels[count++] =
-            (struct label){profile_string(profile, key), profile_string(profile, value)};
-        at += strlen(key) + 1 + strlen(value) + 1;
-    }
-    return count;
-}
-
-bool builder_add_stack(struct builder *builder, const uint64_t *frames, size_t count,
-                       const int64_t *values) {
-    return add_sample(builder, frames, count, NULL, 0, values);
+    *builder = (struct builder){.keeps_own_frames = keeps_own_frames};
+    return objects_init(&builder->objects) ?: builder_start(builder);
 }
 
 bool builder_add_origin(struct builder *builder, const struct origin *origin,
                         const int64_t *values) {
-    struct label labels[SAMPLE_LABELS_MAX];
-    size_t label_count = make_labels(builder->profile, origin, labels);
-    return add_sample(builder, origin->stack->frames, stack_depth(origin->stack), labels,
-                      label_count, values);
-}
-
-int builder_finish(struct builder *builder, struct profile **out) {
-    int r = builder->failed ? -ENOMEM : profile_status(builder->profile);
-    if (r == 0)
-        *out = TAKE_PTR(builder->profile);
-    return r;
+    struct sample_thread thread = {origin->tid, origin->thread_name,
+                                   origin->labels ? origin->labels->text : NULL,
+                                   labels_size(origin->labels)};
+    return builder_add_labelled(builder, origin->stack->frames, stack_depth(origin->stack), &thread,
+                                values);
 }

@@ -1,5 +1,7 @@
 #include "core/collect/report.h"
 
+#include "lib/frames/gaps.h"
+
 void report_add(struct report *report, const struct origin *origin, const int64_t *values) {
     bool is_cut = builder_add_origin(&report->builder, origin, values);
     for (size_t k = 0; k < 2; k++) {
@@ -38,10 +40,7 @@ static int add_sums_and_times(struct report *report) {
 void report_add_lost(struct report *report, int64_t count, int64_t amount, const char *why) {
     if (count <= 0)
         return;
-    builder_add_stack(&report->builder, &(uint64_t){MARKER_FRAME(MARKER_LOST)}, 1,
-                      (int64_t[]){count, amount});
-    profile_comment(report->builder.profile,
-                    "Warning: %lld samples are shown as " FRAME_LOST ": %s", (long long)count, why);
+    gaps_add_lost(&report->builder, count, amount, why);
     report->all[0] += count;
     report->all[1] += amount;
 }
@@ -58,21 +57,7 @@ void report_rate_reached(struct report *report, double hz) {
 }
 
 void report_gaps(struct report *report) {
-    struct profile *profile = report->builder.profile;
-    if (report->cut > 0)
-        profile_comment(profile,
-                        "%s: %lld of %lld samples have a stack that was too deep or could not be "
-                        "followed; they are under " FRAME_CUT,
-                        report->cut * 100 >= report->all[0] ? "Warning" : "Cut stacks",
-                        (long long)report->cut, (long long)report->all[0]);
-    if (report->unavailable > 0)
-        profile_comment(profile, "Warning: the stacks of blocked threads are unavailable: there is "
-                                 "no /proc, or the process is not dumpable, as after setuid");
-}
-
-void report_duration(struct profile *profile) {
-    int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
-    profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
+    gaps_describe(report->builder.profile, report->cut, report->unavailable, report->all[0]);
 }
 
 static void add_header(const struct report *report, const struct source *source) {
@@ -85,7 +70,7 @@ static void add_header(const struct report *report, const struct source *source)
 
     profile->time_ns = report->tally->wall_clock_ns;
     profile->duration_ns = report->tally->ended_ns - report->tally->started_ns;
-    report_duration(profile);
+    profile_comment_duration(profile);
     if (source->weighing == WEIGH_TIME)
         profile_comment(profile, "Sampling frequency (Hz): %.0f", hz_of(report->options));
 }

@@ -26,6 +26,3 @@ void report_rate_reached(struct report *report, double hz);
 
 /* Warns of stacks that are cut or unavailable. */
 void report_gaps(struct report *report);
-
-/* Says in a comment how long the profile lasts. */
-void report_duration(struct profile *profile);

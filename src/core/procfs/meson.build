@@ -5,6 +5,6 @@ procfs_lib = static_library(
     'own_name.c',
     'proc.c',
   ),
-  dependencies: [symbol_dep, format_dep],
+  dependencies: [symbol_dep, frames_dep],
 )
-procfs_dep = declare_dependency(link_with: procfs_lib, dependencies: [symbol_dep, format_dep])
+procfs_dep = declare_dependency(link_with: procfs_lib, dependencies: [symbol_dep, frames_dep])

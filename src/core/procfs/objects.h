@@ -1,27 +1,6 @@
-/* The objects that this process has or had loaded, and its executable memory. Our threads. */
+/* The objects and the executable memory of this process. Our threads. */
 #pragma once
 
-#include "abi/frame.h"
-#include "base/buffer.h"
-#include "lib/symbol/symbolize.h"
-
-struct code_range {
-    uint64_t start, end, offset;
-    const char *path;
-};
-
-struct objects {
-    struct symbol_module *modules; /* loaded or not, oldest first */
-    uint16_t *tags;                /* of each: see abi/frame.h */
-    size_t module_count;
-    struct code_range *ranges; /* in the order of their addresses; none without /proc */
-    size_t range_count;
-    struct buffer maps; /* holds their paths */
-};
+#include "lib/frames/objects.h"
 
 int objects_init(struct objects *objects);
-void objects_done(struct objects *objects);
-
-/* The object that a native frame is in, and the executable range at an address. NULL for none. */
-const struct symbol_module *objects_find_module(const struct objects *objects, uint64_t frame);
-const struct code_range *objects_find_range(const struct objects *objects, uint64_t address);

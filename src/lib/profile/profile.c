@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/time_text.h"
 
 struct string_block {
@@ -314,6 +315,11 @@ void profile_comment(struct profile *profile, const char *format, ...) {
     uint32_t comment = profile_string(profile, text);
     if (RESERVE(profile, comments, profile->comment_count + 1))
         profile->comments[profile->comment_count++] = comment;
+}
+
+void profile_comment_duration(struct profile *profile) {
+    int64_t tenths = (profile->duration_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
+    profile_comment(profile, COMMENT_SECONDS ": %g", (double)tenths / 10);
 }
 
 void profile_comment_history(struct profile *profile) {

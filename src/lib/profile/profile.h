@@ -139,6 +139,9 @@ static inline const struct moment *moment_at(const struct profile *profile, uint
 /* A comment of the form "key: value" is also a header line in mzfg and in the viewer. */
 _printf_(2, 3) void profile_comment(struct profile *profile, const char *format, ...);
 
+/* Adds the comment COMMENT_SECONDS. */
+void profile_comment_duration(struct profile *profile);
+
 /* Adds the comment COMMENT_HISTORY, from the profile's time and duration. */
 void profile_comment_history(struct profile *profile);
 

@@ -10,7 +10,7 @@ from support.process import LOG_PREFIX
 from support.programs import program
 
 WAYS_TO_BLOCK = ["by-name", "with-all", "old-calls", "system-call", "long-jump", "contexts",
-                 "handler", "thread-attribute"]
+                 "every-bit", "handler", "thread-attribute"]
 OTHER_HABITS = ["reset-past-libc", "own-sigprof-waits", "full-alternate-stack",
                 "setuid-among-threads", "no-room-for-signals"]
 
@@ -66,4 +66,4 @@ def test_gprof_gets_its_own_ticks_and_none_of_ours(launch, workdir):
 def test_children_inherit_the_programs_own_signals(launch, state):
     printed = same_in_every_mode(launch, [program("awkward/inheritance.c"), state],
                                  {"PROFHTTP_SIGNAL": "USR2"})
-    assert printed.count("SigIgn") == 8
+    assert printed.count("SigIgn") == 9

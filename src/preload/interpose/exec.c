@@ -9,28 +9,43 @@
 #include "preload/runtime/sigset.h"
 #include "preload/service/service.h"
 #include "preload/signals/masks.h"
+#include "preload/signals/parking.h"
 #include "preload/signals/signals.h"
 
-/* What a failed exec has to undo. */
+/* What has to be undone once the child has started, or the exec has failed. */
 struct handover {
     bool ignores_signal, changed_mask;
     uint64_t mask;
 };
 
 /* The new program gets the signal mask and actions that the old one believed it had. */
+static struct handover hand_over(void) {
+    struct handover handover = {.ignores_signal = signals_before_child()};
+    if (process.active) {
+        handover.mask = masks_reveal();
+        handover.changed_mask = masks_as_believed(handover.mask) != handover.mask;
+    }
+    return handover;
+}
+
+static void take_back(void *argument) {
+    const struct handover *handover = argument;
+    if (handover->changed_mask)
+        signals_restore(handover->mask);
+    signals_after_child(handover->ignores_signal);
+}
+
+/* The kernel discards a timer's pending signal in exec, but not that of a perf event. */
 static struct handover before_exec(void) {
     service_flush(false);
-    struct handover handover = {.ignores_signal = signals_before_child(),
-                                .changed_mask = process.active};
-    if (handover.changed_mask)
-        handover.mask = masks_before_exec();
+    struct handover handover = hand_over();
+    if (process.active && (signals_pending() & PROF) && !parking_is_parked())
+        parking_drop_ticks();
     return handover;
 }
 
 static int after_exec(struct handover handover, int r) {
-    if (handover.changed_mask)
-        signals_restore(handover.mask);
-    signals_after_child(handover.ignores_signal);
+    take_back(&handover);
     return r;
 }
 
@@ -102,27 +117,23 @@ EXEC_LIST(execlp, execvpe, false)
     _export_ int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \
                       const posix_spawnattr_t *attributes, char *const argv[],                     \
                       char *const envp[]) {                                                        \
-        bool counted = signals_before_child();                                                     \
+        struct handover handover = hand_over();                                                    \
         int r = NEXT(name)(pid, path, actions, attributes, argv, envp);                            \
-        signals_after_child(counted);                                                              \
+        take_back(&handover);                                                                      \
         return r;                                                                                  \
     }
 
 SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
 
-static void after_child(void *counted) {
-    signals_after_child(*(bool *)counted);
-}
-
 /* These spawn from inside glibc, past the functions above. A thread can be cancelled in them. */
 #define SHELL_CALL(type, name, parameters, arguments)                                              \
     _export_ type name parameters {                                                                \
-        bool counted = signals_before_child();                                                     \
-        if (!counted)                                                                              \
+        struct handover handover = hand_over();                                                    \
+        if (!handover.ignores_signal && !handover.changed_mask)                                    \
             return NEXT(name) arguments;                                                           \
         type result;                                                                               \
-        pthread_cleanup_push(after_child, &counted);                                               \
+        pthread_cleanup_push(take_back, &handover);                                                \
         result = NEXT(name) arguments;                                                             \
         pthread_cleanup_pop(true);                                                                 \
         return result;                                                                             \

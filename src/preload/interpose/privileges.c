@@ -8,6 +8,7 @@
 
 #include "preload/heap/control.h"
 #include "preload/interpose/bootstrap.h"
+#include "preload/interpose/exec.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
@@ -21,6 +22,7 @@
 #include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
+#include "preload/signals/masks.h"
 #include "preload/signals/signals.h"
 
 #define CALL_SIZE 6
@@ -62,6 +64,16 @@ static void give_back_signal(int signal) {
     if (theirs.sa_handler == SIG_DFL)
         theirs.sa_handler = SIG_IGN;
     sigaction(signal, &theirs, NULL);
+}
+
+/* Ignoring the signal for a moment discards the ticks that are pending on any thread. */
+static void give_back_sigprof(void) {
+    struct sigaction theirs;
+    if (!signals_is_claimed(SIGPROF))
+        return;
+    masks_reveal();
+    if (sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_IGN}, &theirs) == 0)
+        sigaction(SIGPROF, &theirs, NULL);
 }
 
 /* Makes the caller's signal stack what the program believes it to be, so that sigaltstack() has
@@ -123,6 +135,7 @@ static long install_filter(long number, const long *arguments, const struct sock
     process.tree.sandboxed = true;
     environment_update_tree();
     give_back_signal(process.settings.signal);
+    give_back_sigprof();
     give_back_signal_stack();
     errno = saved_errno;
     return call(number, arguments);
@@ -195,6 +208,13 @@ static __attribute__((noinline)) long intercept(long number, long a0, long a1, l
         return signals_is_claimed((int)a0) && a3 == KERNEL_SIGSET_SIZE
                    ? signals_raw_action((int)a0, (const void *)a1, (void *)a2)
                    : call(number, a);
+    case SYS_rt_sigprocmask:
+        return a3 == KERNEL_SIGSET_SIZE
+                   ? masks_system_call((int)a0, (const uint64_t *)a1, (uint64_t *)a2)
+                   : call(number, a);
+    case SYS_execve:
+    case SYS_execveat:
+        return exec_system_call(number, a);
     case SYS_exit:
         program_thread_ends();
         return call(number, a);
@@ -221,6 +241,9 @@ _export_ long syscall(long number, ...) {
     case SYS_unshare:
     case SYS_setns:
     case SYS_rt_sigaction:
+    case SYS_rt_sigprocmask:
+    case SYS_execve:
+    case SYS_execveat:
     case SYS_exit:
     case SYS_capset:
     case SYS_landlock_restrict_self:

@@ -43,9 +43,10 @@ bool program_threads_are_many(void) {
 
 static void enter(struct thread *thread, uintptr_t stack_low, uintptr_t stack_high) {
     KEEP_ERRNO;
+    thread->is_parked = false;
     thread_enter(thread, stack_low, stack_high);
     pthread_setspecific(end_key, thread);
-    masks_thread_starts(thread->hides_sigprof);
+    masks_thread_starts(thread->inherited_masks);
 }
 
 int program_threads_init(void) {
@@ -59,6 +60,7 @@ int program_threads_init(void) {
     getrlimit(RLIMIT_STACK, &limit);
     uintptr_t high = getauxval(AT_EXECFN);
     alive = 1;
+    thread->inherited_masks = MASKS_LITERAL;
     enter(thread, high - MIN(limit.rlim_cur, 64 * MIB), high);
 
     /* An earlier constructor may have set one. */
@@ -126,7 +128,7 @@ _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
 
     thread->start = start;
     thread->argument = argument;
-    thread->hides_sigprof = masks_hiding();
+    thread->inherited_masks = masks_bequeath(attributes);
     alive++;
     int r = create_thread(id, attributes, thread);
     if (r != 0) {

@@ -4,13 +4,18 @@
 
 #include <dlfcn.h>
 #include <grp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <pty.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
 #include <threads.h>
+#include <ucontext.h>
 
 #include "base/macro.h"
 
@@ -19,11 +24,21 @@ int capset(void *header, const void *data);
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *object);
 
+/* Headers declare these only when fortified, or from glibc 2.35 on. */
+/* NOLINTBEGIN(readability-redundant-declaration) */
+int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+                const sigset_t *mask, size_t size);
+int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct timespec *timeout,
+                 const sigset_t *mask);
+/* NOLINTEND(readability-redundant-declaration) */
+
 // clang-format off
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(dlopen) X(dlmopen) X(dlclose)                                                                \
     X(pthread_create) X(pthread_setname_np)                                                        \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
+    X(setcontext) X(swapcontext) X(signalfd) X(sigpending) X(sigtimedwait) X(sigsuspend)           \
+    X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \
     X(fork) X(daemon) X(forkpty) X(_exit) X(vfork)                                                 \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
     X(system) X(popen) X(wordexp)                                                                  \

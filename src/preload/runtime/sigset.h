@@ -21,11 +21,11 @@ static inline uint64_t signals_block(uint64_t signals) {
     return old;
 }
 
-/* Returns the old mask. */
-static inline uint64_t signals_unblock(uint64_t signals) {
-    uint64_t old = 0;
-    sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, &old, KERNEL_SIGSET_SIZE);
-    return old;
+/* Those that are pending and blocked. */
+static inline uint64_t signals_pending(void) {
+    uint64_t pending = 0;
+    sys_call(SYS_rt_sigpending, &pending, KERNEL_SIGSET_SIZE);
+    return pending;
 }
 
 static inline void signals_restore(uint64_t mask) {

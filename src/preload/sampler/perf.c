@@ -7,16 +7,9 @@
 #include <sys/resource.h>
 
 #include "preload/sampler/sample.h"
-#include "preload/sampler/timers.h"
 
 /* The first so many slots; threads in later ones keep their timers alone. */
 #define EVENTS_MAX 256
-
-/* Each signal takes a place in the user's signal queue, which must not be a short one. */
-#define SIGNAL_QUEUE_MIN 1024
-
-/* A thread that has used this much CPU time and taken no sample has our signal blocked. */
-#define DEAF_TIME (50 * NS_PER_MS)
 
 static struct {
     _Atomic int64_t period;
@@ -24,16 +17,8 @@ static struct {
     struct event {
         int fd;
         pid_t tid; /* 0 for none */
-        /* The thread's samples when we last saw them grow, and its CPU time then. */
-        int64_t sampled_ns, used_ns;
     } events[EVENTS_MAX];
 } perf;
-
-static void (*guard_against_sigio)(void);
-
-void perf_init(void (*guard)(void)) {
-    guard_against_sigio = guard;
-}
 
 bool perf_is_on(void) {
     return perf.period != 0;
@@ -64,7 +49,7 @@ static int open_event(pid_t tid) {
     if ((rlim_t)fd * 3 > limit.rlim_cur || !sample_claim_perf_fd(fd))
         return -EMFILE;
     if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) < 0 ||
-        fcntl(fd, F_SETSIG, TICK_SIGNAL) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0)
+        fcntl(fd, F_SETSIG, SIGPROF) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0)
         return -errno;
     return take_fd(&fd);
 }
@@ -79,55 +64,31 @@ static void attach(struct event *event, struct thread *thread) {
     thread->system_ns = -1;
     thread->perf_period = perf.period;
     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-    event->fd = take_fd(&fd);
-    event->tid = tid;
-}
-
-/* An event's signals would pile up for such a thread, and fill the queue. A timer's do not. */
-static bool is_deaf(struct event *event, const struct thread *thread) {
-    int64_t used = sys_clock_ns(thread_clock(thread->tid, CPU_CLOCK_EXACT));
-    bool is_first_look = event->used_ns == 0 || used < event->used_ns;
-    if (is_first_look || thread->sampled_ns != event->sampled_ns) {
-        event->sampled_ns = thread->sampled_ns;
-        event->used_ns = used;
-    }
-    return used - event->used_ns > DEAF_TIME;
-}
-
-static bool is_allowed(void) {
-    struct rlimit queue = {0};
-    getrlimit(RLIMIT_SIGPENDING, &queue);
-    /* A seccomp filter may kill for the call, as systemd's does by default. */
-    return queue.rlim_cur >= SIGNAL_QUEUE_MIN && prctl(PR_GET_SECCOMP) == 0;
+    *event = (struct event){take_fd(&fd), tid};
 }
 
 void perf_update(int64_t period_ns) {
     if (period_ns == 0 && perf.period == 0)
         return;
     bool changed = period_ns != perf.period;
-    if (period_ns != 0) {
+    if (period_ns != 0)
         perf.period = period_ns;
-        guard_against_sigio();
-    }
+    /* A seccomp filter may kill for the call, as systemd's does by default. */
     if (changed)
-        perf.refused = !is_allowed();
+        perf.refused = prctl(PR_GET_SECCOMP) != 0;
 
     struct thread *threads;
     size_t count = threads_all(&threads);
     for (size_t i = 0; i < MIN(count, EVENTS_MAX); i++) {
         struct event *event = &perf.events[i];
-        struct thread *thread = &threads[i];
-        if (changed)
-            event->used_ns = 0;
-        bool wanted =
-            period_ns != 0 && thread->tid != 0 && !thread->is_adopted && !is_deaf(event, thread);
-        if (event->tid != 0 && (changed || !wanted || event->tid != thread->tid)) {
+        if (event->tid != 0 && (changed || event->tid != threads[i].tid)) {
             close(event->fd);
             event->tid = 0;
-            thread->perf_period = 0;
+            threads[i].perf_period = 0;
         }
-        if (wanted && !perf.refused && event->tid == 0)
-            attach(event, thread);
+        if (period_ns != 0 && !perf.refused && event->tid == 0 && threads[i].tid != 0 &&
+            !threads[i].is_adopted)
+            attach(event, &threads[i]);
     }
     perf.period = period_ns;
 }

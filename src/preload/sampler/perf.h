@@ -5,10 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* If the user's signal queue is full, the kernel sends SIGIO in place of an event's signal, and by
- * default that kills. guard is called before any event opens, and has to prevent that. */
-void perf_init(void (*guard)(void));
-
 /* Whether events may be open. Safe in a handler. */
 bool perf_is_on(void);
 

@@ -30,11 +30,12 @@ struct thread_area {
 
 struct thread {
     _Alignas(64) _Atomic pid_t tid; /* 0 while no thread runs in the slot */
-    bool hides_sigprof;             /* as its maker did: see preload/signals/masks.h */
+    uint8_t inherited_masks;        /* from its maker: see preload/signals/masks.h */
     bool is_adopted;                /* found in /proc: it did not start through pthread_create */
     bool has_labels;
     bool is_sampled_from_birth; /* by the timer that it has now */
     atomic_bool awaits_first_tick;
+    atomic_bool is_parked; /* its timer stands still: see preload/signals/parking.h */
     uint32_t name_version;
     char name[THREAD_NAME_SIZE];
     uintptr_t stack_low, stack_high; /* 0 if unknown */

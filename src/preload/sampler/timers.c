@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "base/hash.h"
 #include "preload/sampler/debts.h"
 #include "preload/sampler/sample.h"
 
@@ -14,7 +15,7 @@ static atomic_int refusal_cause;
 
 static int create_timer(struct thread *thread) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = TICK_SIGNAL,
+                             .sigev_signo = SIGPROF,
                              .sigev_value.sival_ptr = thread,
                              ._sigev_un._tid = thread->tid};
     int r = ++timer_count > timer_budget
@@ -24,6 +25,29 @@ static int create_timer(struct thread *thread) {
     if (r < 0)
         timer_count--;
     return r;
+}
+
+/* A handler parks its thread without the lock, so whoever sets the timer looks again afterwards. */
+static void set_timer(struct thread *thread, int64_t first_ns) {
+    int64_t interval;
+    bool parked;
+    do {
+        interval = thread->period;
+        parked = thread->is_parked;
+        struct itimerspec times = {timespec_from_ns(interval),
+                                   timespec_from_ns(parked ? 0 : first_ns)};
+        if (interval != 0)
+            sys_call(SYS_timer_settime, thread->timer, 0, &times, NULL);
+    } while (parked != thread->is_parked || interval != thread->period);
+}
+
+void timers_park(struct thread *thread, bool parked) {
+    thread->is_parked = parked;
+    /* At a random phase, so that a thread that is parked often still gets its share. */
+    uint64_t random = hash_mix(sys_clock_ns(CLOCK_MONOTONIC), thread->tid);
+    int64_t interval = thread->period;
+    if (interval != 0)
+        set_timer(thread, 1 + (int64_t)(random % interval));
 }
 
 /* With the thread's lock held. */
@@ -51,8 +75,7 @@ static void apply(struct thread *thread, int64_t wanted) {
      * tick; the handler then starts the period. */
     thread->awaits_first_tick = true;
     thread->period = wanted;
-    struct itimerspec first = {timespec_from_ns(wanted), {.tv_nsec = 1}};
-    sys_call(SYS_timer_settime, thread->timer, 0, &first, NULL);
+    set_timer(thread, 1);
 }
 
 void timers_thread_starts(struct thread *thread) {
@@ -77,6 +100,7 @@ void timers_adopt(pid_t tid) {
     if (!thread)
         return;
     thread->is_adopted = true;
+    thread->is_parked = false;
     thread->tid = tid;
     timers_thread_starts(thread);
 }

@@ -3,15 +3,16 @@
 
 #include "preload/sampler/threads.h"
 
-/* The signal of our timers and perf events: a tick. preload/signals/ticks.h says why this one. */
-#define TICK_SIGNAL (__SIGRTMIN + 1)
-
-/* Samples every thread once in period_ns of its CPU time; 0 stops. One thread at a time. */
-void timers_set_period(int64_t period_ns);
+    /* Samples every thread once in period_ns of its CPU time; 0 stops. One thread at a time. */
+    void
+    timers_set_period(int64_t period_ns);
 
 /* For a thread whose tid was just set, and for one that ends: the second clears its tid. */
 void timers_thread_starts(struct thread *thread);
 void timers_thread_ends(struct thread *thread);
+
+/* Stops the thread's timer, and any that it gets later, or lets it run again. Safe in a handler. */
+void timers_park(struct thread *thread, bool parked);
 
 /* Samples a thread that did not start through us. */
 void timers_adopt(pid_t tid);

@@ -3,8 +3,10 @@ signals_lib = static_library(
   files(
     'altstack.c',
     'masks.c',
+    'parking.c',
     'signals.c',
-    'ticks.c',
+    'sigprof.c',
+    'waits.c',
   ),
   kwargs: on_program_threads,
   dependencies: [runtime_dep],

@@ -4,34 +4,36 @@
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
-#include "preload/sampler/perf.h"
-#include "preload/sampler/timers.h"
+#include "preload/sampler/sample.h"
 #include "preload/signals/masks.h"
-#include "preload/signals/ticks.h"
+#include "preload/signals/parking.h"
+#include "preload/signals/sigprof.h"
 
 /* A handler reads the newest version while sigaction(), itself allowed in handlers, writes another.
  */
 #define VERSIONS 8
 
 struct claim {
-    atomic_int signal;
+    int signal;
     struct sigaction versions[VERSIONS];
     atomic_uint written, newest;
 };
 
-/* PROFHTTP_SIGNAL's signal, and SIGIO from the first perf event on. */
-static struct claim toggling, overflowing;
+static struct claim profiling, toggling;
 static void (*on_toggle)(void);
 
-/* The calls that are starting a child, for which the toggling signal is really ignored. */
+/* The calls that are starting a child, for which an ignored signal is really ignored. */
 static atomic_int ignoring_calls;
+
+/* Of each handler's mask as the program gave it, the bits of SIGPROF and its stand-in. */
+static _Atomic uint32_t given_masks[NSIG];
 
 static struct claim *claim_of(int signal) {
     if (signal == 0)
         return NULL;
     if (signal == toggling.signal)
         return &toggling;
-    return signal == overflowing.signal ? &overflowing : NULL;
+    return signal == profiling.signal ? &profiling : NULL;
 }
 
 static const struct sigaction *programs_action(const struct claim *claim) {
@@ -44,96 +46,137 @@ static void remember(struct claim *claim, const struct sigaction *action) {
     claim->newest = version;
 }
 
+static bool is_handler(const struct sigaction *action) {
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
 bool signals_is_claimed(int signal) {
-    return signal == TICK_SIGNAL || claim_of(signal) != NULL;
+    return claim_of(signal) != NULL;
 }
 
 bool signals_program_profiles(void) {
-    return false;
+    return is_handler(programs_action(&profiling)) || parking_was_needed();
+}
+
+/* Does what the kernel would have done, short of calling the handler, which it returns. */
+static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontext_t *context) {
+    static const struct sigaction by_default = {.sa_handler = SIG_DFL};
+    KEEP_ERRNO;
+    uint64_t mask;
+    if (sigprof_defer(info, context, &mask))
+        return NULL;
+    const struct sigaction *action = programs_action(&profiling);
+    if (action->sa_handler == SIG_IGN)
+        return NULL;
+    if (action->sa_handler == SIG_DFL) {
+        NEXT(sigaction)(SIGPROF, action, NULL);
+        sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), SIGPROF);
+        signals_restore(~PROF);
+        return NULL;
+    }
+    if (action->sa_flags & SA_RESETHAND)
+        remember(&profiling, &by_default);
+    signals_restore(mask | sigset_bits(&action->sa_mask) |
+                    (action->sa_flags & SA_NODEFER ? 0 : PROF));
+    return action->sa_sigaction;
 }
 
 static void handle(int signal, siginfo_t *info, void *context) {
-    (void)context;
-    if (signal == toggling.signal) {
+    if (signal != SIGPROF) {
         on_toggle();
-    } else if (info->si_code != SI_KERNEL || !perf_is_on()) {
-        /* This SIGIO is the program's, which has left it at its default. */
-        KEEP_ERRNO;
-        NEXT(sigaction)(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), signal);
+    } else if (likely(sample_signal_is_ours(info))) {
+        sigprof_take_tick(info, context);
+    } else {
+        /* A tail call: other profilers count the frames between them and the signal. */
+        void (*handler)(int, siginfo_t *, void *) = prepare_delivery(info, context);
+        if (handler)
+            handler(signal, info, context);
     }
 }
 
-static bool needs_our_handler(const struct claim *claim, const struct sigaction *theirs) {
-    if (claim == &overflowing)
-        return theirs->sa_handler == SIG_DFL;
+static bool needs_our_handler(const struct sigaction *theirs) {
     return theirs->sa_handler != SIG_IGN || ignoring_calls == 0;
 }
 
 static void install(const struct claim *claim) {
     const struct sigaction *theirs = programs_action(claim);
-    struct sigaction ours = {.sa_sigaction = handle,
-                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    struct sigaction ours = {.sa_sigaction = handle, .sa_flags = SA_RESTART | SA_ONSTACK};
+    if (claim == &profiling && is_handler(theirs))
+        ours.sa_flags &= theirs->sa_flags;
+    ours.sa_flags |= SA_SIGINFO;
+    /* glibc's own too: a cancellation must not unwind a half-written sample. */
     memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
-    NEXT(sigaction)(claim->signal, needs_our_handler(claim, theirs) ? &ours : theirs, NULL);
+    NEXT(sigaction)(claim->signal, needs_our_handler(theirs) ? &ours : theirs, NULL);
 }
 
 static void reclaim(struct claim *claim) {
     struct sigaction real;
     if (claim->signal == 0 || NEXT(sigaction)(claim->signal, NULL, &real) < 0 ||
-        real.sa_sigaction == handle || !needs_our_handler(claim, &real))
+        real.sa_sigaction == handle || !needs_our_handler(&real))
         return;
     remember(claim, &real);
     install(claim);
 }
 
-static void guard_against_sigio(void) {
-    overflowing.signal = SIGIO;
-    reclaim(&overflowing);
+static void reclaim_both(void) {
+    reclaim(&profiling);
+    reclaim(&toggling);
 }
 
 void signals_reclaim(void) {
-    ticks_claim();
-    reclaim(&toggling);
+    reclaim_both();
+    if (is_own_thread)
+        parking_tend();
 }
 
 void signals_init(int toggle_signal, void (*toggle)(void)) {
     on_toggle = toggle;
+    profiling.signal = SIGPROF;
     toggling.signal = toggle_signal;
-    reclaim(&toggling);
-    perf_init(guard_against_sigio);
+    reclaim_both();
+}
+
+static bool is_ignored(const struct claim *claim) {
+    return claim->signal != 0 && programs_action(claim)->sa_handler == SIG_IGN;
+}
+
+/* A child of vfork shares our memory, but may have set an action of its own. */
+static void really_ignore(const struct claim *claim) {
+    struct sigaction real;
+    if (is_ignored(claim) && NEXT(sigaction)(claim->signal, NULL, &real) == 0 &&
+        real.sa_sigaction == handle)
+        NEXT(sigaction)(claim->signal, programs_action(claim), NULL);
 }
 
 bool signals_before_child(void) {
-    const struct sigaction *theirs = programs_action(&toggling);
-    if (toggling.signal == 0 || theirs->sa_handler != SIG_IGN || !process.active)
+    if (!process.active || (!is_ignored(&profiling) && !is_ignored(&toggling)))
         return false;
     KEEP_ERRNO;
-    /* A child of vfork shares our memory, but may have set an action of its own. */
-    struct sigaction real;
     bool counts = process_is_ours();
     if (counts)
         ignoring_calls++;
-    if (NEXT(sigaction)(toggling.signal, NULL, &real) == 0 && real.sa_sigaction == handle)
-        NEXT(sigaction)(toggling.signal, theirs, NULL);
+    really_ignore(&profiling);
+    really_ignore(&toggling);
     return counts;
 }
 
 void signals_after_child(bool counted) {
     KEEP_ERRNO;
-    if (!counted || --ignoring_calls > 0)
+    if (!counted || --ignoring_calls > 0 || !process.active)
         return;
-    reclaim(&toggling);
+    reclaim_both();
     /* Another thread has set out to start a child meanwhile. */
-    if (ignoring_calls > 0)
-        install(&toggling);
+    if (ignoring_calls > 0) {
+        really_ignore(&profiling);
+        really_ignore(&toggling);
+    }
 }
 
 void signals_after_fork(void) {
     if (ignoring_calls == 0)
         return;
     ignoring_calls = 0;
-    reclaim(&toggling);
+    reclaim_both();
 }
 
 static int set_claimed_action(struct claim *claim, const struct sigaction *action,
@@ -153,21 +196,32 @@ static int set_claimed_action(struct claim *claim, const struct sigaction *actio
     return 0;
 }
 
+/* Ticks may interrupt a handler that blocks SIGPROF, unless it asks for an alternate stack, which
+ * may have no room for them. */
+static int set_other_action(int signal, const struct sigaction *action, struct sigaction *old) {
+    uint64_t mask = action ? sigset_bits(&action->sa_mask) : 0;
+    struct sigaction translated;
+    if ((mask & PROF) && !(action->sa_flags & SA_ONSTACK) && process.active) {
+        translated = *action;
+        translated.sa_mask.__val[0] = (mask & ~PROF) | STAND_IN;
+        action = &translated;
+    }
+    if (NEXT(sigaction)(signal, action, old) < 0)
+        return -1;
+    uint64_t given = given_masks[signal];
+    if (old && given && (sigset_bits(&old->sa_mask) & (PROF | STAND_IN)) == STAND_IN)
+        old->sa_mask.__val[0] = (sigset_bits(&old->sa_mask) & ~STAND_IN) | given;
+    if (mask & (PROF | STAND_IN))
+        given_masks[signal] = mask & (PROF | STAND_IN);
+    return 0;
+}
+
 static int set_action(int signal, const struct sigaction *action, struct sigaction *old) {
     /* civetweb's threads ignore SIGPIPE, which would hold for the whole process. */
     if (is_own_thread && action)
         action = NULL;
-    struct sigaction adjusted;
-    if (action && process.active) {
-        adjusted = *action;
-        masks_adjust_action(&adjusted);
-        action = &adjusted;
-    }
     struct claim *claim = claim_of(signal);
-    int r = claim ? set_claimed_action(claim, action, old) : NEXT(sigaction)(signal, action, old);
-    if (r == 0 && old && process.active)
-        old->sa_mask.__val[0] = masks_as_believed(sigset_bits(&old->sa_mask));
-    return r;
+    return claim ? set_claimed_action(claim, action, old) : set_other_action(signal, action, old);
 }
 
 _export_ int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
@@ -218,9 +272,14 @@ _export_ sighandler_t sigset(int number, sighandler_t handler) {
     return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
 }
 
+struct kernel_sigaction {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 int signals_raw_action(int signal, const void *action, void *old) {
-    if (signal == TICK_SIGNAL)
-        return ticks_set_action(action, old);
     const struct kernel_sigaction *given = action;
     struct sigaction wanted = {0}, was;
     if (given)

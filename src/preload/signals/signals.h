@@ -1,7 +1,7 @@
 /* Sharing signal actions with the program. Safe anywhere.
  *
- * Our handler stays on PROFHTTP_SIGNAL whatever the program sets, and from the first perf event on
- * it stands in for the default action of SIGIO (see perf.h). The program is told what it set. */
+ * Our handler stays on SIGPROF and PROFHTTP_SIGNAL whatever the program sets. The program is told
+ * what it set, and gets every SIGPROF that is not ours. */
 #pragma once
 
 #include <signal.h>
@@ -14,7 +14,7 @@ void signals_init(int toggle_signal, void (*toggle)(void));
 void signals_reclaim(void);
 bool signals_is_claimed(int signal);
 
-/* Whether ticks could displace a SIGPROF of the program's. They cannot: see ticks.h. */
+/* Whether the program uses SIGPROF itself, so that a perf event's could displace its own. */
 bool signals_program_profiles(void);
 
 /* Around exec and spawn, which keep an ignored signal ignored, but not one that has our handler.

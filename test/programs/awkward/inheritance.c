@@ -35,6 +35,13 @@ static void start_in_every_way(void) {
     }
     CHECK(status_of(pid) == 0);
 
+    pid = must_fork();
+    if (pid == 0) {
+        announce("system call");
+        _exit((int)syscall(SYS_execve, child[0], child, environ));
+    }
+    CHECK(status_of(pid) == 0);
+
     announce("vfork");
     pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (pid == 0) {

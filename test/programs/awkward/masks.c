@@ -100,6 +100,17 @@ static void system_call(void) {
     look_in_every_way();
 }
 
+/* Filled by hand, a mask has glibc's own signals too. */
+static void system_call_with_every_bit(void) {
+    unsigned long every_bit = ~0UL, told;
+    prepare();
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &every_bit, NULL, 8) == 0);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &told, 8) == 0);
+    printf("the mask: %lx\n", told);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, 8, NULL, 8) < 0 && errno == EFAULT);
+    look_in_every_way();
+}
+
 static void long_jump(void) {
     static sigjmp_buf place;
     prepare();
@@ -212,7 +223,7 @@ static void *burn_briefly(void *unused) {
     return unused;
 }
 
-/* glibc's own use of the signal that our ticks share. */
+/* glibc carries the call to every thread with a signal, which our handler must not hold up. */
 static void setuid_among_threads(void) {
     pthread_t thread = start_thread(burn_briefly, NULL);
     for (int round = 0; round < 20; round++) {
@@ -222,7 +233,7 @@ static void setuid_among_threads(void) {
     join_thread(thread);
 }
 
-/* With no room in the queue, the kernel sends SIGIO for a perf event. The program's still kills. */
+/* With no room in the queue, the kernel would send SIGIO for a perf event's real-time signal. */
 static void no_room_for_signals(void) {
     BURN(0.1);
     CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
@@ -235,9 +246,10 @@ static void no_room_for_signals(void) {
 }
 
 AWKWARD_MAIN({"by-name", by_name}, {"with-all", with_all}, {"old-calls", old_calls},
-             {"system-call", system_call}, {"long-jump", long_jump}, {"contexts", contexts},
-             {"handler", handler}, {"thread-attribute", thread_attribute},
-             {"reset-past-libc", reset_past_libc}, {"own-sigprof-waits", own_sigprof_waits},
+             {"system-call", system_call}, {"every-bit", system_call_with_every_bit},
+             {"long-jump", long_jump}, {"contexts", contexts}, {"handler", handler},
+             {"thread-attribute", thread_attribute}, {"reset-past-libc", reset_past_libc},
+             {"own-sigprof-waits", own_sigprof_waits},
              {"full-alternate-stack", full_alternate_stack},
              {"no-room-for-signals", no_room_for_signals},
              {"setuid-among-threads", setuid_among_threads})

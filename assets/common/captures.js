@@ -8,9 +8,22 @@
  * @property {number} time when it was taken or opened, in milliseconds since 1970
  * @property {Blob} content pprof
  * @property {boolean} [isFile] the title is the name of the file that it came from
+ * @property {boolean} [isFromAddress] it came with a page, as by format=html
+ * @property {string} [pid] of its process, or 'all'
+ * @property {HistoryRange} [range] if it is a part of the history
+ *
+ * @typedef {{kind: string, from: number, to: number}} HistoryRange in Unix seconds
  */
 
+/** Of each group, so that what is quickly had does not push out what is hard to get again. */
 const KEPT_CAPTURES = 20;
+
+/** @param {Capture} capture */
+function groupOf({ isFile, isFromAddress, range }) {
+  if (isFile) return 'files';
+  if (isFromAddress) return 'page loads';
+  return range ? 'history' : 'captures';
+}
 
 /**
  * @template T
@@ -76,7 +89,8 @@ export async function forgetCapture(capture) {
 export async function keepCapture(capture) {
   try {
     await inStore('readwrite', (store) => store.put(capture));
-    await Promise.all((await keptCaptures()).slice(KEPT_CAPTURES).map(forgetCapture));
+    const group = (await keptCaptures()).filter((kept) => groupOf(kept) === groupOf(capture));
+    await Promise.all(group.slice(KEPT_CAPTURES).map(forgetCapture));
     return true;
   } catch {
     return false;

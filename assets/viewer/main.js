@@ -2,7 +2,7 @@
 
 import { darkTheme } from '../common/canvas.js';
 import { byId, find } from '../common/dom.js';
-import { isServed, routeUrl } from '../common/server.js';
+import { isServed, pageWindow, routeUrl } from '../common/server.js';
 import { Graph } from './graph.js';
 import { listenToInput } from './input.js';
 import { attempt, listenToMenus } from './menus.js';
@@ -18,13 +18,13 @@ const graph = new Graph();
 const table = new FunctionTable();
 
 async function showState() {
-  const { hash } = location;
+  const { hash } = pageWindow.location;
   const state = readState();
   if (!graph.view) document.body.dataset.stage = 'loading';
   try {
     const shown = await openCapture(state.capture);
     const baseline = state.baseline ? await openCapture(state.baseline) : undefined;
-    if (hash !== location.hash) return;
+    if (hash !== pageWindow.location.hash) return;
     if (!shown) {
       graph.view = null;
       return;
@@ -55,7 +55,7 @@ async function start() {
   byId('file-formats').hidden = !isServed;
 
   const baseline = await openEmbedded();
-  if (!location.hash) changeState({ baseline }, 'replaceState');
+  if (!pageWindow.location.hash) changeState({ baseline }, 'replaceState');
   const refresh = () => attempt(showState);
   addEventListener(STATE_CHANGE, refresh);
   addEventListener('popstate', refresh);

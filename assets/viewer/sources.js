@@ -2,7 +2,7 @@
 
 import { keepCapture, keptCaptures, newCapture } from '../common/captures.js';
 import { byId, messageOf } from '../common/dom.js';
-import { isServed, request, routeUrl } from '../common/server.js';
+import { chosenPid, isServed, request, routeUrl } from '../common/server.js';
 import { readPprof } from './pprof.js';
 import { typeTitle } from './words.js';
 
@@ -44,8 +44,9 @@ export async function openEmbedded() {
       `${typeTitle(profile.defaultType)} · ${profile.executable}`,
       content,
     );
+    if (isServed) capture.pid = chosenPid;
     opened.set('', remember(capture, profile));
-    if (isServed) keepCapture(capture);
+    if (isServed) keepCapture({ ...capture, isFromAddress: true });
   }
   const baseline = decodeBase64(byId('embedded-baseline').textContent);
   if (baseline.size) {

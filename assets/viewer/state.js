@@ -1,5 +1,7 @@
 // What the viewer shows, kept in the URL's fragment: Back undoes a step, and a link keeps the view.
 
+import { pageWindow } from '../common/server.js';
+
 /**
  * @typedef {object} ViewState
  * @property {string} capture the id of a capture; empty for the one in the page
@@ -22,7 +24,7 @@ export const STATE_CHANGE = 'viewchange';
 
 /** @returns {ViewState} */
 export function readState() {
-  const fields = new URLSearchParams(location.hash.slice(1));
+  const fields = new URLSearchParams(pageWindow.location.hash.slice(1));
   return {
     capture: fields.get('capture') ?? '',
     baseline: fields.get('baseline') ?? '',
@@ -61,7 +63,7 @@ export function changeState(change, step = 'pushState') {
   const state = readState();
   const fragment = fragmentOf({ ...state, ...change });
   if (fragment === fragmentOf(state)) return;
-  history[step](null, '', fragment);
+  pageWindow.history[step](null, '', fragment);
   dispatchEvent(new Event(STATE_CHANGE));
 }
 

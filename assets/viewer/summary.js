@@ -1,6 +1,7 @@
 // The words around the graph: the capture's header, its warnings, and the legend.
 
 import { byId, make, say, swatch } from '../common/dom.js';
+import { isServed, routeUrl } from '../common/server.js';
 import { formatMoment, formatShare, formatValue } from '../common/units.js';
 import { changeColor } from './colors.js';
 import { describeWeights, typeTitle } from './words.js';
@@ -16,6 +17,18 @@ const MODULES_SHOWN = 6;
  */
 function headerItem(term, value) {
   return make('div', {}, make('dt', {}, term), make('dd', {}, value));
+}
+
+/**
+ * An idle process's warning names busier ones as pid=N. Each becomes a link to that one's page.
+ * @param {string} text
+ */
+function warningNotice(text) {
+  const parts = text.split(/\b(pid=(?:\d+|all))\b/).map((part, i) => {
+    if (i % 2 === 0 || !isServed) return part;
+    return make('a', { href: routeUrl('', new URLSearchParams(part)).href }, part);
+  });
+  return make('p', { className: 'notice warning' }, ...parts);
 }
 
 /** @param {View} view */
@@ -58,6 +71,7 @@ export function showSummary(view) {
 
   const header = [];
   const warnings = [];
+  if (shown.capture.pid) header.push(headerItem('pid', shown.capture.pid));
   if (time) header.push(headerItem('Taken', formatMoment(time)));
   const statesDuration = comments.includes(`Sampling time (s): ${Math.round(duration / 1e9)}`);
   if (duration && !statesDuration)
@@ -72,9 +86,7 @@ export function showSummary(view) {
     if (comment.startsWith(WARNING)) warnings.push(`Baseline: ${comment.slice(WARNING.length)}`);
   }
   byId('header').replaceChildren(...header);
-  byId('warnings').replaceChildren(
-    ...warnings.map((text) => make('p', { className: 'notice warning' }, text)),
-  );
+  byId('warnings').replaceChildren(...warnings.map(warningNotice));
   byId('legend').replaceChildren(...legend(view));
 }
 

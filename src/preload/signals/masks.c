@@ -44,7 +44,16 @@ uint64_t masks_as_believed(uint64_t real) {
     return decode(real, meanings);
 }
 
-static bool must_really_block(void) {
+static bool program_catches_stand_in(void) {
+    struct sigaction action;
+    return NEXT(sigaction)(SIGSTKFLT, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+           action.sa_handler != SIG_IGN;
+}
+
+static bool must_really_block(uint64_t believed) {
+    /* The stand-in would hold up a signal that the program expects. */
+    if (!(believed & STAND_IN) && program_catches_stand_in())
+        return true;
     /* A signal of the program's would interrupt the call that waits for it to show there. */
     if (has_signalfd_by_name)
         return true;
@@ -65,7 +74,7 @@ static uint64_t encode(uint64_t believed) {
     }
     bool means_both = believed & STAND_IN;
     *meaning = means_both == is_filled(believed) ? USUAL : UNUSUAL;
-    return must_really_block() ? believed : (believed & ~PROF) | STAND_IN;
+    return must_really_block(believed) ? believed : (believed & ~PROF) | STAND_IN;
 }
 
 /* Behind a real block, only a signalfd would show a tick: the other calls leave them out. */

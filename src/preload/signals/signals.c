@@ -179,6 +179,26 @@ void signals_after_fork(void) {
     reclaim_both();
 }
 
+/* Turns a handler's real mask into the one that the program gave. Returns whether they differ. */
+static bool restore_given_mask(int signal, struct sigaction *action) {
+    uint64_t given = given_masks[signal], real = sigset_bits(&action->sa_mask);
+    if (!(given & PROF) || (real & (PROF | STAND_IN)) != STAND_IN)
+        return false;
+    action->sa_mask.__val[0] = (real & ~STAND_IN) | given;
+    return true;
+}
+
+/* A program that catches SIGPROF relies on its handlers' masks to keep it out. The stand-in cannot
+ * promise that, as on some threads it means SIGSTKFLT alone. */
+static void really_block_in_handlers(void) {
+    for (int signal = 1; signal < NSIG; signal++) {
+        struct sigaction action;
+        if ((given_masks[signal] & PROF) && NEXT(sigaction)(signal, NULL, &action) == 0 &&
+            restore_given_mask(signal, &action))
+            NEXT(sigaction)(signal, &action, NULL);
+    }
+}
+
 static int set_claimed_action(struct claim *claim, const struct sigaction *action,
                               struct sigaction *old) {
     int signal = claim->signal;
@@ -190,6 +210,8 @@ static int set_claimed_action(struct claim *claim, const struct sigaction *actio
         if (action->sa_sigaction != handle)
             remember(claim, action);
         install(claim);
+        if (claim == &profiling && is_handler(action) && !is_handler(&theirs))
+            really_block_in_handlers();
     }
     if (old)
         *old = real.sa_sigaction == handle ? theirs : real;
@@ -201,16 +223,16 @@ static int set_claimed_action(struct claim *claim, const struct sigaction *actio
 static int set_other_action(int signal, const struct sigaction *action, struct sigaction *old) {
     uint64_t mask = action ? sigset_bits(&action->sa_mask) : 0;
     struct sigaction translated;
-    if ((mask & PROF) && !(action->sa_flags & SA_ONSTACK) && process.active) {
+    if ((mask & PROF) && !(action->sa_flags & SA_ONSTACK) && process.active &&
+        !is_handler(programs_action(&profiling))) {
         translated = *action;
         translated.sa_mask.__val[0] = (mask & ~PROF) | STAND_IN;
         action = &translated;
     }
     if (NEXT(sigaction)(signal, action, old) < 0)
         return -1;
-    uint64_t given = given_masks[signal];
-    if (old && given && (sigset_bits(&old->sa_mask) & (PROF | STAND_IN)) == STAND_IN)
-        old->sa_mask.__val[0] = (sigset_bits(&old->sa_mask) & ~STAND_IN) | given;
+    if (old)
+        restore_given_mask(signal, old);
     if (mask & (PROF | STAND_IN))
         given_masks[signal] = mask & (PROF | STAND_IN);
     return 0;

@@ -9,11 +9,11 @@
 /* glibc's function makes its system call within this much stack. */
 #define CALL_DEPTH 512
 
-/* The thread's call that lets SIGPROF in. A longjmp() out of a handler leaves it stale, so it
+/* The thread's call that has a mask. A longjmp() out of a handler leaves it stale, so it
  * counts only for a signal that ends a system call just below that frame. */
 static THREAD_LOCAL volatile struct wait {
     uintptr_t frame;
-    uint64_t mask;
+    const sigset_t *mask; /* not read before the kernel has, since the address may be bad */
     bool must_restart;
 } waiting;
 
@@ -27,9 +27,12 @@ static bool ends_with_eintr(const ucontext_t *context) {
 
 bool waits_interrupted(const ucontext_t *context, uint64_t *mask) {
     if (waiting.frame - registers_from_context(context).sp > CALL_DEPTH ||
-        !ends_with_eintr(context))
+        !ends_with_eintr(context) || !memory_is_readable((uintptr_t)waiting.mask))
         return false;
-    *mask = waiting.mask;
+    /* A mask that blocks SIGPROF is passed on as it is: a thread that sleeps gets no ticks. */
+    if (sigset_bits(waiting.mask) & PROF)
+        return false;
+    *mask = sigset_bits(waiting.mask);
     return true;
 }
 
@@ -43,21 +46,20 @@ void waits_note_tick(const ucontext_t *context) {
     waiting.must_restart = only_in_call & (PROF | signals_pending());
 }
 
-/* A mask that blocks SIGPROF stays as it is: a thread that sleeps gets no ticks. */
-static bool lets_sigprof_in(const sigset_t *mask) {
-    return mask && process.active && !(sigset_bits(mask) & PROF);
+static bool needs_watching(const sigset_t *mask) {
+    return mask && process.active;
 }
 
 /* A call that starts again ends at once, or had not begun to wait, so its timeout holds. */
 #define WAIT_WITH_MASK(name, parameters, call)                                                     \
     _export_ int name parameters {                                                                 \
-        if (!lets_sigprof_in(mask))                                                                \
+        if (!needs_watching(mask))                                                                 \
             return call;                                                                           \
         struct wait outer = waiting;                                                               \
         int r, saved_errno = errno;                                                                \
         do {                                                                                       \
             errno = saved_errno;                                                                   \
-            waiting = (struct wait){(uintptr_t)__builtin_frame_address(0), sigset_bits(mask), 0};  \
+            waiting = (struct wait){(uintptr_t)__builtin_frame_address(0), mask, false};           \
             r = call;                                                                              \
         } while (r < 0 && waiting.must_restart);                                                   \
         waiting = outer;                                                                           \

@@ -2,6 +2,8 @@
  * way. They send none, so they must find none. */
 #include "awkward.h"
 
+#include <mqueue.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -233,7 +235,7 @@ static void setuid_among_threads(void) {
     join_thread(thread);
 }
 
-/* With no room in the queue, the kernel would send SIGIO for a perf event's real-time signal. */
+/* With no room in the queue, a perf event's signal must still be known for a tick. */
 static void no_room_for_signals(void) {
     BURN(0.1);
     CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
@@ -245,7 +247,120 @@ static void no_room_for_signals(void) {
     BURN(0.05);
 }
 
-AWKWARD_MAIN({"by-name", by_name}, {"with-all", with_all}, {"old-calls", old_calls},
+static void print_mask(const char *moment) {
+    sigset_t mask;
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &mask) == 0);
+    printf("%s: %lx\n", moment, mask.__val[0]);
+}
+
+static void change_one(int how, int number) {
+    sigset_t one = none;
+    sigaddset(&one, number);
+    CHECK(sigprocmask(how, &one, NULL) == 0);
+    BURN(0.01);
+    print_mask(strsignal(number));
+}
+
+/* The library uses SIGSTKFLT in masks, and to wake a thread of its own. */
+static void own_sigstkflt(void) {
+    prepare();
+    change_one(SIG_BLOCK, SIGPROF);
+    CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    print_mask("all");
+    change_one(SIG_UNBLOCK, SIGSTKFLT);
+    CHECK(sigprocmask(SIG_SETMASK, &all, NULL) == 0);
+    change_one(SIG_UNBLOCK, SIGPROF);
+    CHECK(kill(getpid(), SIGSTKFLT) == 0);
+    usleep(50000);
+    CHECK(sigtimedwait(&all, NULL, &(struct timespec){0}) == SIGSTKFLT);
+
+    signal(SIGSTKFLT, ring);
+    CHECK(sigprocmask(SIG_SETMASK, &profiling, NULL) == 0);
+    CHECK(raise(SIGSTKFLT) == 0 && rang);
+    change_one(SIG_BLOCK, SIGSTKFLT);
+    change_one(SIG_UNBLOCK, SIGPROF);
+    change_one(SIG_UNBLOCK, SIGSTKFLT);
+}
+
+static void raise_sigprof(int number) {
+    (void)number;
+    rang = 0;
+    CHECK(raise(SIGPROF) == 0 && !rang);
+}
+
+/* As a profiler does, which lets in its own signal alone. */
+static void handlers_keep_sigprof_out(void) {
+    prepare();
+    struct sigaction action = {.sa_handler = raise_sigprof, .sa_mask = all};
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && signal(SIGPROF, ring) == SIG_DFL);
+    CHECK(sigaction(SIGUSR2, &action, NULL) == 0);
+    sigset_t others = all;
+    sigdelset(&others, SIGPROF);
+    CHECK(sigprocmask(SIG_SETMASK, &others, NULL) == 0);
+    CHECK(sigprocmask(SIG_SETMASK, &none, NULL) == 0);
+    CHECK(raise(SIGUSR1) == 0 && rang);
+    CHECK(raise(SIGUSR2) == 0 && rang);
+}
+
+static void waits_with_a_bad_mask(void) {
+    const sigset_t *bad = escape((void *)8);
+    CHECK(sigsuspend(bad) < 0 && errno == EFAULT);
+    CHECK(ppoll(NULL, 0, NULL, bad) < 0 && errno == EFAULT);
+    CHECK(pselect(0, NULL, NULL, NULL, NULL, bad) < 0 && errno == EFAULT);
+}
+
+/* Nothing looks for signals here, so all of the time must be sampled where it was spent. */
+static void critical_sections(void) {
+    sigset_t old;
+    sigaddset(&profiling, SIGPROF);
+    for (int round = 0; round < 16; round++) {
+        CHECK(sigprocmask(SIG_BLOCK, &profiling, &old) == 0);
+        work_while_blocked();
+        CHECK(sigprocmask(SIG_SETMASK, &old, NULL) == 0);
+    }
+}
+
+FRAME static void notified(union sigval finished) {
+    print_mask("in the callback");
+    work_while_blocked();
+    CHECK(sem_post(finished.sival_ptr) == 0);
+}
+
+static void timer_callbacks(void) {
+    static sem_t finished;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = notified,
+                             .sigev_value.sival_ptr = &finished};
+    CHECK(sem_init(&finished, 0, 0) == 0);
+    for (int round = 0; round < 16; round++) {
+        timer_t timer;
+        CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+        CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL) == 0);
+        CHECK(sem_wait(&finished) == 0 && timer_delete(timer) == 0);
+    }
+}
+
+static void queue_callbacks(void) {
+    static sem_t finished;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = notified,
+                             .sigev_value.sival_ptr = &finished};
+    char name[32], byte = 0;
+    snprintf(name, sizeof name, "/masks-%d", getpid());
+    mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600,
+                          &(struct mq_attr){.mq_maxmsg = 1, .mq_msgsize = 1});
+    CHECK(queue >= 0 && mq_unlink(name) == 0 && sem_init(&finished, 0, 0) == 0);
+    for (int round = 0; round < 16; round++) {
+        CHECK(mq_notify(queue, &event) == 0 && mq_send(queue, &byte, 1, 0) == 0);
+        CHECK(sem_wait(&finished) == 0 && mq_receive(queue, &byte, 1, NULL) == 1);
+    }
+}
+
+AWKWARD_MAIN({"own-sigstkflt", own_sigstkflt},
+             {"handlers-keep-sigprof-out", handlers_keep_sigprof_out},
+             {"bad-mask", waits_with_a_bad_mask}, {"critical-sections", critical_sections},
+             {"timer-callbacks", timer_callbacks}, {"queue-callbacks", queue_callbacks},
+             {"by-name", by_name}, {"with-all", with_all}, {"old-calls", old_calls},
              {"system-call", system_call}, {"every-bit", system_call_with_every_bit},
              {"long-jump", long_jump}, {"contexts", contexts}, {"handler", handler},
              {"thread-attribute", thread_attribute}, {"reset-past-libc", reset_past_libc},

@@ -8,6 +8,8 @@
 // clang-format off
 #define ALLOCATOR_SIGNATURES(X)                                                                    \
     X(void *, malloc, (size_t size), (size))                                                       \
+    ALLOCATOR_SIGNATURES_BUT_MALLOC(X)
+#define ALLOCATOR_SIGNATURES_BUT_MALLOC(X)                                                         \
     X(void, free, (void *block), (block))                                                          \
     X(void *, calloc, (size_t count, size_t size), (count, size))                                  \
     X(void *, realloc, (void *block, size_t size), (block, size))                                  \

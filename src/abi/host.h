@@ -22,6 +22,9 @@
     "the profiler cannot start a thread to answer: the process is at its limit of threads or "     \
     "memory (see ulimit -u, ulimit -v and pids.max); try again"
 
+#define OWN_VARIABLES_SIZE 256
+#define OWN_VARIABLES_ALIGNMENT 16
+
 struct host {
     /* Always first. ABI_VERSION, which the build derives from the text of this folder. */
     const char *version;
@@ -46,6 +49,8 @@ struct host {
     int (*spawn)(const char *name, void *(*run)(void *), void *argument); /* detached */
     size_t (*own_threads)(struct own_thread_info threads[OWN_THREADS_MAX]);
     int64_t (*own_cpu_ns)(void);
+    /* OWN_VARIABLES_SIZE bytes of the calling thread's, zeroed at first. NULL on the program's. */
+    char *(*own_variables)(void);
     /* Makes the service thread call tend() soon. */
     void (*wake_service)(void);
     /* Around anything that takes a lock of the loader's or a library's: fork waits meanwhile. */

@@ -41,7 +41,14 @@ static inline long sys_call5(long number, long a, long b, long c, long d, long e
 
 #define SYS_CALL_(number, a, b, c, d, e, ...)                                                      \
     sys_call5(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
-#define sys_call(...) SYS_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+/* Takes up to five arguments after the number, and gives the kernel 0 for the rest. A sixth would
+ * take the place of FITS, and the call would not build. */
+#define SYS_CALL_PICK_(number, a, b, c, d, e, picked, ...) SYS_CALL_##picked
+#define SYS_CALL_FITS SYS_CALL_
+#define sys_call(...)                                                                              \
+    SYS_CALL_PICK_(__VA_ARGS__, FITS, FITS, FITS, FITS, FITS, FITS, FITS)                          \
+    (__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 static inline pid_t sys_getpid(void) {
     return (pid_t)sys_call(SYS_getpid);

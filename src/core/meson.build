@@ -14,6 +14,7 @@ core_lib = static_library(
   files(
     'core.c',
     'rebind.c',
+    'thread_variables.c',
   ),
   abi_version,
   dependencies: [server_dep, record_dep],

@@ -8,6 +8,8 @@
 #include "abi/host.h"
 #include "base/sys.h"
 #include "core/server/pool.h"
+#include "core/server/spares.h"
+#include "core/thread_variables.h"
 
 /* A library's constructor runs before the entry point has been called. The program's own handle
  * searches the global scope, as the program's calls do. */
@@ -15,13 +17,24 @@ static void *global(const char *name) {
     return dlsym(dlopen(NULL, RTLD_LAZY), name);
 }
 
+#define PROGRAMS(function)                                                                         \
+    (likely(host) ? host->allocator.function : (__typeof__(function) *)global(#function))
+
+_export_ void *malloc(size_t size) {
+    return spares_take(size) ?: PROGRAMS(malloc)(size);
+}
+
 #define FORWARD(type, function, parameters, arguments)                                             \
     _export_ type function parameters {                                                            \
-        return (likely(host) ? host->allocator.function                                            \
-                             : (__typeof__(function) *)global(#function))arguments;                \
+        return PROGRAMS(function) arguments;                                                       \
     }
 
-ALLOCATOR_SIGNATURES(FORWARD)
+ALLOCATOR_SIGNATURES_BUT_MALLOC(FORWARD)
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+_export_ void *__tls_get_addr(const struct variable_index *index) {
+    return thread_variable(index);
+}
 
 _export_ int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
     return host->sigaction(signal, action, old);

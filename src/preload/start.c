@@ -72,7 +72,7 @@ static void announce(const struct settings *settings, enum log_level level) {
                 : 0;
     if (r < 0)
         log_message(LOG_ERROR, "cannot write PROFHTTP_ADDRESS_FILE (%s): %s",
-                    settings->address_file, errno_text(r));
+                    settings->address_file, file_error_text(r));
 }
 
 static void announce_signal(const struct settings *settings) {

@@ -51,6 +51,22 @@ def test_what_fits_a_limit_on_address_space_still_does(launch, case, env):
         output_of(launch, [program("large_blocks.c"), case], env, preload=preload, wrapper=LIMITED)
 
 
+@pytest.mark.parametrize("heap", [1, 0])
+def test_requests_are_answered_under_a_limit_on_address_space(launch, heap):
+    app = launch([program("spikes.c")], {"PROFHTTP_HEAP": heap}, wrapper=LIMITED)
+    app.ask("keep 32")
+    app.ask("first 0.3")
+    capture = app.begin_capture("/profile/wall?seconds=60")
+    assert "spike_first" in app.profile("/profile/cpu?last=5m").names()
+    assert "main" in app.profile("/profile/threads").names()
+    assert app.get("/metrics").ok() and app.get("/memory").ok()
+    if heap:
+        assert "spike_keep" in app.profile("/heap").names()
+    capture.disconnect()
+    # The program still has room.
+    assert app.ask("keep 32") == "done"
+
+
 @in_each_state
 @pytest.mark.parametrize("case", ["impossible", "split", "shuffled"])
 def test_requests_end_as_they_do_under_glibc(launch, case, env):

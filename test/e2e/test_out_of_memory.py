@@ -4,6 +4,7 @@ A seeded choice of each request's allocations fails: that one alone, or all from
 $PROFHTTP_FAILURES multiplies the number chosen.
 """
 
+import functools
 import json
 import os
 import random
@@ -147,6 +148,24 @@ def test_a_timed_capture(launch, name):
     expected, failures = prepare(programs[0], *TIMED[name], count=18)
     with ThreadPoolExecutor(len(programs)) as pool:
         for done in [pool.submit(starved.check, *TIMED[name], expected, failures[i::len(programs)])
+                     for i, starved in enumerate(programs)]:
+            done.result()
+
+
+def test_every_allocation_of_a_server_that_starts_anew(launch):
+    """Its threads are new, so this covers civetweb's start and each thread's variables."""
+    def wait_for_idle(starved):
+        wait_until(lambda: len(starved.app.own_threads()) == 1, "the server's threads to end")
+
+    # The server lingers after each request, so many programs share the failures.
+    programs = [Starved(launch) for _ in range(12)]
+    for starved in programs:
+        starved.before_request = functools.partial(wait_for_idle, starved)
+    response, total = programs[0].ask(get("/mode"))
+    failures = [(n, n) for n in range(total)] + [(n, NEVER) for n in range(0, total, 4)]
+    with ThreadPoolExecutor(len(programs)) as pool:
+        for done in [pool.submit(starved.check, get("/mode"), body, body(response),
+                                 failures[i::len(programs)])
                      for i, starved in enumerate(programs)]:
             done.result()
 

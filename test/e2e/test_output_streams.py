@@ -11,6 +11,7 @@ import pytest
 
 from support import pprof
 from support.places import IS_ROOT
+from support.programs import program
 from support.waiting import wait_until
 
 SETTINGS = ["PROFHTTP_OUTPUT", "PROFHTTP_ADDRESS_FILE"]
@@ -120,3 +121,18 @@ def test_a_full_stderr_holds_nobody_up(launch, workdir):
         fill(pipe.fileno())
         app.get("/mode").ok()
         assert app.wait(30) == 0
+
+
+def test_an_address_file_that_cannot_be_written_names_the_cause(launch, workdir):
+    make_node(workdir / "pipe", "fifo")
+    [line] = complaints(run(launch, {"PROFHTTP_ADDRESS_FILE": workdir / "pipe"}))
+    assert "nothing reads the pipe" in line
+
+
+def test_a_stopped_profile_that_cannot_be_saved_is_still_sent(launch, workdir):
+    (workdir / "perftools.out").mkdir()
+    app = launch([program("spikes.c")])
+    app.get("/profiler/start").ok()
+    app.profile("/profiler/stop?format=pprof")
+    assert app.wait() == 0
+    assert any("cannot save perftools.out" in line for line in app.log())

@@ -45,8 +45,15 @@ static void leave_in_working_folder(const struct profile *profile) {
     char path[64] = FILE_NAME;
     if (!host->founded_tree())
         snprintf(path, sizeof path, FILE_NAME ".%d", getpid());
-    if (format_by_name("legacy", NULL, &legacy) == 0 && legacy->write(profile, NULL, &bytes) == 0)
-        file_write_atomic(path, 0644, bytes.data, bytes.size);
+    int r = format_by_name("legacy", NULL, &legacy) ?: legacy->write(profile, NULL, &bytes);
+    r = r ?: file_write_atomic(path, 0644, bytes.data, bytes.size);
+    if (r == 0)
+        return;
+    /* The client still gets the profile. */
+    struct error line;
+    error_format(&line, "profhttp: /profiler/stop cannot save %s in the working directory: %s",
+                 path, file_error_text(r));
+    host->log_line(LOG_ERROR, line.message);
 }
 
 static int collect(struct request *request, const void *unused, struct error *error,

@@ -6,6 +6,7 @@ server_lib = static_library(
     'connection.c',
     'pool.c',
     'server.c',
+    'spares.c',
   ),
   dependencies: [routes_dep, civetweb],
 )

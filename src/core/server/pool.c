@@ -8,6 +8,7 @@
 #include "abi/host.h"
 #include "base/lock.h"
 #include "core/server/clients.h"
+#include "core/server/spares.h"
 
 /* Long enough for the requests of one page to share the threads. */
 #define IDLE_TIME (700 * NS_PER_MS)
@@ -20,8 +21,8 @@
 /* How long a client waits for a worker that is sending its answer, before it gets a new one. */
 #define ENDING_WAIT (500 * NS_PER_MS)
 
-/* More than a worker allocates before it takes its first connection. */
-#define WORKER_MEMORY (64 * KIB)
+/* A worker first allocates a buffer of civetweb's max_request_size. */
+#define WORKER_BUFFER_SIZE (16 * KIB)
 
 enum outcome {
     STARTING,
@@ -61,13 +62,12 @@ void pool_init(void) {
     pool.closing_fd = pool.stand_in = -1;
 }
 
-/* The loader ends the process if it cannot allocate a new thread's variables, and mg_start() does
- * not check every allocation. So we look first. */
-static bool has_memory(void) {
-    void *volatile block = malloc(WORKER_MEMORY);
-    bool has_block = block != NULL;
-    free(block);
-    return has_block;
+/* pthread_create() says EAGAIN also for want of memory, which errno tells apart. */
+static int start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    errno = 0;
+    if (host->pthread_create(thread, NULL, run, argument) == 0)
+        return 0;
+    return errno == ENOMEM ? -ENOMEM : -EAGAIN;
 }
 
 static void *run_acceptor(void *unused) {
@@ -77,14 +77,13 @@ static void *run_acceptor(void *unused) {
 
 int pool_open(int listener) {
     pool_init();
-    if (!has_memory())
-        return -ENOMEM;
     _cleanup_(closep) int closing_fd = eventfd(0, EFD_CLOEXEC);
     _cleanup_(closep) int ready_fd = eventfd(1, EFD_CLOEXEC);
     if (closing_fd < 0 || ready_fd < 0)
         return -errno;
-    if (host->pthread_create(&pool.acceptor.thread, NULL, run_acceptor, NULL) != 0)
-        return -EAGAIN;
+    int r = start_thread(&pool.acceptor.thread, run_acceptor, NULL);
+    if (r < 0)
+        return r;
     pool.listener = listener;
     pool.closing_fd = take_fd(&closing_fd);
     pool.ready_fd = take_fd(&ready_fd);
@@ -133,24 +132,22 @@ bool pool_takes_listen(int fd) {
 
 static void *run_worker(void *argument) {
     struct job *worker = argument;
-    bool can_start = has_memory();
+    /* Without its buffer, the worker would end and leave its client waiting. */
+    bool can_start = spares_stock(1, WORKER_BUFFER_SIZE) == 0;
     worker->outcome = can_start ? STARTED : OUT_OF_MEMORY;
     futex_wake(&worker->outcome);
-    /* civetweb's function returns early if it cannot allocate its buffer. */
-    while (can_start) {
+    if (can_start)
         worker->run(worker->argument);
-        if (pool.is_closing)
-            break;
-        sleep_ns(20 * NS_PER_MS);
-    }
+    spares_release();
     return NULL;
 }
 
 static int start_worker(void) {
     struct job *worker = &pool.workers[pool.workers_started];
     worker->outcome = STARTING;
-    if (host->pthread_create(&worker->thread, NULL, run_worker, worker) != 0)
-        return -EAGAIN;
+    int r = start_thread(&worker->thread, run_worker, worker);
+    if (r < 0)
+        return r;
     while (worker->outcome == STARTING)
         futex_wait(&worker->outcome, STARTING, NEVER);
     if (worker->outcome == OUT_OF_MEMORY) {

@@ -7,11 +7,13 @@
 #include "core/server/clients.h"
 #include "core/server/connection.h"
 #include "core/server/pool.h"
+#include "core/server/spares.h"
 #include "lib/symbol/symbolize.h"
 
 #define TEXT_(value) #value
 #define TEXT(value) TEXT_(value)
 #define ACCEPTING_THREAD 0 /* among civetweb's thread types */
+#define OPTION_SIZE_MAX 256
 
 static struct mg_context *running;
 
@@ -45,6 +47,14 @@ static int say_nothing(const struct mg_connection *connection, const char *messa
     return 1;
 }
 
+/* mg_start() copies its options, and reads the copies without checking that they were made. */
+static int stock_for_options(void) {
+    size_t count = 0;
+    while (mg_get_valid_options()[count].name)
+        count++;
+    return spares_stock(count, OPTION_SIZE_MAX);
+}
+
 int server_start(int listener) {
     /* Never document_root: with it, civetweb serves files and runs CGI programs. */
     static const char *options[] = {"listening_ports",
@@ -68,15 +78,18 @@ int server_start(int listener) {
                                                   .init_connection = connection_begins};
     clients_init();
     connections_init();
-    int r = pool_open(listener);
-    if (r < 0)
+    int r = stock_for_options() ?: pool_open(listener);
+    if (r < 0) {
+        spares_release();
         return r;
+    }
     host->gate_enter();
     errno = 0;
     running = mg_start(&callbacks, NULL, options);
     if (!running)
         r = errno != 0 ? -errno : -EIO;
     host->gate_leave();
+    spares_release();
     pool_release();
     if (r < 0)
         pool_done();

@@ -1,6 +1,7 @@
 #include "preload/heap/system.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 
@@ -10,6 +11,7 @@
 
 #define STARTING_SIZE (400 * KIB)
 #define CRAMPED_SIZE (2048 * MIB)
+#define ONE_ARENA_SIZE (512 * MIB)
 
 /* It maps ever larger ranges and keeps them, so there are few. */
 static struct address_range mapped[4096];
@@ -18,14 +20,19 @@ static _Atomic size_t mapped_count;
 static bool cramped;
 static atomic_bool confined;
 
-static bool is_low(int resource) {
+static bool is_within(int resource, size_t size) {
     struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur <= CRAMPED_SIZE;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur <= size;
 }
 
 bool system_is_cramped(void) {
-    cramped = is_low(RLIMIT_AS) || is_low(RLIMIT_DATA);
+    cramped = is_within(RLIMIT_AS, CRAMPED_SIZE) || is_within(RLIMIT_DATA, CRAMPED_SIZE);
     return cramped;
+}
+
+void system_limit_glibc_arenas(void) {
+    if (is_within(RLIMIT_AS, ONE_ARENA_SIZE))
+        mallopt(M_ARENA_MAX, 1);
 }
 
 static bool ranges_are_known(void) {

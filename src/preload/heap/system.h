@@ -8,6 +8,10 @@
  * ranges are then too many to list. Asked once, before jemalloc starts. */
 bool system_is_cramped(void);
 
+/* Before our threads use glibc's malloc, which reserves 64 MiB of addresses for each of them. Under
+ * a tight limit that would leave the program none, so all threads then share one arena. */
+void system_limit_glibc_arenas(void);
+
 /* The memory that jemalloc has mapped; none if that is not known. */
 size_t system_ranges(const struct address_range **ranges);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <locale.h>
 
+#include "abi/host.h"
 #include "preload/heap/control.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/sigset.h"
@@ -28,6 +29,7 @@ struct own_thread {
 };
 
 THREAD_LOCAL bool is_own_thread;
+static THREAD_LOCAL char *variables;
 
 static struct {
     struct lock lock;
@@ -51,12 +53,19 @@ static void *trampoline(void *argument) {
     if (thread->allocates)
         heap_exclude_thread();
 
+    _Alignas(OWN_VARIABLES_ALIGNMENT) char room[OWN_VARIABLES_SIZE] = {0};
+    variables = room;
     void *result = thread->run(thread->argument);
+    variables = NULL;
 
     HOLD(&own.lock);
     own.ended_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     thread->state = ENDED;
     return result;
+}
+
+char *own_thread_variables(void) {
+    return variables;
 }
 
 /* With the lock held. */

@@ -48,6 +48,7 @@ static struct host table = {
     .spawn = own_thread_spawn,
     .own_threads = own_threads_list,
     .own_cpu_ns = own_threads_cpu_ns,
+    .own_variables = own_thread_variables,
     .wake_service = service_wake,
     .gate_enter = gate_enter,
     .gate_leave = gate_leave,

@@ -6,8 +6,10 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include "preload/heap/allocator.h"
 #include "preload/heap/control.h"
 #include "preload/heap/peak.h"
+#include "preload/heap/system.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/loader_locks.h"
 #include "preload/runtime/log.h"
@@ -96,6 +98,8 @@ static bool start_core(struct service *service) {
     if (service->core)
         return true;
     loop.uses_core = true;
+    if (allocator_choice.is_glibc)
+        system_limit_glibc_arenas();
     heap_exclude_thread();
     service->core = load_core(&service->core_failure);
     if (!service->core)

@@ -241,16 +241,26 @@ def test_when_it_is_full_the_window_gets_shorter_and_says_so(start):
     assert 8 * 1024 < sum(int(block.split()[0]) for block in segments) <= 14 * 1024
 
 
-def test_an_idle_process_is_never_woken(app):
-    app.ask("first 0.3")
-    app.ask("keep 4")
-
+def wait_for_rest(app):
     def stays_asleep():
         before = switches(app)
         time.sleep(3)
         return switches(app) == before
 
     wait_until(stays_asleep, "three seconds without a wake-up", timeout=15)
+
+
+def test_a_child_that_we_did_not_see_leaves_its_parent_at_rest(app):
+    """It has a copy of the parent's state, so it sends its wake-up to the parent's thread."""
+    wait_for_rest(app)
+    app.ask("unseen 64")
+    wait_for_rest(app)
+
+
+def test_an_idle_process_is_never_woken(app):
+    app.ask("first 0.3")
+    app.ask("keep 4")
+    wait_for_rest(app)
     assert len(app.own_threads()) == 1
     assert "libprofhttp-core" not in app.proc("maps").read_text()
 

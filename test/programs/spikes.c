@@ -7,12 +7,14 @@
  *   scatter SECONDS                 uses CPU time in ever new, deep stacks
  *   plugin PATH FUNCTION            loads a library, calls the function for a while, unloads it
  *   fork SECONDS                    a child uses CPU time in spike_second, and stays; gives its pid
+ *   unseen MIB                      a child of _Fork() allocates that much, and ends
  *   nobody                          gives up root */
 #include "common.h"
 
 #include <dlfcn.h>
 #include <profhttp.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 FRAME static void spike_first(double seconds) {
     BURN(seconds);
@@ -81,6 +83,14 @@ static void fork_and_spike(double seconds) {
         pause();
 }
 
+static void churn_in_unseen_child(int mebibytes) {
+    if (_Fork() == 0) {
+        spike_churn(mebibytes);
+        _exit(0);
+    }
+    CHECK(wait(NULL) > 0);
+}
+
 static void obey(const char *command, const char *word, const char *other) {
     double number = strtod(word, NULL);
     if (strcmp(command, "first") == 0)
@@ -96,6 +106,8 @@ static void obey(const char *command, const char *word, const char *other) {
         spike_keep((int)number);
     else if (strcmp(command, "churn") == 0)
         spike_churn((int)number);
+    else if (strcmp(command, "unseen") == 0)
+        churn_in_unseen_child((int)number);
     else if (strcmp(command, "scatter") == 0)
         scatter(&number);
     else if (strcmp(command, "plugin") == 0)

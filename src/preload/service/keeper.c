@@ -153,8 +153,10 @@ static void add_point(struct history_point point) {
 
 static void look(void) {
     /* Asking jemalloc for its statistics makes this thread one of its users. */
-    if (!keeper.is_watching)
+    static THREAD_LOCAL bool is_excluded;
+    if (!is_excluded)
         heap_exclude_thread();
+    is_excluded = true;
     int64_t now = clock_ns(HISTORY_CLOCK);
     keeper.allocated_bytes = remember_pace_allocations(now - keeper.looked_ns);
     keeper.looked_ns = now;

@@ -223,10 +223,11 @@ void service_flush(bool exiting) {
     if (loop.gave_way && loop.uses_core && loop.writes_files)
         come_back();
     loop.leaving_at = now_ns();
+    /* Read first, since the thread also counts up as it ends. */
+    uint32_t flushes = loop.flushes;
     if (running && loop.uses_core && loop.tid != 0) {
         /* Unlike a truce, this can be long, so the program's signals still arrive. */
         unsigned loader_depth = loader_list_lend(), gate_closures = gate_lift();
-        uint32_t flushes = loop.flushes;
         service_loop_post(exiting ? EVENT_EXIT : EVENT_EXEC);
         await_flush(flushes);
         gate_lower(gate_closures);

@@ -47,7 +47,7 @@ struct service {
 void service_loop_post(enum service_event event) {
     loop.events |= event;
     pid_t tid = loop.tid;
-    if (tid != 0 && !atomic_exchange(&loop.signalled, true))
+    if (tid != 0)
         sys_call(SYS_tgkill, process.pid, tid, WAKE_SIGNAL);
 }
 
@@ -137,6 +137,15 @@ static bool take_signal(int fd) {
     return read(fd, &info, sizeof info) > 0;
 }
 
+/* One that was sent to the whole process is the program's to take. A thread's own signal is read
+ * first, and two of those merge, so we make sure that there is one. */
+static void take_wake_signal(int fd) {
+    if (sys_call(SYS_tgkill, process.pid, loop.tid, WAKE_SIGNAL) == 0)
+        take_signal(fd);
+    if (poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0 && loop.events == 0)
+        sleep_ns(10 * NS_PER_MS);
+}
+
 static int set_up(struct service *service) {
     const struct settings *settings = &process.settings;
     role_init(&service->role, &process.tree, settings->bind, !settings->access_is_bad,
@@ -156,7 +165,6 @@ static int set_up(struct service *service) {
                          errno_text(errno));
     /* For a program that blocks the signal in all its threads. */
     service->toggle_fd = settings->signal ? open_signal(settings->signal) : -1;
-    loop.signalled = false;
     loop.tid = sys_gettid();
 
     if (loop.founds)
@@ -280,11 +288,8 @@ static void wait_and_work(struct service *service) {
     if (poll(waits, ELEMENTSOF(waits), ms_until(deadline)) < 0 && errno != EINTR)
         sleep_ns(100 * NS_PER_MS);
 
-    /* If we sent none, the signal was sent to the process, and is the program's to take. */
-    if (waits[0].revents && !loop.signalled)
-        sleep_ns(10 * NS_PER_MS);
-    else if (waits[0].revents && take_signal(service->wake_fd))
-        loop.signalled = false;
+    if (waits[0].revents)
+        take_wake_signal(service->wake_fd);
     if (waits[1].revents && take_signal(service->toggle_fd))
         loop.toggles++;
     if (waits[2].revents)

@@ -17,7 +17,6 @@ struct service_loop {
     bool founds; /* it starts a new tree */
     atomic_uint events, toggles;
     _Atomic int64_t leaving_at; /* when the program last set out to exit or exec */
-    atomic_bool signalled;      /* its wake-up signal is on its way */
 
     /* From it. */
     _Atomic pid_t tid;          /* while it can be woken */

@@ -5,17 +5,19 @@ import itertools
 
 import pytest
 
-from support.programs import program
+from support.programs import program, shared_object
 from support.waiting import wait_until
 
 STATES = {"idle": {}, "recording": {"PROFHTTP_OUTPUT": "%p.pb.gz"}}
 FORK_CASES = ["child-exits", "child-goes-on", "among-large-blocks"]
 
 
-@pytest.mark.parametrize("state", ["alone", "idle", "asked", "recording"])
+@pytest.mark.parametrize("state, heap", [("alone", 1), ("idle", 1), ("asked", 1), ("recording", 1),
+                                         ("idle", 0), ("asked", 0)])
 @pytest.mark.parametrize("case", FORK_CASES)
-def test_a_signal_handler_may_fork_inside_malloc(launch, case, state):
-    env = {"PROFHTTP_OUTPUT": "cpu.pb.gz"} if state == "recording" else {}
+def test_a_signal_handler_may_fork_inside_malloc(launch, case, state, heap):
+    env = {"PROFHTTP_HEAP": heap, "PLUGIN": shared_object("fork_handlers_plugin.c"),
+           "PROFHTTP_OUTPUT": "cpu.pb.gz" if state == "recording" else None}
     app = launch([program("malloc_interrupted.c"), case], env, preload=state != "alone")
     app.wait_for_output("ready")
     paths = itertools.cycle(["/metrics", "/?action=dump_jeheap"])
@@ -27,7 +29,7 @@ def test_a_signal_handler_may_fork_inside_malloc(launch, case, state):
         return not app.running()
 
     if state == "asked":
-        app.get("/heap").ok()
+        app.get("/heap" if heap else "/status").ok()
     app.send("")
     wait_until(has_ended, "the program's end", 100)
     assert (app.wait(), app.stdout()) == (0, "ready\ndone\n")

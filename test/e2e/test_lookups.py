@@ -41,7 +41,9 @@ def test_a_block_can_be_freed_and_resized_by_any_way(launch, way):
 
 
 @pytest.mark.parametrize("arguments", ["linked-aliases", "reset-signals handle",
-                                       "enter-namespace handle", "dlmopen"])
+                                       "enter-namespace handle", "dlmopen", "other-namespace",
+                                       "no-mprotect handle", "no-mprotect next",
+                                       "no-mprotect version"])
 def test_other_functions_behave_as_usual(launch, arguments):
     assert_unharmed(launch, lookups(*arguments.split()))
 

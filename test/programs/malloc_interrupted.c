@@ -1,6 +1,7 @@
 /* A program of one thread whose signal handler forks, often in the middle of malloc. */
 #include "common.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -8,6 +9,19 @@
 #define FORKS 100
 
 static volatile sig_atomic_t forks, is_child, child_returns;
+static volatile sig_atomic_t handlers_run; /* a digit for each */
+
+#define FORK_HANDLER(name, digit)                                                                  \
+    static void name(void) {                                                                       \
+        handlers_run = handlers_run * 10 + (digit);                                                \
+    }
+
+FORK_HANDLER(first_prepare, 1)
+FORK_HANDLER(first_parent, 2)
+FORK_HANDLER(first_child, 3)
+FORK_HANDLER(second_prepare, 4)
+FORK_HANDLER(second_parent, 5)
+FORK_HANDLER(second_child, 6)
 
 static void alarm_soon(void) {
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 500}}, NULL);
@@ -16,7 +30,9 @@ static void alarm_soon(void) {
 static void fork_and_wait(int number) {
     (void)number;
     int saved_errno = errno, status;
+    handlers_run = 0;
     pid_t child = fork();
+    CHECK(handlers_run == (child == 0 ? 4136 : 4125));
     if (child == 0 && !child_returns)
         _exit(0);
     is_child = child == 0;
@@ -42,6 +58,11 @@ static void churn(size_t size_max) {
 }
 
 static void run(size_t size_max) {
+    pthread_atfork(first_prepare, first_parent, first_child);
+    pthread_atfork(second_prepare, second_parent, second_child);
+    /* Its fork handlers go with it. */
+    void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+    CHECK(plugin && dlclose(plugin) == 0);
     puts("ready");
     CHECK(fflush(stdout) == 0 && getchar() == '\n');
     signal(SIGALRM, fork_and_wait);

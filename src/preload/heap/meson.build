@@ -4,6 +4,7 @@ heap_lib = static_library(
     'allocator.c',
     'builtin.c',
     'control.c',
+    'foreign.c',
     'fork.c',
     'hook.c',
     'large.c',

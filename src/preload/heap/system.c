@@ -18,7 +18,7 @@ static struct address_range mapped[4096];
 static _Atomic size_t mapped_count;
 
 static bool cramped;
-static atomic_bool confined;
+static atomic_bool confined, used_break;
 
 static bool is_within(int resource, size_t size) {
     struct rlimit limit;
@@ -42,6 +42,15 @@ static bool ranges_are_known(void) {
 size_t system_ranges(const struct address_range **ranges) {
     *ranges = mapped;
     return ranges_are_known() ? MIN(mapped_count, ELEMENTSOF(mapped)) : 0;
+}
+
+bool system_may_have_given(uintptr_t address) {
+    if (!ranges_are_known() || used_break)
+        return true;
+    for (size_t i = MIN(mapped_count, ELEMENTSOF(mapped)); i-- > 0;)
+        if (address >= mapped[i].start && address < mapped[i].end)
+            return true;
+    return false;
 }
 
 void system_confine(void) {
@@ -91,6 +100,13 @@ int jemalloc_calls_munmap(void *address, size_t size) {
     if (sys_call(SYS_munmap, address, size) < 0)
         jemalloc_calls_madvise(address, size, MADV_DONTNEED);
     return 0;
+}
+
+/* It moves the break when mmap() fails, or if MALLOC_CONF says so. */
+void *jemalloc_calls_sbrk(intptr_t increment) {
+    if (increment != 0)
+        used_break = true;
+    return sbrk(increment);
 }
 
 int jemalloc_calls_sched_yield(void) {

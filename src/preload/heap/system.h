@@ -15,5 +15,8 @@ void system_limit_glibc_arenas(void);
 /* The memory that jemalloc has mapped; none if that is not known. */
 size_t system_ranges(const struct address_range **ranges);
 
+/* False only if the address is certainly not in memory of jemalloc's. */
+bool system_may_have_given(uintptr_t address);
+
 /* From here on, jemalloc makes only the system calls that glibc's malloc would. */
 void system_confine(void);

@@ -4,6 +4,7 @@
 #include "base/tasks.h"
 #include "preload/heap/fork.h"
 #include "preload/interpose/after_fork.h"
+#include "preload/interpose/bare_fork.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/runtime/gate.h"
@@ -41,7 +42,10 @@ _export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void
     if (_dl_find_object(prepare ?: child, &found) != 0 ||
         !dynsym_find(found.dlfo_link_map, "malloc"))
         bootstrap();
-    return NEXT(__register_atfork)(prepare, parent, child, object);
+    int r = NEXT(__register_atfork)(prepare, parent, child, object);
+    if (r == 0)
+        bare_fork_add_handlers(prepare, parent, child);
+    return r;
 }
 
 /* What the forking thread knew beforehand. */
@@ -88,7 +92,9 @@ _export_ pid_t fork(void) {
     pid_t pid;
     do {
         struct forking forking = before_fork();
-        pid = NEXT(fork)();
+        bool is_bare = forking.active && bare_fork_is_needed();
+        forking.may_allocate &= !is_bare;
+        pid = is_bare ? bare_fork() : NEXT(fork)();
         finish_fork(forking, pid == 0);
     } while (is_worth_another_try(pid, &shortage));
     return pid;

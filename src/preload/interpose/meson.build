@@ -4,6 +4,7 @@ interpose_lib = static_library(
     'after_fork.c',
     'aliases.c',
     'api.c',
+    'bare_fork.c',
     'bootstrap.c',
     'children.c',
     'exec.c',

@@ -25,7 +25,7 @@ struct part {
 };
 
 static struct lock lock;
-static atomic_bool done;
+static atomic_bool done, was_refused;
 
 static bool is_part_of_glibc(const struct link_map *object) {
     for (size_t i = 0; i < ELEMENTSOF(glibc_parts); i++)
@@ -163,14 +163,10 @@ static void redirect_all_parts(void) {
     HOLD(&lock);
     if (done)
         return;
-    bool failed = false;
     for (size_t i = 0; i < count; i++)
-        failed |= !redirect_part(&parts[i]);
+        if (!redirect_part(&parts[i]))
+            was_refused = true;
     done = true;
-    if (failed && allocator_choice.jemalloc.is_builtin)
-        log_message(LOG_ERROR,
-                    "the program looks for functions in libc itself, and may crash if it "
-                    "frees memory with one of them; PROFHTTP_HEAP=0 avoids this");
 }
 
 void redirect_libc(void) {
@@ -185,6 +181,19 @@ void redirect_libc(void) {
     if (process.wanted)
         redirect_all_parts();
     is_under_way = false;
+}
+
+bool redirect_was_refused(void) {
+    return was_refused;
+}
+
+void redirect_for_deep_binding(void) {
+    static atomic_bool has_warned;
+    redirect_libc();
+    if (was_refused && allocator_choice.jemalloc.is_builtin && !atomic_exchange(&has_warned, true))
+        log_message(LOG_ERROR,
+                    "the program loads a library with RTLD_DEEPBIND, and may crash if that frees "
+                    "memory, as the system refuses mprotect; PROFHTTP_HEAP=0 avoids this");
 }
 
 void redirect_after_fork(void) {

@@ -9,6 +9,12 @@
  * waits for the first look-up that needs it. May run wherever dlsym() may. */
 void redirect_libc(void);
 
+/* Whether the system did not let us write to that table. */
+bool redirect_was_refused(void);
+
+/* As redirect_libc(), for a library that the loader binds by itself. Warns if it is refused. */
+void redirect_for_deep_binding(void);
+
 /* Whether our function of this name may stand in for libc's. It may not if a library between us and
  * libc wraps it too: we call that wrapper, which looks for libc's and must not find us again. For
  * the malloc family, it may if our jemalloc serves the program. Safe anywhere after start-up. */

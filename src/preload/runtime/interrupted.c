@@ -50,6 +50,21 @@ static bool is_in_delicate_object(uintptr_t pc) {
            dynsym_find(found.dlfo_link_map, "__tls_get_addr");
 }
 
+bool interrupted_within(uintptr_t start, uintptr_t end) {
+    KEEP_ERRNO;
+    uint64_t frames[FRAMES_MAX];
+    struct walk walk;
+    sample_walk_here(&walk, frames, FRAMES_MAX);
+    bool is_beneath_signal = false;
+    for (size_t i = 0; i < walk.count; i++) {
+        uintptr_t address = frame_address(frames[i]);
+        if (is_beneath_signal && address >= start && address < end)
+            return true;
+        is_beneath_signal = is_beneath_signal || is_signal_frame(frames[i]);
+    }
+    return false;
+}
+
 bool interrupted_at_bad_moment(void) {
     KEEP_ERRNO;
     uint64_t frames[FRAMES_MAX];

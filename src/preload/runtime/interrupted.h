@@ -3,6 +3,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Whether the caller is in a signal handler that may have interrupted the allocator, libc or us. */
 bool interrupted_at_bad_moment(void);
+
+/* Whether the caller is in a signal handler that interrupted this code, or what it had called. */
+bool interrupted_within(uintptr_t start, uintptr_t end);

@@ -2,8 +2,15 @@
 #include "../common.h"
 
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #ifdef __x86_64__
@@ -93,6 +100,62 @@ static void deepbind_by_dlmopen(void) {
     ((void (*)(void *))dlsym(plugin, "release_block"))(strdup("text"));
 }
 
+/* The other namespace has a libc of its own. */
+static void blocks_of_another_namespace(void) {
+    void *libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+    CHECK(libc);
+    void *(*allocate)(size_t) = dlsym(libc, "malloc");
+    /* glibc bears this for the few that fit in a thread's cache, and for those with own mappings.
+     */
+    const size_t sizes[] = {24, 200, 1000, 1 << 20, 4 << 20};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        size_t size = sizes[i];
+        char *block = memset(allocate(size), 'x', size);
+        CHECK(malloc_usable_size(block) - size < 70000);
+        if (size >= 1 << 20)
+            CHECK((block = realloc(block, 2 * size)) && block[0] == 'x' && block[size - 1] == 'x');
+        free(block);
+    }
+    trade_blocks(malloc, realloc, free);
+}
+
+/* Inline, since the library rewrites libc's symbols before a filter that it sees coming. */
+static long install_unseen(const struct sock_fprog *filter) {
+#ifdef __x86_64__
+    long result = SYS_seccomp;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"((long)SECCOMP_SET_MODE_FILTER), "S"(0L), "d"(filter)
+                     : "rcx", "r11", "memory");
+#else
+    register long result __asm__("x0") = SECCOMP_SET_MODE_FILTER, flags __asm__("x1") = 0;
+    register long address __asm__("x2") = (long)filter, number __asm__("x8") = SYS_seccomp;
+    __asm__ volatile("svc 0" : "+r"(result) : "r"(flags), "r"(address), "r"(number) : "memory");
+#endif
+    return result;
+}
+
+/* As a security module might, for the start of libc, where its symbols are. */
+static void refuse_mprotect(void) {
+    Dl_info libc;
+    CHECK(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 4),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+        BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (uint32_t)(uintptr_t)libc.dli_fbase),
+        BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, 128 << 10, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {COUNT(rules), rules};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install_unseen(&filter) == 0);
+}
+
+static void blocks_without_mprotect(void) {
+    refuse_mprotect();
+    blocks();
+}
+
 static void reset_signals(void) {
     sighandler_t (*set)(int, sighandler_t) = find("signal");
     CHECK(set(SIGPROF, SIG_DFL) == SIG_DFL);
@@ -116,6 +179,8 @@ int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"blocks", blocks},
                                              {"linked-aliases", linked_aliases},
                                              {"dlmopen", deepbind_by_dlmopen},
+                                             {"other-namespace", blocks_of_another_namespace},
+                                             {"no-mprotect", blocks_without_mprotect},
                                              {"reset-signals", reset_signals},
                                              {"enter-namespace", enter_namespace},
                                              {"print-files", print_files}};

@@ -52,8 +52,9 @@ def test_inside_the_loader(launch, place, action):
     compare(launch, place, action, is_recorded=action != "exec")
 
 
-def test_exit_while_another_thread_holds_the_loader(launch):
-    compare(launch, "beside-callback", "_exit", is_recorded=False)
+@pytest.mark.parametrize("action", ["_exit", "chroot"])
+def test_while_another_thread_holds_the_loader(launch, action):
+    compare(launch, "beside-callback", action, is_recorded=False)
 
 
 @pytest.mark.parametrize("action", ["prctl", "setuid", "_exit", "failed-exec"])

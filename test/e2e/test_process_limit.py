@@ -11,7 +11,7 @@ from support.waiting import wait_until
 LIMIT = 40
 # The kernel counts a user's processes apart in each user namespace.
 LIMITED = ["unshare", "--map-current-user", "prlimit", f"--nproc={LIMIT}"]
-WAYS = ["fork", "exec", "vfork", "thread"]
+WAYS = ["fork", "exec", "vfork", "spawn", "thread"]
 
 
 def start(launch, how, count, **options):

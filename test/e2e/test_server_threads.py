@@ -145,3 +145,16 @@ def test_slow_routes_share_a_limit_that_quick_ones_are_free_of(launch, path, for
             connection.close()
         return answer.status == 503 and b"slow requests" in answer.body
     wait_until(is_refused, "a refusal")
+
+
+def test_the_signal_that_wakes_our_thread_still_reaches_the_program(launch):
+    app = launch(["python3", "-uc", """if True:
+        import os, signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGSTKFLT])
+        os.kill(os.getpid(), signal.SIGSTKFLT)
+        print("sent")
+        input()
+        print(signal.sigtimedwait([signal.SIGSTKFLT], 0) is not None)"""])
+    app.wait_for_output("sent\n")
+    app.profile("/profile/cpu?seconds=1")
+    assert app.ask("") == "True"

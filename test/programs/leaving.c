@@ -65,6 +65,8 @@ static void make_child(void) {
 void act(void) {
     if (is("_exit"))
         _exit(STATUS);
+    else if (is("chroot"))
+        _exit(chroot("/no/such/folder") < 0 ? STATUS : 1);
     else if (is("exit"))
         exit(STATUS);
     else if (is("quick_exit"))

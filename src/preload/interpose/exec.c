@@ -8,6 +8,7 @@
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/service/service.h"
+#include "preload/service/shortage.h"
 #include "preload/signals/masks.h"
 #include "preload/signals/parking.h"
 #include "preload/signals/signals.h"
@@ -118,7 +119,11 @@ EXEC_LIST(execlp, execvpe, false)
                       const posix_spawnattr_t *attributes, char *const argv[],                     \
                       char *const envp[]) {                                                        \
         struct handover handover = hand_over();                                                    \
-        int r = NEXT(name)(pid, path, actions, attributes, argv, envp);                            \
+        struct shortage shortage = {0};                                                            \
+        int r;                                                                                     \
+        do                                                                                         \
+            r = NEXT(name)(pid, path, actions, attributes, argv, envp);                            \
+        while (r == EAGAIN && shortage_make_room(&shortage));                                      \
         take_back(&handover);                                                                      \
         return r;                                                                                  \
     }

@@ -18,7 +18,6 @@
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/threads.h"
-#include "preload/service/core_loader.h"
 #include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
@@ -284,7 +283,7 @@ _export_ int setns(int fd, int type) {
 
 _export_ int chroot(const char *path) {
     if (process_is_ours() && service_is_running())
-        core_load_ahead();
+        service_load_core_ahead();
     return NEXT(chroot)(path);
 }
 
@@ -292,7 +291,7 @@ _export_ int chroot(const char *path) {
 static bool before_identity_change(uid_t user) {
     if (process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0 && process_is_ours() &&
         service_is_running())
-        core_load_ahead();
+        service_load_core_ahead();
     return threads_may_differ && service_pause();
 }
 

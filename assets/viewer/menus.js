@@ -91,7 +91,9 @@ export function listenToMenus(currentView) {
   }
   for (const dialog of document.querySelectorAll('dialog')) {
     // A click on the backdrop is one on the dialog itself.
-    dialog.onclick = ({ target }) => target === dialog && dialog.close();
+    dialog.addEventListener('click', ({ target }) => {
+      if (target === dialog) dialog.close();
+    });
   }
 
   const showDropping = (/** @type {boolean} */ on) =>

@@ -133,6 +133,19 @@ size_t copy_labels(struct copier *copier, size_t sample) {
 }
 
 void copy_moments(struct copier *copier, size_t sample, uint32_t target_sample) {
+    if (profile_status(copier->target) < 0)
+        return;
+    const struct profile *source = copier->source;
+    struct sample *sum = &copier->target->samples[target_sample];
+    bool is_alone = source->type_count == 0 || memcmp(sample_values(copier->target, target_sample),
+                                                      sample_values(source, sample),
+                                                      source->type_count * sizeof(int64_t)) == 0;
+    bool both_have_times =
+        sum->first_moment != PROFILE_NONE && source->samples[sample].first_moment != PROFILE_NONE;
+    if (!is_alone && !both_have_times) {
+        sum->first_moment = sum->last_moment = PROFILE_NONE;
+        return;
+    }
     FOREACH_MOMENT(moment, copier->source, sample) {
         profile_add_moment(copier->target, target_sample, moment->time_ns, moment->weight);
     }

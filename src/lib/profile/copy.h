@@ -36,7 +36,8 @@ uint32_t copy_location_with_lines(struct copier *copier, uint32_t location, size
 size_t copy_frames(struct copier *copier, size_t sample);
 size_t copy_labels(struct copier *copier, size_t sample);
 
-/* Gives the moments of a sample of the source to one of the target. */
+/* Gives the moments of a sample of the source to the one of the target that it was just added to.
+ * If only a part of that sum has times, it keeps none: they would pass for those of the whole. */
 void copy_moments(struct copier *copier, size_t sample, uint32_t target_sample);
 
 /* Types, period, times and the like, into a target that has none. */

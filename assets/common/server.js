@@ -60,5 +60,6 @@ export async function request(url, options) {
  * @param {string} format as in format=
  */
 export function fileName(stem, format) {
-  return `${stem}.${{ pprof: 'pb.gz', top: 'txt' }[format] ?? format}`;
+  const ending = { pprof: 'pb.gz', speedscope: 'speedscope.json', top: 'txt' }[format];
+  return `${stem}.${ending ?? format}`;
 }

@@ -133,7 +133,7 @@ def test_inverted_and_the_callers_of_a_function(browser, show):
 def test_a_flame_stands_on_the_bottom_edge(browser, show):
     show(SHOP)
     browser.click("#flame")
-    rows = browser.find("canvas").size["height"] / 20
+    rows = browser.find("#graph canvas").size["height"] / 20
     assert browser.hover_box(0, 0.5) == ""
     assert browser.hover_box(rows - 2, 0.5) == "main"
 
@@ -192,6 +192,23 @@ def test_the_keyboard_moves_and_zooms(browser, show):
     browser.press(Keys.ESCAPE, "d", "t")
     assert browser.text("#focus") == "Callees of render"
     assert browser.text("#functions") == ""
+
+
+def test_each_dialog_closes_on_its_own_buttons(browser, show):
+    show(SHOP)
+    for opener, button in [("#help", "#help-dialog button"), ("#save", "#formats [value=pprof]"),
+                           ("#compare", "#compare-file")]:
+        browser.click(opener)
+        assert browser.text("dialog")
+        browser.click(button)
+        assert browser.text("dialog") == "", opener
+    browser.downloaded("*.pb.gz")
+
+    browser.click("#help")
+    browser.click("#help-dialog h2")
+    assert browser.text("dialog"), "a click on its text leaves it open"
+    browser.click_box(0, 0.01)
+    assert browser.text("dialog") == "", "a click beside it closes it"
 
 
 def test_the_deepest_stack_can_be_reached(browser, show):
@@ -327,15 +344,17 @@ def test_a_dropped_file_opens(browser, served, file):
     browser.wait_for_text("#title", "dropped.pb.gz")
 
 
-@pytest.mark.parametrize("ending, expected", [
-    ("svg", "few (2, 100.00%)"), ("mzfg", "mz_fg_version: 1"), ("folded", "main;few 2\n")])
-def test_the_server_saves_the_type_that_is_shown(browser, served, file, ending, expected):
+@pytest.mark.parametrize("name, expected", [
+    ("svg", "few (2, 100.00%)"), ("mzfg", "mz_fg_version: 1"), ("folded", "main;few 2\n"),
+    ("speedscope", '"weights":[2]')])
+def test_the_server_saves_the_type_that_is_shown(browser, served, file, name, expected):
     types = [("inuse_objects", "count"), ("inuse_space", "bytes")]
     pick(browser, file("heap.pb.gz", made_up_pprof([("main few", [2, 4096])], types=types)))
     browser.wait_for_graph()
     browser.choose("#type", "inuse_objects")
     browser.click("#save")
-    browser.click(f"#formats [value={ending}]")
+    browser.click(f"#formats [value={name}]")
+    ending = {"speedscope": "speedscope.json"}.get(name, name)
     assert expected in browser.downloaded(f"*.{ending}").read_text()
 
 

@@ -29,6 +29,7 @@ unit_tests = {
   'history': [history_dep, format_dep],
   'history_range': [fake_host],
   'maths': [heap_dep, libm],
+  'moments': [test_profiles],
   'params': [request_dep, failing_allocator],
   'prologue': [rewalk_dep],
   'remarks': [profile_dep],

@@ -128,6 +128,7 @@ TEST(each_failed_allocation_is_reported) {
     for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
         fail_each_allocation(kinds[i].format, kinds[i].format, kinds[i].heap);
     fail_each_allocation("pprof", "top", true);
+    fail_each_allocation("pprof", "speedscope", false);
 }
 
 int main(void) {

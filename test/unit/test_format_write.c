@@ -40,6 +40,8 @@ TEST(formats_by_name_and_ending) {
     assert_contains(error.message, "pprof, svg, html, folded, mzfg, top, legacy, jemalloc");
     assert_string_equal(format_by_path("a.b/CPU.SVG")->name, "svg");
     assert_string_equal(format_by_path("cpu.collapsed")->name, "folded");
+    assert_string_equal(format_by_path("cpu.Speedscope.json")->name, "speedscope");
+    assert_string_equal(format_by_path("cpu.json")->name, "pprof");
     assert_string_equal(format_by_path("a.svg/cpu")->name, "pprof");
 }
 

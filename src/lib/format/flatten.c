@@ -106,8 +106,10 @@ static int flatten_sample(struct flattener *flattener, size_t sample, int64_t va
             thread =
                 (struct label){copy_string(copier, label->key), copy_string(copier, label->text)};
     }
-    profile_add_sample(copier->target, flattener->frames, flattener->frame_count, &thread,
-                       thread.text != 0, &value);
+    uint32_t added = profile_add_sample(copier->target, flattener->frames, flattener->frame_count,
+                                        &thread, thread.text != 0, &value);
+    if (flattener->options.positions)
+        flattener->options.positions[sample] = added;
     return profile_status(copier->target);
 }
 

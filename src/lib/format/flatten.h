@@ -6,6 +6,7 @@
 struct flatten_options {
     bool keep_threads;   /* keep the `thread` label, as a sample's only one */
     bool keep_addresses; /* keep locations whole and apart, with a name only where they had one */
+    uint32_t *positions; /* if not NULL, gets the flat sample of each sample that has a value */
 };
 
 /* Samples that look the same become one, with the profile's default type as its only value. Each

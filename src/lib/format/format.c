@@ -18,6 +18,8 @@ static const struct format formats[] = {
     {"top", ".txt", TEXT, NULL, true, top_write},
     {"legacy", ".legacy", BINARY, NULL, false, legacy_write},
     {"jemalloc", ".heap", BINARY, NULL, false, jemalloc_write},
+    {"speedscope", ".speedscope.json", "application/json", NULL, true, speedscope_write,
+     .shows_times = true},
 };
 
 int format_by_name(const char *name, struct error *error, const struct format **out) {
@@ -33,15 +35,19 @@ int format_by_name(const char *name, struct error *error, const struct format **
                      buffer_text(&names));
 }
 
+static bool has_ending(const char *path, const char *ending) {
+    size_t size = strlen(path), ending_size = strlen(ending);
+    return size >= ending_size && streq_nocase(path + size - ending_size, ending);
+}
+
 const struct format *format_by_path(const char *path) {
     static const char *const synonyms[][2] = {
         {".htm", ".html"}, {".collapsed", ".folded"}, {".top", ".txt"}};
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < ELEMENTSOF(synonyms); i++)
-        if (streq_nocase(ending, synonyms[i][0]))
-            ending = synonyms[i][1];
-    for (size_t i = 0; ending && i < ELEMENTSOF(formats); i++)
-        if (streq_nocase(ending, formats[i].extension))
+    for (size_t i = 0; i < ELEMENTSOF(synonyms); i++)
+        if (has_ending(path, synonyms[i][0]))
+            path = synonyms[i][1];
+    for (size_t i = 0; i < ELEMENTSOF(formats); i++)
+        if (has_ending(path, formats[i].extension))
             return &formats[i];
     return &formats[0];
 }

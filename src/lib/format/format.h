@@ -23,7 +23,7 @@ struct format {
     bool shows_times; /* it has a use for the moments of samples */
 };
 
-/* pprof, svg, html, folded, mzfg, top, legacy or jemalloc. -EINVAL, listing them, for another. */
+/* -EINVAL, listing the formats, for a name that is none of theirs. */
 int format_by_name(const char *name, struct error *error, const struct format **out);
 
 /* By the ending of a file's name; pprof for an ending that means nothing else. */

@@ -21,6 +21,7 @@ format_lib = static_library(
     'pprof_write.c',
     'reader.c',
     'shape.c',
+    'speedscope.c',
     'svg.c',
     'top.c',
     'writer.c',

@@ -47,8 +47,9 @@ static int set_times(struct shape *shape, const char *value, struct error *error
 }
 
 const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1] = {
-    {"format", "format", "NAME", "pprof, svg, html, folded, mzfg, top, legacy, jemalloc",
-     set_format, .letter = 'f', .is_format = true},
+    {"format", "format", "NAME",
+     "pprof, svg, html, folded, mzfg, top, legacy, jemalloc, speedscope", set_format, .letter = 'f',
+     .is_format = true},
     {NULL, "type", "NAME", "show this sample type, such as alloc_space", set_type, .letter = 't'},
     {"strip", "strip", "REGEX", "drop the frames of matching functions", add_strip,
      .repeats = true},

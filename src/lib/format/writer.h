@@ -7,6 +7,7 @@ int folded_write(const struct profile *profile, struct error *error, struct buff
 int jemalloc_write(const struct profile *profile, struct error *error, struct buffer *out);
 int legacy_write(const struct profile *profile, struct error *error, struct buffer *out);
 int mzfg_write(const struct profile *profile, struct error *error, struct buffer *out);
+int speedscope_write(const struct profile *profile, struct error *error, struct buffer *out);
 int svg_write(const struct profile *profile, struct error *error, struct buffer *out);
 int top_write(const struct profile *profile, struct error *error, struct buffer *out);
 

@@ -130,9 +130,12 @@ class Browser:
     def wait_for_graph(self):
         self.wait_for_text("#total")
 
+    def area(self, selector):
+        return self.script("return arguments[0].getBoundingClientRect()", self.find(selector))
+
     def box_position(self, row, across):
         """In the window, of a row of the icicle at a fraction of its width."""
-        area = self.script("return document.querySelector('canvas').getBoundingClientRect()")
+        area = self.area("#graph canvas")
         return area["x"] + across * area["width"], area["y"] + (row + 0.5) * ROW_HEIGHT
 
     def mouse(self, kind, position, **more):
@@ -152,7 +155,7 @@ class Browser:
         """Red, green and blue, near the top of the box, where it has no text."""
         return self.script("""
             const [row, across, height] = arguments;
-            const canvas = document.querySelector('canvas');
+            const canvas = document.querySelector('#graph canvas');
             const copy = new OffscreenCanvas(1, 1).getContext('2d');
             copy.drawImage(canvas, -Math.round(across * canvas.width), -(row * height + 2));
             return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)""", row, across, ROW_HEIGHT)

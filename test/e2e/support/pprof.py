@@ -204,3 +204,9 @@ class Profile:
 def parse(data):
     """Reads the bytes of a pprof file, gzipped or not."""
     return Profile(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+
+
+def sample_fields(data):
+    """The numbers of the fields that the samples of a gzipped pprof file use."""
+    return {number for sample in _Message(gzip.decompress(data)).messages(2)
+            for number in sample.fields}

@@ -12,7 +12,10 @@
 /* Only our threads can close perf events. They look several times within this time. */
 #define PERF_PATIENCE (500 * NS_PER_MS)
 
-static _Atomic int64_t first_parked_ns;
+/* How long the program's threads must have sent each other no SIGPROF, for ticks to resume. */
+#define QUIET_TIME (2 * NS_PER_S)
+
+static _Atomic int64_t first_parked_ns, giving_way_until_ns;
 
 /* A thread that did not start through us has a slot if it was adopted, but does not know which. */
 static struct thread *own_slot(void) {
@@ -74,8 +77,17 @@ void parking_park(void) {
     parking_drop_ticks();
 }
 
+void parking_give_way(void) {
+    giving_way_until_ns = sys_clock_ns(CLOCK_MONOTONIC) + QUIET_TIME;
+    parking_park();
+}
+
+static bool is_giving_way(void) {
+    return giving_way_until_ns != 0 && sys_clock_ns(CLOCK_MONOTONIC) < giving_way_until_ns;
+}
+
 void parking_resume(void) {
-    if (parking_is_parked() && process_is_ours())
+    if (parking_is_parked() && !is_giving_way() && process_is_ours())
         timers_park(own_slot(), false);
 }
 
@@ -97,7 +109,7 @@ static bool has_unblocked(pid_t tid) {
 }
 
 void parking_tend(void) {
-    if (!parking_was_needed())
+    if (!parking_was_needed() || is_giving_way())
         return;
     struct thread *threads;
     for (size_t i = 0, count = threads_all(&threads); i < count; i++) {

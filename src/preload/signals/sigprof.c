@@ -39,6 +39,12 @@ void sigprof_take_tick(const siginfo_t *info, const ucontext_t *context) {
         current_thread->system_ns = -1; /* or the next tick in the kernel would get that time */
 }
 
+/* A thread's signal to itself looks the same. */
+static bool may_be_from_another_thread(const siginfo_t *info) {
+    return (info->si_code == SI_TKILL || info->si_code == SI_QUEUE) && thread_slots() > 1 &&
+           info->si_pid == sys_getpid();
+}
+
 bool sigprof_defer(const siginfo_t *info, ucontext_t *context, uint64_t *mask) {
     uint64_t real = *mask = sigset_bits(&context->uc_sigmask);
     bool let_in_by_wait = waits_interrupted(context, mask) || (real & PROF);
@@ -46,7 +52,9 @@ bool sigprof_defer(const siginfo_t *info, ucontext_t *context, uint64_t *mask) {
         parking_defer(info, context);
         return true;
     }
-    if (!(real & PROF))
+    if (may_be_from_another_thread(info))
+        parking_give_way();
+    else if (!(real & PROF))
         parking_resume();
     return false;
 }

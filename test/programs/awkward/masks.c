@@ -5,6 +5,8 @@
 #include <mqueue.h>
 #include <semaphore.h>
 #include <setjmp.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -302,6 +304,72 @@ static void handlers_keep_sigprof_out(void) {
     CHECK(raise(SIGUSR2) == 0 && rang);
 }
 
+static sem_t answered;
+static atomic_bool is_over;
+
+static void answer(int number) {
+    (void)number;
+    sem_post(&answered);
+    SPIN(200000);
+}
+
+static void await_answer(void) {
+    struct timespec deadline = {.tv_sec = time(NULL) + 20};
+    CHECK(sem_timedwait(&answered, &deadline) == 0);
+}
+
+static void *burn_until_over(void *unused) {
+    while (!is_over)
+        BURN(0.001);
+    return unused;
+}
+
+/* A sampler that waits for each handler would hang if a pending tick swallowed one signal. */
+static void own_sampler_thread(void) {
+    CHECK(sem_init(&answered, 0, 0) == 0 && signal(SIGPROF, answer) == SIG_DFL);
+    pthread_t thread = start_thread(burn_until_over, NULL);
+    FOR_SECONDS(1.2) {
+        CHECK(pthread_kill(thread, SIGPROF) == 0);
+        await_answer();
+    }
+    is_over = true;
+    join_thread(thread);
+}
+
+static void *signal_main_thread(void *main_thread) {
+    CHECK(pthread_kill(*(pthread_t *)main_thread, SIGPROF) == 0);
+    return NULL;
+}
+
+static void signalled_once(void) {
+    pthread_t self = pthread_self();
+    CHECK(signal(SIGPROF, ring) == SIG_DFL);
+    join_thread(start_thread(signal_main_thread, &self));
+    CHECK(rang);
+}
+
+static void *take_signals(void *unused) {
+    for (int round = 0, number; round < 20; round++) {
+        BURN(0.002);
+        CHECK(sigwait(&profiling, &number) == 0 && sem_post(&answered) == 0);
+    }
+    return unused;
+}
+
+/* The signal is for the one thread that asks for it, whichever the kernel tries first. */
+static void one_thread_takes_sigprof(void) {
+    prepare();
+    CHECK(sem_init(&answered, 0, 0) == 0 && sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    pthread_t busy = start_thread(burn_until_over, NULL), taker = start_thread(take_signals, NULL);
+    for (int round = 0; round < 20; round++) {
+        CHECK(kill(getpid(), SIGPROF) == 0);
+        await_answer();
+    }
+    is_over = true;
+    join_thread(busy);
+    join_thread(taker);
+}
+
 static void waits_with_a_bad_mask(void) {
     const sigset_t *bad = escape((void *)8);
     CHECK(sigsuspend(bad) < 0 && errno == EFAULT);
@@ -356,7 +424,9 @@ static void queue_callbacks(void) {
     }
 }
 
-AWKWARD_MAIN({"own-sigstkflt", own_sigstkflt},
+AWKWARD_MAIN({"signalled-once", signalled_once}, {"own-sampler-thread", own_sampler_thread},
+             {"one-thread-takes-sigprof", one_thread_takes_sigprof},
+             {"own-sigstkflt", own_sigstkflt},
              {"handlers-keep-sigprof-out", handlers_keep_sigprof_out},
              {"bad-mask", waits_with_a_bad_mask}, {"critical-sections", critical_sections},
              {"timer-callbacks", timer_callbacks}, {"queue-callbacks", queue_callbacks},

@@ -4,15 +4,19 @@ import struct
 
 import pytest
 
-from support import pprof
-from support.pprof import LOST
+from support import libcs, pprof
+from support.places import library
+from support.pprof import CUT, LOST
 from support.process import LOG_PREFIX
 from support.programs import program
+from support.waiting import wait_until
 
 WAYS_TO_BLOCK = ["by-name", "with-all", "old-calls", "system-call", "long-jump", "contexts",
                  "every-bit", "handler", "thread-attribute"]
 OTHER_HABITS = ["reset-past-libc", "own-sigprof-waits", "full-alternate-stack",
-                "setuid-among-threads", "no-room-for-signals"]
+                "setuid-among-threads", "no-room-for-signals", "own-sigstkflt",
+                "handlers-keep-sigprof-out", "bad-mask", "own-sampler-thread",
+                "one-thread-takes-sigprof"]
 
 
 def outcome(app):
@@ -48,6 +52,44 @@ def test_blocked_signals_show_no_tick_and_hide_no_work(launch, workdir, way):
 @pytest.mark.parametrize("habit", OTHER_HABITS)
 def test_no_harm(launch, habit):
     same_in_every_mode(launch, [program("awkward/masks.c"), habit])
+
+
+def test_a_thread_is_sampled_again_once_no_other_sends_it_sigprof(launch):
+    app = launch([program("awkward/masks.c"), "signalled-once"])
+    app.ask("go")
+    wait_until(lambda: app.profile("/profile/cpu?seconds=1").total("burn_afterwards"),
+               "samples of the thread")
+
+
+@pytest.mark.parametrize("habit, caller", [("critical-sections", "main"),
+                                           ("timer-callbacks", "notified"),
+                                           ("queue-callbacks", "notified")])
+def test_work_behind_a_mask_or_in_a_callback_has_its_stacks(launch, workdir, habit, caller):
+    same_in_every_mode(launch, [program("awkward/masks.c"), habit])
+    (path,) = workdir.glob("[0-9]*.pb.gz")
+    profile = pprof.parse(path.read_bytes())
+    # The program works for 0.4 s.
+    assert profile.total("work_while_blocked") > 0.25e9
+    for sample in profile.samples:
+        if "work_while_blocked" in sample.stack:
+            assert caller in sample.stack and CUT not in sample.stack
+
+
+def test_timers_work_on_the_oldest_glibc_that_we_profile(launch, conda):
+    """glibc has two versions of timer_create(), and its dlsym() has changed its choice."""
+    build = libcs.glibc(conda, "2.34").build("awkward/masks.c", "-pthread")
+    same_in_every_mode(launch, [build, "timer-callbacks"])
+
+
+def test_a_debugger_does_not_stop_for_samples(launch, workdir):
+    app = launch(["gdb", "-batch", "-nx", "-ex", "set startup-with-shell off",
+                  "-ex", f"set environment LD_PRELOAD={library()}",
+                  "-ex", "set environment PROFHTTP_OUTPUT=debugged.pb.gz", "-ex", "run",
+                  "--args", program("awkward/masks.c"), "critical-sections"], preload=False)
+    app.send("go")
+    assert app.wait() == 0
+    assert "exited normally" in app.stdout()
+    assert pprof.parse((workdir / "debugged.pb.gz").read_bytes()).total("work_while_blocked")
 
 
 def test_gprof_gets_its_own_ticks_and_none_of_ours(launch, workdir):

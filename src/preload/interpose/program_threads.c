@@ -84,6 +84,23 @@ static __attribute__((noinline)) void begin(struct thread *thread) {
     timers_thread_starts(thread);
 }
 
+void program_thread_arrives(size_t stack_size) {
+    struct thread *thread = process.active && !current_thread ? thread_reserve() : NULL;
+    if (!thread)
+        return;
+    /* Once the count has reached zero our threads have ended, and it must not do so again. */
+    unsigned count = alive;
+    while (count != 0 && !atomic_compare_exchange_weak(&alive, &count, count + 1))
+        continue;
+    if (count == 0) {
+        thread_release(thread);
+        return;
+    }
+    thread->stack_size = stack_size;
+    thread->inherited_masks = MASKS_LITERAL;
+    begin(thread);
+}
+
 /* Ends in a tail call, so that it is in nobody's stack traces. */
 static void *trampoline(void *slot) {
     struct thread *thread = slot;

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <grp.h>
+#include <mqueue.h>
 #include <poll.h>
 #include <pthread.h>
 #include <pty.h>
@@ -35,7 +36,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
 // clang-format off
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(dlopen) X(dlmopen) X(dlclose)                                                                \
-    X(pthread_create) X(pthread_setname_np)                                                        \
+    X(pthread_create) X(pthread_setname_np) X(timer_create) X(mq_notify)                           \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
     X(setcontext) X(swapcontext) X(signalfd) X(sigpending) X(sigtimedwait) X(sigsuspend)           \
     X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \

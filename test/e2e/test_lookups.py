@@ -48,6 +48,18 @@ def test_other_functions_behave_as_usual(launch, arguments):
     assert_unharmed(launch, lookups(*arguments.split()))
 
 
+def test_another_namespaces_block_can_grow(launch):
+    argv = ["python3", "-c", """if True:
+        import ctypes
+        libc = ctypes.CDLL(None)
+        for name in "dlmopen", "dlsym", "realloc":
+            getattr(libc, name).restype = ctypes.c_void_p
+        other = ctypes.c_void_p(libc.dlmopen(ctypes.c_long(-1), b"libc.so.6", 2))
+        strdup = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(libc.dlsym(other, b"strdup"))
+        print(ctypes.string_at(libc.realloc(ctypes.c_void_p(strdup(b"text")), 5000)))"""]
+    assert outcome(launch, argv, {}) == (0, "b'text'\n", "")
+
+
 def test_a_constructor_that_runs_before_ours_finds_our_free(launch):
     assert_unharmed(launch, lookups("blocks", "handle", finder=["-DEARLY"]))
 

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "preload/heap/control.h"
+#include "preload/heap/foreign.h"
 #include "preload/heap/hook.h"
 #include "preload/heap/large.h"
 #include "preload/heap/large_cache.h"
@@ -65,28 +66,32 @@ static void *builtin_calloc(size_t count, size_t size) {
     return jemalloc_calloc(1, request(size));
 }
 
-static __attribute__((noinline)) void free_page_aligned(void *pointer) {
+static __attribute__((noinline)) void free_any_kind(void *pointer) {
     struct large_block *block = large_find(pointer);
     if (block)
         large_free(block);
+    else if (is_foreign(pointer))
+        foreign_free(pointer);
     else
         jemalloc_free(pointer);
 }
 
 static void builtin_free(void *pointer) {
-    if (unlikely(large_is_possible(pointer)))
-        free_page_aligned(pointer);
+    if (unlikely(large_is_possible(pointer) || foreign_is_possible()))
+        free_any_kind(pointer);
     else
         jemalloc_free(pointer);
 }
 
 static size_t builtin_usable_size(void *pointer) {
+    if (is_foreign(pointer))
+        return foreign_usable_size(pointer);
     const struct large_block *block = large_find(pointer);
     return block ? block->size : jemalloc_malloc_usable_size(pointer);
 }
 
-/* The block is large, or is to be. The kernel cannot move one that is partly locked or protected,
- * so that too is copied. */
+/* The block is large, is to be, or is foreign. The kernel cannot move one that is partly locked or
+ * protected, so that too is copied. */
 static __attribute__((noinline)) void *realloc_large(void *pointer, size_t size) {
     struct large_block *block = large_find(pointer);
     if (block && size >= LARGE_SIZE) {
@@ -111,7 +116,7 @@ static void *builtin_realloc(void *pointer, size_t size) {
         builtin_free(pointer);
         return NULL;
     }
-    if (unlikely(size >= LARGE_SIZE || large_find(pointer)))
+    if (unlikely(size >= LARGE_SIZE || large_find(pointer) || is_foreign(pointer)))
         return realloc_large(pointer, size);
     return or_no_memory(jemalloc_realloc(pointer, request(size)));
 }

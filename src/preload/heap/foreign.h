@@ -1,6 +1,27 @@
 /* Blocks of another libc. dlmopen() gives each new namespace its own, whose blocks glibc's free()
- * mostly takes, and jemalloc's would crash on. The program's threads. */
+ * mostly takes, and jemalloc's would crash on. Any thread, inside malloc. */
 #pragma once
 
-/* From here on, free() and realloc() look whose block they are given. */
+#include <stdatomic.h>
+
+#include "preload/heap/large.h"
+#include "preload/heap/system.h"
+
+/* Before such a dlmopen(). */
 void foreign_expect_blocks(void);
+
+extern __attribute__((visibility("hidden"))) atomic_bool foreign_blocks_may_exist;
+
+static inline bool foreign_is_possible(void) {
+    return atomic_load_explicit(&foreign_blocks_may_exist, memory_order_relaxed);
+}
+
+static inline bool is_foreign(const void *block) {
+    return unlikely(foreign_is_possible()) && block && !large_find(block) &&
+           !system_may_have_given((uintptr_t)block);
+}
+
+size_t foreign_usable_size(const void *block);
+
+/* Nothing says which namespace a block is from, so one that lies in a heap stays allocated. */
+void foreign_free(void *block);

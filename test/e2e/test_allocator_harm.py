@@ -13,11 +13,13 @@ FORK_CASES = ["child-exits", "child-goes-on", "among-large-blocks"]
 
 
 @pytest.mark.parametrize("state, heap", [("alone", 1), ("idle", 1), ("asked", 1), ("recording", 1),
-                                         ("idle", 0), ("asked", 0)])
+                                         ("objects", 1), ("idle", 0), ("asked", 0), ("objects", 0)])
 @pytest.mark.parametrize("case", FORK_CASES)
 def test_a_signal_handler_may_fork_inside_malloc(launch, case, state, heap):
     env = {"PROFHTTP_HEAP": heap, "PLUGIN": shared_object("fork_handlers_plugin.c"),
-           "PROFHTTP_OUTPUT": "cpu.pb.gz" if state == "recording" else None}
+           "PROFHTTP_OUTPUT": "out.pb.gz" if state in ("recording", "objects") else None}
+    if state == "objects":
+        env.update(PROFHTTP_MODE="object", PROFHTTP_INTERVAL=1)
     app = launch([program("malloc_interrupted.c"), case], env, preload=state != "alone")
     app.wait_for_output("ready")
     paths = itertools.cycle(["/metrics", "/?action=dump_jeheap"])

@@ -10,6 +10,7 @@ static _Atomic uint32_t block_size;
 static THREAD_LOCAL struct {
     uint32_t left, chosen;
     uint64_t random;
+    volatile bool is_sampling, has_parents_ring;
 } mine;
 
 /* One of each block, at a random place in it: a fixed stride would fall into step with a loop, and
@@ -20,11 +21,22 @@ static __attribute__((noinline)) void start_block(void) {
     mine.chosen = mine.random % mine.left;
 }
 
+static __attribute__((noinline)) void take_sample(size_t size) {
+    bool was_sampling = mine.is_sampling;
+    mine.is_sampling = true;
+    sample_object(size);
+    mine.is_sampling = was_sampling;
+    if (mine.has_parents_ring && !was_sampling) {
+        mine.has_parents_ring = false;
+        sample_after_fork();
+    }
+}
+
 static inline void count(size_t size) {
     if (unlikely(mine.left == 0))
         start_block();
     if (unlikely(--mine.left == mine.chosen))
-        sample_object(size);
+        take_sample(size);
 }
 
 static void *counting_malloc(size_t size) {
@@ -80,4 +92,9 @@ int objects_set_interval(uint32_t interval) {
     SWAP(posix_memalign);
 #undef SWAP
     return 0;
+}
+
+bool objects_after_fork(void) {
+    objects_set_interval(0);
+    return mine.has_parents_ring = mine.is_sampling;
 }

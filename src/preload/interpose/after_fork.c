@@ -42,8 +42,8 @@ void after_fork_in_child(void) {
     sampling_after_fork();
     timers_after_fork();
     perf_after_fork();
-    objects_set_interval(0);
-    sample_after_fork();
+    if (!objects_after_fork())
+        sample_after_fork();
 
     /* Of the program's threads, only the caller is left. */
     modules_after_fork();

@@ -45,17 +45,16 @@ void bare_fork_forget_unloaded(void) {
             list[i].is_live = false;
 }
 
+static void *function_of_libc(const char *name) {
+    return dynsym_address(dynsym_definer(dynsym_self()->l_next, name), name);
+}
+
 bool bare_fork_is_needed(void) {
     if (!allocator_choice.is_glibc || program_threads_are_many() || count > HANDLERS_MAX)
         return false;
-    uintptr_t middle = (uintptr_t)allocator.malloc;
+    uintptr_t middle = (uintptr_t)function_of_libc("malloc");
     return may_have_stuck_lock ||
            interrupted_within(middle - ALLOCATOR_REACH, middle + ALLOCATOR_REACH);
-}
-
-static pid_t libc_bare_fork(void) {
-    const struct link_map *libc = dynsym_definer(dynsym_self()->l_next, "_Fork");
-    return ((pid_t(*)(void))dynsym_address(libc, "_Fork"))();
 }
 
 pid_t bare_fork(void) {
@@ -65,7 +64,7 @@ pid_t bare_fork(void) {
         if (list[i].is_live && list[i].prepare)
             list[i].prepare();
 
-    pid_t pid = libc_bare_fork();
+    pid_t pid = ((pid_t(*)(void))function_of_libc("_Fork"))();
     KEEP_ERRNO;
     may_have_stuck_lock |= pid == 0;
     for (size_t i = 0; i < end; i++) {

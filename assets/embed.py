@@ -32,6 +32,10 @@ PARTS = {
     "viewer.html": "viewer/viewer.html",
     "viewer.css": "viewer/viewer.css",
     "viewer.js": "viewer/main.js",
+    "postmortem.html": "postmortem/postmortem.html",
+    "postmortem.css": "postmortem/postmortem.css",
+    "chart.html": "postmortem/chart.html",
+    "section.html": "postmortem/section.html",
     "graph.svg": "svg/graph.svg",
     "graph.css": "svg/graph.css",
     "graph.js": "svg/main.js",
@@ -84,11 +88,12 @@ def build(path: Path) -> bytes:
     return text.encode()
 
 
-def policy(script: bytes, style: bytes, *others: str) -> str:
+def policy(script: bytes, styles: list[bytes], *others: str) -> str:
     def source(content: bytes) -> str:
         return f"'sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}'"
 
-    allowed = [f"script-src {source(script)}", f"style-src {source(style)}", *others]
+    style_sources = " ".join(source(style) for style in styles)
+    allowed = [f"script-src {source(script)}", f"style-src {style_sources}", *others]
     return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'"])
 
 
@@ -107,13 +112,17 @@ def main(output: str, depfile: str) -> None:
         for name, content in contents.items()
     )
     html = policy(
-        contents["viewer.js"], contents["viewer.css"], "connect-src 'self'", "img-src data:"
+        contents["viewer.js"], [contents["viewer.css"]], "connect-src 'self'", "img-src data:"
     )
-    svg = policy(contents["graph.js"], contents["graph.css"], "img-src 'self'")
+    postmortem = policy(
+        contents["viewer.js"], [contents["viewer.css"], contents["postmortem.css"]], "img-src data:"
+    )
+    svg = policy(contents["graph.js"], [contents["graph.css"]], "img-src 'self'")
     Path(output).write_text(
         f'#include "lib/format/assets.h"\n\n'
         f"const struct asset asset_table[] = {{\n{rows}{{0}},\n}};\n"
         f'const char html_policy[] = "{html}";\n'
+        f'const char postmortem_policy[] = "{postmortem}";\n'
         f'const char svg_policy[] = "{svg}";\n'
     )
     assets = [path for path in sorted(FOLDER.glob("*/*.*")) if path.suffix in CONTENT_TYPES]

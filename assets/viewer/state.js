@@ -63,7 +63,8 @@ export function changeState(change, step = 'pushState') {
   const state = readState();
   const fragment = fragmentOf({ ...state, ...change });
   if (fragment === fragmentOf(state)) return;
-  pageWindow.history[step](null, '', fragment);
+  // In a frame with no address of its own, a bare fragment would be taken from the outer page's.
+  pageWindow.history[step](null, '', new URL(fragment, pageWindow.location.href));
   dispatchEvent(new Event(STATE_CHANGE));
 }
 

@@ -3,6 +3,7 @@ base_lib = static_library(
   files(
     'array.c',
     'buffer.c',
+    'crc32.c',
     'dynsym.c',
     'error.c',
     'file.c',

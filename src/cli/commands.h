@@ -7,5 +7,6 @@ int command_convert(const struct options *options);
 int command_diff(const struct options *options);
 int command_history(const struct options *options);
 int command_list(const struct options *options);
+int command_postmortem(const struct options *options);
 int command_run(const struct options *options);
 int command_top(const struct options *options);

@@ -49,25 +49,56 @@ int input_add(const char *input, const struct options *options, struct profile *
     return r < 0 ? report_failure(buffer_text(&name), &error, r) : EXIT_SUCCESS;
 }
 
-/* Names come from this machine's files. The vdso has no file, so this process's own vdso stands in
- * for it, if their build ids are the same. */
-static int add_names(const void *unused, struct error *error, struct profile **unnamed) {
-    (void)unused;
-    struct profile *profile = *unnamed;
+/* The vdso has no file, so this process's own stands in for it, if their build ids are the same. */
+static struct symbol_module own_vdso(const struct mapping *mapping, const char *build_id) {
     uint64_t header = getauxval(AT_SYSINFO_EHDR);
-    struct symbol_module vdso = {
-        .path = "[vdso]", .start = header, .bias = header, .header = header};
-    struct symbol_scope scope = {.modules = &vdso, .open_paths = true};
-    for (size_t i = 0; header != 0 && i < profile->mapping_count; i++) {
+    return (struct symbol_module){.path = "[vdso]",
+                                  .build_id = build_id,
+                                  .start = header,
+                                  .limit = header + mapping->limit - mapping->start,
+                                  .bias = header,
+                                  .header = header};
+}
+
+/* Names come from this machine's files. */
+static int name_from_files(struct profile *profile, bool needs_build_id, struct error *error) {
+    _cleanup_(freep) struct symbol_module *modules =
+        calloc(profile->mapping_count + 1, sizeof *modules);
+    if (!modules)
+        return -ENOMEM;
+    struct symbol_scope scope = {.modules = modules, .open_paths = true};
+    bool has_vdso = false;
+    for (size_t i = 0; i < profile->mapping_count; i++) {
         const struct mapping *mapping = &profile->mappings[i];
-        if (mapping->build_id != 0 && streq(profile_text(profile, mapping->path), vdso.path)) {
-            vdso.build_id = profile_text(profile, mapping->build_id);
-            vdso.limit = header + mapping->limit - mapping->start;
-            scope.module_count = 1;
+        const char *path = profile_text(profile, mapping->path);
+        const char *build_id = profile_text(profile, mapping->build_id);
+        if (build_id[0] && streq(path, "[vdso]") && !has_vdso && getauxval(AT_SYSINFO_EHDR)) {
+            modules[scope.module_count++] = own_vdso(mapping, build_id);
+            has_vdso = true;
+        } else if (!build_id[0] && needs_build_id) {
+            /* As a module that is not loaded, it is checked, where a bare path would be trusted. */
+            modules[scope.module_count++] =
+                (struct symbol_module){path, "", mapping->start, mapping->limit, mapping->offset};
         }
     }
     progress("Looking for names");
     return symbolize(profile, &scope, error);
+}
+
+static int add_names(const void *unused, struct error *error, struct profile **profile) {
+    (void)unused;
+    return name_from_files(*profile, false, error);
+}
+
+static int add_proven_names(const void *of_allocations, struct error *error,
+                            struct profile **profile) {
+    int r = name_from_files(*profile, true, error);
+    return r == 0 && *(const bool *)of_allocations ? profile_strip_operator_new(profile, error) : r;
+}
+
+int input_shape_evidence(const struct shape *shape, bool of_allocations, struct error *error,
+                         struct profile **profile) {
+    return shape_apply(shape, add_proven_names, &of_allocations, error, profile);
 }
 
 int input_shape(const struct options *options, struct profile **profile) {

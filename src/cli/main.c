@@ -23,6 +23,11 @@ static const struct command commands[] = {
      "The result is the JSON of /history. Find the time of a spike in it, then give that\n"
      "time to 'profhttp top' as --from and --to.",
      GROUP_HISTORY, 1, 1, command_history},
+    {"postmortem", "DIR", "Show what killed or crashed processes left behind",
+     "DIR is their PROFHTTP_DUMP_DIR, or one file of it. With no option, this lists the\n"
+     "dead. -o FILE.html writes one page with all that the latest left, and --mode one\n"
+     "profile of it, as a table unless -o or -f says otherwise.",
+     GROUP_POSTMORTEM | GROUP_OUTPUT | GROUP_SHAPE, 1, 1, command_postmortem},
     {"convert", "[INPUT]...", "Name, merge, strip and convert profiles",
      INPUTS "\nSeveral are added up. The result is pprof unless -o or -f says otherwise.",
      GROUP_OUTPUT | GROUP_SHAPE | GROUP_INPUT, 0, SIZE_MAX, command_convert},
@@ -36,7 +41,7 @@ static void print_overview(FILE *stream) {
           "CPU and heap profiles of any native program.\n\n",
           stream);
     for (size_t i = 0; i < ELEMENTSOF(commands); i++)
-        fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-12s%s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n"
           "  profhttp run -- ./server             then open the URL that it prints\n"
           "  profhttp run -o cpu.html -- make     one flame graph of a whole job\n"

@@ -12,6 +12,7 @@ cli_lib = static_library(
   'cli',
   files(
     'convert.c',
+    'dead.c',
     'fetch.c',
     'history.c',
     'input.c',
@@ -20,11 +21,12 @@ cli_lib = static_library(
     'main.c',
     'options.c',
     'output.c',
+    'postmortem.c',
     'report.c',
     'run.c',
     'spool.c',
   ),
   c_args: '-DBIN_TO_LIB="@0@"'.format(bin_to_lib),
-  dependencies: [format_dep, symbol_dep, libelf, dependency('libcurl')],
+  dependencies: [evidence_reader_dep, symbol_dep, libelf, dependency('libcurl')],
 )
 install_man(meson.project_source_root() / 'docs' / 'profhttp.1')

@@ -18,6 +18,7 @@ enum {
     KEY_FROM,
     KEY_TO,
     KEY_LARGE,
+    KEY_PID,
     KEY_SETTING,
     KEY_SHAPE,
 };
@@ -31,6 +32,8 @@ static const struct option_spec {
     const char *variable; /* the setting that takes the argument */
     const struct shape_option *shape;
 } own_specs[] = {
+    {"pid", "N", KEY_PID, GROUP_POSTMORTEM, "take this process, not the latest"},
+    {"mode", "MODE", 'm', GROUP_POSTMORTEM, "write one profile: cpu, heap, allocs or wall"},
     {"output", "FILE", 'o', GROUP_OUTPUT, "write to FILE, in the format of its ending"},
     {.groups = GROUP_OUTPUT},
     {"rows", "N", 'n', GROUP_ROWS, "show N functions (default 30; 0 for all)"},
@@ -61,6 +64,8 @@ static const struct option_spec {
      "PROFHTTP_HEAP_SAMPLE_BYTES"},
     {"children", "SWITCH", KEY_SETTING, GROUP_SETTINGS,
      "profile child processes: on (default), off", "PROFHTTP_CHILDREN"},
+    {"dump-dir", "DIR", KEY_SETTING, GROUP_SETTINGS, "leave evidence in DIR if killed or crashed",
+     "PROFHTTP_DUMP_DIR"},
     {"log", "LEVEL", KEY_SETTING, GROUP_SETTINGS, "off, error, info (default) or debug",
      "PROFHTTP_LOG"},
     {"all", NULL, 'a', GROUP_LIST, "list the processes of every user"},
@@ -159,6 +164,8 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
         options->has_shape_option = true;
         return spec->shape->set(&options->shape, value, error);
     }
+    if (spec->variable)
+        return setenv(spec->variable, argument, true) < 0 ? -errno : 0;
     switch (spec->key) {
     case 'o':
         options->output = argument;
@@ -176,6 +183,11 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
     case KEY_LARGE:
         options->size_factor = LARGE_FACTOR;
         return 0;
+    case KEY_PID:
+        return take_number(spec, argument, 1, INT32_MAX, error, &options->pid);
+    case 'm':
+        options->mode = argument;
+        return 0;
     case 'a':
         options->all_users = true;
         return 0;
@@ -183,7 +195,7 @@ static int apply(const struct option_spec *spec, const char *argument, struct er
         progress_disable();
         return 0;
     default:
-        return setenv(spec->variable, argument, true) < 0 ? -errno : 0;
+        return -EINVAL;
     }
 }
 

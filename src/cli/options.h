@@ -22,6 +22,8 @@ struct options {
     uint64_t rows;
     unsigned size_factor; /* for the limits on an input */
     bool all_users;
+    const char *mode; /* which of a dead process's profiles; or NULL */
+    uint64_t pid;     /* 0 for any */
 
     char **operands; /* ends in NULL */
     size_t operand_count;
@@ -36,6 +38,7 @@ enum option_group {
     GROUP_SETTINGS = 1 << 4, /* these go into the environment, and end at the first operand */
     GROUP_LIST = 1 << 5,
     GROUP_HISTORY = 1 << 6,
+    GROUP_POSTMORTEM = 1 << 7,
 };
 
 struct command {

@@ -6,6 +6,7 @@ subdir('tree')
 subdir('runtime')
 subdir('entry')
 subdir('signals')
+subdir('evidence')
 subdir('service')
 subdir('interpose')
 

@@ -16,6 +16,7 @@
 #include "preload/runtime/process.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/evidence.h"
 #include "preload/service/keeper.h"
 #include "preload/service/leak_checker.h"
 #include "preload/service/service.h"
@@ -97,6 +98,7 @@ static void prepare_settings(struct settings *settings, bool new_tree) {
     environment_anchor_path("PROFHTTP_ADDRESS_FILE", settings->address_file);
     environment_anchor_path("PROFHTTP_OUTPUT", settings->output);
     environment_anchor_path("PROFHTTP_FILE_PREFIX", settings->file_prefix);
+    environment_anchor_path("PROFHTTP_DUMP_DIR", settings->dump_dir);
     if (new_tree)
         tree_identity_create(settings, &process.tree);
 
@@ -131,9 +133,10 @@ static void start(void) {
     peak_init(service_wake);
     bool will_serve =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
-    keeper_start(will_serve);
+    keeper_start(will_serve || settings->dump_dir[0]);
+    evidence_start();
     service_start(new_tree);
-    if (will_serve && process.tree.port == 0)
+    if (will_serve && process.tree.port == 0 && !settings->dump_dir[0])
         keeper_stop();
     environment_publish_tree();
 

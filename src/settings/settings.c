@@ -184,6 +184,7 @@ static const struct setting table[] = {
      "a duration of up to 24h, such as 90s or 15m; or 0", 0, 86400},
     {"PROFHTTP_HISTORY_HZ", take_number, FIELD(history_hz), "a number from 1 to 1000", 1, 1000},
     {"PROFHTTP_HISTORY_WALL", take_switch, FIELD(history_wall), SWITCH},
+    {"PROFHTTP_DUMP_DIR", take_text, FIELD(dump_dir), PATH},
     {"PROFHTTP_CHILDREN", take_switch, FIELD(children), SWITCH},
     {"PROFHTTP_SIGNAL", take_signal, FIELD(signal),
      "a signal that is free to use, such as USR2, 12 or RTMIN+3"},

@@ -38,6 +38,7 @@ struct settings {
     uint64_t history_hz, heap_sample_bytes, interval, timeout_s;
     char token[SETTING_TEXT_MAX], allowed_hosts[SETTING_TEXT_MAX];
     char token_file[PATH_MAX], address_file[PATH_MAX], output[PATH_MAX], file_prefix[PATH_MAX];
+    char dump_dir[PATH_MAX];
 };
 
 /* Gets the name, cut at size, and a phrase for what it takes; NULL for an unknown name. */

@@ -18,7 +18,7 @@ from support.tools import free_port, go_pprof
 pytestmark = pytest.mark.quick
 
 CPU = SAMPLES / "cpu.pb.gz"
-COMMANDS = ["run", "list", "top", "convert", "diff"]
+COMMANDS = ["run", "list", "top", "postmortem", "convert", "diff"]
 
 
 def failure(status, *arguments, **options):

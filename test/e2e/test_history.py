@@ -10,7 +10,7 @@ from pytest import approx
 from support import formats
 from support.programs import program, shared_object
 from support.tools import go_pprof
-from support.waiting import wait_until
+from support.waiting import wait_for_rest, wait_until
 
 MIB = 1 << 20
 # Two periods of the default rate, and one tick, in seconds.
@@ -36,13 +36,6 @@ def during(app, command):
     began = time.time()
     app.ask(command)
     return began, time.time()
-
-
-def switches(app):
-    """How often the library's threads have been woken."""
-    lines = (line for tid in app.own_threads()
-             for line in app.proc(f"task/{tid}/status").read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt"))
 
 
 @pytest.mark.quick
@@ -239,15 +232,6 @@ def test_when_it_is_full_the_window_gets_shorter_and_says_so(start):
     segments = [block for block in app.proc("smaps").read_text().split("\nSize:")[1:]
                 if " wf" in block.partition("VmFlags:")[2].splitlines()[0]]
     assert 8 * 1024 < sum(int(block.split()[0]) for block in segments) <= 14 * 1024
-
-
-def wait_for_rest(app):
-    def stays_asleep():
-        before = switches(app)
-        time.sleep(3)
-        return switches(app) == before
-
-    wait_until(stays_asleep, "three seconds without a wake-up", timeout=15)
 
 
 def test_a_child_that_we_did_not_see_leaves_its_parent_at_rest(app):

@@ -2,6 +2,7 @@
 # A target with seeds of its own is also a unit test, by mutate.c, unless it is slow.
 fuzz_targets = {
   'access': {'source': ['fuzz_access.c', '../../src/core/server/access.c'], 'links': [base_dep]},
+  'evidence': {'source': 'fuzz_evidence.c', 'links': [evidence_reader_dep]},
   'params': {'source': ['fuzz_params.c', '../../src/core/request/params.c'], 'links': [base_dep]},
   'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/interpose/seccomp.c'], 'links': [base_dep]},
   'settings': {'source': 'fuzz_settings.c', 'links': [tree_dep]},

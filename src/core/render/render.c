@@ -2,17 +2,11 @@
 
 #include "core/render/names.h"
 
-static int strip_operator_new(struct profile **profile, struct error *error) {
-    _cleanup_(strip_rules_freep) struct strip_rules *rules = NULL;
-    return strip_rules_add(&rules, STRIP_LEAF, "^operator new(\\[\\])?(\\(|$)", error)
-               ?: profile_strip(profile, rules, error);
-}
-
 static int add_names(const void *context, struct error *error, struct profile **profile) {
     const struct rendering *rendering = context;
     int r = names_resolve(*profile, rendering->scope, error);
     if (r == 0 && rendering->of_allocations)
-        r = strip_operator_new(profile, error);
+        r = profile_strip_operator_new(profile, error);
     return r;
 }
 

@@ -17,6 +17,9 @@ extern const struct asset asset_table[];
 /* They allow the script and the style that the viewer, or the SVG graph, holds, and no other. */
 extern const char html_policy[], svg_policy[];
 
+/* The same for the page of a dead process, and the viewers in it, which inherit it. */
+extern const char postmortem_policy[];
+
 /* NULL if there is none of that name. */
 const struct asset *asset_find(const char *name);
 

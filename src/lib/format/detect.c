@@ -17,6 +17,7 @@ static int refuse_known_strangers(const struct reader *reader) {
         {"\xfe\xff", "is UTF-16 text. Save it as UTF-8"},
         {"\177ELF", "is a program or library, not a profile"},
         {"PERFILE2", "is perf's own data. Turn it into folded stacks first"},
+        {"profhttp-evidence\n", "is what a dead process left. Read it with 'profhttp postmortem'"},
         {"PK\3\4", "is a zip archive. Unpack it first"},
         {"\x1f\x8b", "is gzipped twice. Run gunzip on it once"},
         {"<?xml", "is a picture or page. Use the pprof file that it was made from"},

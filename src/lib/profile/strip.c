@@ -252,3 +252,9 @@ int profile_strip(struct profile **profile, const struct strip_rules *rules, str
     *profile = TAKE_PTR(target);
     return 0;
 }
+
+int profile_strip_operator_new(struct profile **profile, struct error *error) {
+    _cleanup_(strip_rules_freep) struct strip_rules *rules = NULL;
+    return strip_rules_add(&rules, STRIP_LEAF, "^operator new(\\[\\])?(\\(|$)", error)
+               ?: profile_strip(profile, rules, error);
+}

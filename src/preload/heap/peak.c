@@ -20,6 +20,11 @@ static _Atomic int64_t headroom = FIRST_THRESHOLD; /* growth left before a check
 static _Atomic uint32_t checks;
 static _Atomic enum request requested;
 
+static struct {
+    _Atomic int64_t limit, moved; /* the limit is 0 while it is not set */
+    atomic_bool has_rung;
+} size_alarm;
+
 static THREAD_LOCAL struct {
     const uint64_t *allocated, *freed;
     int64_t net;
@@ -41,11 +46,31 @@ static void request(enum request urgency) {
     }
 }
 
+static void count_for_alarm(int64_t growth) {
+    int64_t limit = size_alarm.limit;
+    if (limit == 0 || size_alarm.has_rung)
+        return;
+    int64_t moved = atomic_fetch_add(&size_alarm.moved, growth) + growth;
+    if ((moved >= limit || moved <= -limit) && !atomic_exchange(&size_alarm.has_rung, true))
+        wake_service();
+}
+
+void peak_set_alarm(int64_t bytes) {
+    size_alarm.moved = 0;
+    size_alarm.limit = bytes;
+    size_alarm.has_rung = false;
+}
+
+bool peak_alarm_has_rung(void) {
+    return size_alarm.has_rung;
+}
+
 void peak_note_sample(size_t size) {
     if (!mine.allocated && !heap_thread_counters(&mine.allocated, &mine.freed))
         return;
     int64_t coming = (int64_t)MIN(size, (size_t)1 << 48);
     int64_t net = (int64_t)(*mine.allocated - *mine.freed) + coming, growth = net - mine.net;
+    count_for_alarm(growth);
     /* What this thread freed before the last check is already counted. */
     if (mine.checks != checks)
         growth = MAX(growth, coming);
@@ -58,6 +83,7 @@ void peak_note_sample(size_t size) {
 }
 
 void peak_note_growth(int64_t growth) {
+    count_for_alarm(growth);
     if (atomic_fetch_sub(&headroom, growth) <= growth && growth > 0)
         request(REQUEST_URGENT);
 }
@@ -139,4 +165,5 @@ void peak_after_fork(void) {
     requested = REQUEST_NONE;
     due = NEVER;
     headroom = FIRST_THRESHOLD;
+    peak_set_alarm(0);
 }

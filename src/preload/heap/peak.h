@@ -19,6 +19,11 @@ void peak_note_growth(int64_t growth);
 /* On the service thread, when woken and at the time that it last returned. */
 int64_t peak_check(void);
 
+/* The same count serves an alarm, which wakes the service thread once when the total may have grown
+ * or shrunk by that much. The service thread. */
+void peak_set_alarm(int64_t bytes);
+bool peak_alarm_has_rung(void);
+
 /* Our threads. */
 int peak_get(struct heap_peak *copy);
 void peak_reset(void);

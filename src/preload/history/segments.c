@@ -323,6 +323,10 @@ void history_unpin(size_t number) {
     segments[number].pins--;
 }
 
+bool history_has_one_pin(size_t number) {
+    return segments[number].pins == 1;
+}
+
 void history_after_fork(void) {
     if (last_serial == 0)
         return;

@@ -40,3 +40,6 @@ int64_t history_dropped_until(enum history_part part);
  * unpinned. False, with nothing to unpin, if that number is not in use. */
 bool history_pin(size_t number, struct history_segment *segment);
 void history_unpin(size_t number);
+
+/* Whether the caller's pin is the only one, so that all that history_pin() gave it is written. */
+bool history_has_one_pin(size_t number);

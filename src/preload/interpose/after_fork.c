@@ -15,6 +15,7 @@
 #include "preload/sampler/sample.h"
 #include "preload/sampler/timers.h"
 #include "preload/service/core_loader.h"
+#include "preload/service/evidence.h"
 #include "preload/service/keeper.h"
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
@@ -57,6 +58,7 @@ void after_fork_in_child(void) {
     totals_after_fork(large_has_samples());
     heap_after_fork(process.settings.children);
 
-    /* It starts a history of its own. */
+    /* It starts a history of its own, and leaves its own evidence. */
     keeper_after_fork();
+    evidence_after_fork();
 }

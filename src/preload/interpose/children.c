@@ -14,6 +14,7 @@
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
+#include "preload/service/evidence.h"
 #include "preload/service/service.h"
 #include "preload/service/shortage.h"
 
@@ -122,6 +123,8 @@ _export_ int daemon(int keep_folder, int keep_descriptors) {
         r = NEXT(daemon)(keep_folder, keep_descriptors);
         finish_fork(forking, process.pid != parent);
     } while (is_worth_another_try(r, &shortage));
+    if (r < 0)
+        evidence_come_back();
     return r;
 }
 

@@ -7,6 +7,7 @@
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
+#include "preload/service/evidence.h"
 #include "preload/service/service.h"
 #include "preload/service/shortage.h"
 #include "preload/signals/masks.h"
@@ -47,6 +48,7 @@ static struct handover before_exec(void) {
 
 static int after_exec(struct handover handover, int r) {
     take_back(&handover);
+    evidence_come_back();
     return r;
 }
 

@@ -30,7 +30,7 @@ static const struct {
     CALL(timer_delete), CALL(timer_settime), CALL(uname), CALL(write), CALL(ioctl), CALL(msync),
     CALL(rt_sigpending), CALL(rt_sigtimedwait), CALL(exit_group),
     CALL(getrusage), CALL(getuid), CALL(munlock), CALL(kill), CALL(rt_sigqueueinfo),
-    CALL(rt_tgsigqueueinfo),
+    CALL(rt_tgsigqueueinfo), CALL(pwrite64), CALL(ftruncate), CALL(unlinkat),
     /* What glibc calls for us in other versions or without a vDSO, and the kernel after a stop. */
     CALL(fstat), CALL(sysinfo), CALL(getcpu), CALL(gettimeofday), CALL(restart_syscall),
 #ifdef __x86_64__
@@ -38,7 +38,6 @@ static const struct {
     CALL(rename), CALL(unlink),
 #else
     CALL(dup3), CALL(epoll_pwait), CALL(faccessat), CALL(ppoll), CALL(readlinkat), CALL(renameat),
-    CALL(unlinkat),
 #endif
 };
 // clang-format on

@@ -1,7 +1,24 @@
 #include "preload/runtime/process.h"
 
+#include <stdio.h>
+#include <sys/auxv.h>
+
 struct process process;
 
 bool process_founded_tree(void) {
     return process.tree.founder_pid == (uint64_t)sys_getpid();
+}
+
+const char *process_executable(void) {
+    static char path[PATH_MAX];
+    if (path[0])
+        return path;
+    /* An emulator knows only the first, which is gone once the main thread has ended. */
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 &&
+        readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0 &&
+        !realpath((const char *)getauxval(AT_EXECFN), path))
+        snprintf(path, sizeof path, "%s", program_invocation_name);
+    if (endswith(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return path;
 }

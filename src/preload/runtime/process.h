@@ -23,6 +23,9 @@ extern struct process process;
 /* Whether this is the first process of its tree. */
 bool process_founded_tree(void);
 
+/* The path of the program's file. The first call looks it up, and must not race with another. */
+const char *process_executable(void);
+
 /* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
 static inline bool process_is_ours(void) {
     return process.active && sys_getpid() == process.pid;

@@ -1,8 +1,6 @@
 #include "preload/service/host_table.h"
 
 #include <malloc.h>
-#include <stdio.h>
-#include <sys/auxv.h>
 
 #include "abi/abi_version.h"
 #include "preload/heap/control.h"
@@ -25,8 +23,6 @@
 #include "preload/tree/owner.h"
 #include "preload/unwind/modules.h"
 
-static char executable[PATH_MAX];
-
 static int64_t start_ns(void) {
     return process.start_ns;
 }
@@ -34,7 +30,6 @@ static int64_t start_ns(void) {
 static struct host table = {
     .version = ABI_VERSION,
     .settings = &process.settings,
-    .executable = executable,
     .code = {OWN_CODE_START, OWN_CODE_END},
     .start_ns = start_ns,
     .founded_tree = process_founded_tree,
@@ -97,20 +92,8 @@ static struct host table = {
     .tree_watch = tree_watch,
 };
 
-static void find_executable(void) {
-    char path[PATH_MAX] = {0};
-    /* An emulator knows only the first, which is gone once the main thread has ended. */
-    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0 &&
-        readlink("/proc/thread-self/exe", path, sizeof path - 1) < 0 &&
-        !realpath((const char *)getauxval(AT_EXECFN), path))
-        snprintf(path, sizeof path, "%s", program_invocation_name);
-    if (endswith(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
-    memcpy(executable, path, sizeof path);
-}
-
 const struct host *host_table(void) {
-    find_executable();
+    table.executable = process_executable();
     table.argc = process.argc;
     table.argv = process.argv;
     return &table;

@@ -48,11 +48,11 @@ static bool kernel_is_safe(void) {
     return major > 5 || (major == 5 && minor >= SAFE_KERNEL_MINOR);
 }
 
-static const char *why_no_history(const struct settings *settings, bool has_server) {
+static const char *why_no_history(const struct settings *settings, bool has_reader) {
     if (settings->history_ns == 0)
         return "PROFHTTP_HISTORY=0 switches it off; start the program without that setting";
-    if (!has_server)
-        return "there is no server to read it from";
+    if (!has_reader)
+        return "there is no server to read it from, and no PROFHTTP_DUMP_DIR";
     if (!settings->history_is_asked_for && !kernel_is_safe())
         return "before Linux " SAFE_KERNEL " its timer can make the program's system calls fail "
                "with EINTR; if the program copes with that, set PROFHTTP_HISTORY=15m";
@@ -75,10 +75,10 @@ static void begin(void) {
     sampling_set_history_period(keeper.cpu_period_ns);
 }
 
-void keeper_start(bool has_server) {
+void keeper_start(bool has_reader) {
     const struct settings *settings = &process.settings;
     keeper.window_ns = settings->history_ns;
-    keeper.unavailable = why_no_history(settings, has_server);
+    keeper.unavailable = why_no_history(settings, has_reader);
     if (keeper.unavailable)
         return;
     if (settings->cpu_enabled)
@@ -151,16 +151,23 @@ static void add_point(struct history_point point) {
     *point_at(keeper.point_count++) = point;
 }
 
-static void look(void) {
-    /* Asking jemalloc for its statistics makes this thread one of its users. */
+void keeper_exclude_thread(void) {
     static THREAD_LOCAL bool is_excluded;
     if (!is_excluded)
         heap_exclude_thread();
     is_excluded = true;
+}
+
+void keeper_note_point(void) {
+    keeper_exclude_thread();
+    add_point(measure());
+}
+
+static void look(void) {
     int64_t now = clock_ns(HISTORY_CLOCK);
     keeper.allocated_bytes = remember_pace_allocations(now - keeper.looked_ns);
     keeper.looked_ns = now;
-    add_point(measure());
+    keeper_note_point();
     sampling_tend();
 }
 
@@ -211,14 +218,22 @@ void keeper_get_status(struct history_status *status) {
     }
 }
 
+int64_t keeper_last_point_ns(void) {
+    return keeper.point_count > 0 ? point_at(keeper.point_count - 1)->time_ns : 0;
+}
+
+size_t keeper_get_points_after(int64_t time_ns, struct history_point out[HISTORY_POINTS_MAX]) {
+    HOLD(&keeper.lock);
+    size_t held = MIN(keeper.point_count, HISTORY_POINTS_MAX), count = 0;
+    while (count < held && point_at(keeper.point_count - 1 - count)->time_ns > time_ns)
+        count++;
+    for (size_t i = 0; i < count; i++)
+        out[i] = *point_at(keeper.point_count - count + i);
+    return count;
+}
+
 size_t keeper_get_points(struct history_point out[HISTORY_POINTS_MAX + 1]) {
-    size_t count;
-    {
-        HOLD(&keeper.lock);
-        count = MIN(keeper.point_count, HISTORY_POINTS_MAX);
-        for (size_t i = 0; i < count; i++)
-            out[i] = *point_at(keeper.point_count - count + i);
-    }
+    size_t count = keeper_get_points_after(0, out);
     out[count] = measure();
     return count + 1;
 }

@@ -3,6 +3,7 @@ service_lib = static_library(
   files(
     'core_loader.c',
     'end_watch.c',
+    'evidence.c',
     'host_table.c',
     'keeper.c',
     'leak_checker.c',
@@ -14,6 +15,6 @@ service_lib = static_library(
   ),
   abi_version,
   kwargs: on_program_threads,
-  dependencies: [signals_dep],
+  dependencies: [signals_dep, evidence_dep],
 )
-service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep])
+service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep, evidence_dep])

@@ -9,6 +9,7 @@
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/service/end_watch.h"
+#include "preload/service/evidence.h"
 #include "preload/service/service_loop.h"
 #include "preload/tree/link.h"
 
@@ -57,9 +58,9 @@ static void launch(bool new_tree) {
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;
     put_off = false;
     loop.gave_way = false;
-    if (!serves && !settings->signal && !settings->output[0])
+    if (!serves && !settings->signal && !settings->output[0] && !settings->dump_dir[0])
         return;
-    if (settings->signal || settings->log == LOG_DEBUG)
+    if (settings->signal || settings->dump_dir[0] || settings->log == LOG_DEBUG)
         log_thread_start();
 
     loop.founds = new_tree;
@@ -150,8 +151,11 @@ static void stop(void) {
 }
 
 void service_load_core_ahead(void) {
-    if (!interrupted_at_bad_moment())
-        service_loop_load_ahead();
+    if (interrupted_at_bad_moment())
+        return;
+    service_loop_load_ahead();
+    TRUCE;
+    evidence_open_ahead();
 }
 
 bool service_pause(void) {
@@ -223,9 +227,10 @@ void service_flush(bool exiting) {
     if (loop.gave_way && loop.uses_core && loop.writes_files)
         come_back();
     loop.leaving_at = now_ns();
+    bool has_evidence = evidence_begin_leaving();
     /* Read first, since the thread also counts up as it ends. */
     uint32_t flushes = loop.flushes;
-    if (running && loop.uses_core && loop.tid != 0) {
+    if (running && (loop.uses_core || has_evidence) && loop.tid != 0) {
         /* Unlike a truce, this can be long, so the program's signals still arrive. */
         unsigned loader_depth = loader_list_lend(), gate_closures = gate_lift();
         service_loop_post(exiting ? EVENT_EXIT : EVENT_EXEC);
@@ -233,6 +238,7 @@ void service_flush(bool exiting) {
         gate_lower(gate_closures);
         loader_list_reclaim(loader_depth);
     }
+    evidence_finish_leaving();
     log_flush();
 }
 

@@ -20,7 +20,7 @@ void service_catch_up(void);
  * process to end. Returns whether it has any. */
 bool service_note_shortage(bool give_way);
 
-/* Before a call after which the core's file may be out of reach. */
+/* Before a call after which the core's file and PROFHTTP_DUMP_DIR may be out of reach. */
 void service_load_core_ahead(void);
 
 /* Around a call that needs the process to have no other thread, or that changes the privileges of

@@ -18,6 +18,7 @@
 #include "preload/runtime/sigset.h"
 #include "preload/service/core_loader.h"
 #include "preload/service/end_watch.h"
+#include "preload/service/evidence.h"
 #include "preload/service/keeper.h"
 #include "preload/service/shortage.h"
 #include "preload/tree/link.h"
@@ -183,7 +184,7 @@ static int set_up(struct service *service) {
     bool needs_core = loop.core_is_initialised || settings->output[0] || settings->history_wall;
     if (needs_core && !start_core(service))
         loop.failure = service->core_failure;
-    return process.tree.port != 0 || loop.writes_files ? 0 : -ECANCELED;
+    return process.tree.port != 0 || loop.writes_files || settings->dump_dir[0] ? 0 : -ECANCELED;
 }
 
 /* With no core there is no HTTP server, but the client can still learn why. */
@@ -247,6 +248,7 @@ static bool handle_events(struct service *service) {
             log_message(LOG_ERROR, "%s", service->core_failure.message);
     }
     if (events & (EVENT_EXIT | EVENT_EXEC)) {
+        evidence_remove();
         if (service->core)
             service->core->flush(events & EVENT_EXIT);
         futex_post(&loop.flushes);
@@ -263,6 +265,8 @@ static bool handle_events(struct service *service) {
 static void end_process_if_over(struct service *service) {
     if (!end_watch_look(&service->end_watch))
         return;
+    if (evidence_begin_leaving())
+        evidence_remove();
     if (service->core)
         service->core->flush(true);
     sys_call(SYS_exit_group, service->end_watch.status);
@@ -278,6 +282,8 @@ static void wait_and_work(struct service *service) {
     deadline = MIN(MIN(deadline, core_due), role->retry_at);
     int64_t history_due = keeper_tend();
     deadline = MIN(deadline, MIN(history_due, service->end_watch.due));
+    int64_t evidence_due = evidence_tend();
+    deadline = MIN(deadline, evidence_due);
     bool is_serving = service->core && service->core->is_serving();
     struct pollfd waits[] = {{service->wake_fd, POLLIN},
                              {service->toggle_fd, POLLIN},
@@ -310,6 +316,7 @@ void *service_loop(void *unused) {
 
     if (service.core)
         service.core->stop();
+    evidence_put_down();
     loop.tid = 0;
     futex_post(&loop.flushes);
     return unused;

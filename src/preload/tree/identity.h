@@ -13,7 +13,9 @@ struct tree_identity {
     uint64_t sandboxed; /* a seccomp filter, which children inherit, would kill us */
     uint64_t id;        /* names the socket; anybody can read it */
     uint64_t secret[2];
-    uint64_t founder_pid, founder_uid;
+    uint64_t founder_pid;
+    uint32_t founder_uid;
+    uint32_t bad_folder;  /* a hash of the PROFHTTP_DUMP_DIR that an ancestor complained of */
     uint64_t port;        /* 0 if there is no server */
     uint64_t fingerprint; /* of the settings that a tree must agree on */
 };

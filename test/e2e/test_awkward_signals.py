@@ -9,14 +9,13 @@ from support.places import library
 from support.pprof import CUT, LOST
 from support.process import LOG_PREFIX
 from support.programs import program
-from support.waiting import wait_until
 
 WAYS_TO_BLOCK = ["by-name", "with-all", "old-calls", "system-call", "long-jump", "contexts",
                  "every-bit", "handler", "thread-attribute"]
 OTHER_HABITS = ["reset-past-libc", "own-sigprof-waits", "full-alternate-stack",
                 "setuid-among-threads", "no-room-for-signals", "own-sigstkflt",
                 "handlers-keep-sigprof-out", "bad-mask", "own-sampler-thread",
-                "one-thread-takes-sigprof"]
+                "one-thread-takes-sigprof", "stale-alternate-stack"]
 
 
 def outcome(app):
@@ -54,11 +53,11 @@ def test_no_harm(launch, habit):
     same_in_every_mode(launch, [program("awkward/masks.c"), habit])
 
 
-def test_a_thread_is_sampled_again_once_no_other_sends_it_sigprof(launch):
-    app = launch([program("awkward/masks.c"), "signalled-once"])
+@pytest.mark.parametrize("habit, flags", [("signalled-once", []), ("restart-gprof", ["-pg"])])
+def test_the_history_goes_on_after_the_programs_own_use_of_sigprof(launch, habit, flags):
+    app = launch([program("awkward/masks.c", "-fno-omit-frame-pointer", *flags), habit])
     app.ask("go")
-    wait_until(lambda: app.profile("/profile/cpu?seconds=1").total("burn_afterwards"),
-               "samples of the thread")
+    assert app.profile("/profile/cpu?last=1m").total("burn_unnoticed") > 0.15e9
 
 
 @pytest.mark.parametrize("habit, caller", [("critical-sections", "main"),

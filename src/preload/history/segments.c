@@ -224,7 +224,11 @@ void history_add(const struct history_entry *entry) {
     struct part *part = &parts[entry->part];
     if (!try_to_add(entry) && atomic_fetch_add(&part->lost_amount, entry->amount) == 0)
         part->lost_since = entry->time_ns;
-    if (activity != ACTIVE && atomic_exchange(&activity, ACTIVE) == ASLEEP)
+    history_note_activity();
+}
+
+void history_note_activity(void) {
+    if (wake_service && activity != ACTIVE && atomic_exchange(&activity, ACTIVE) == ASLEEP)
         wake_service();
 }
 

@@ -21,6 +21,9 @@ void history_after_fork(void);
  * errno is kept. What there is no room for is added later, as [lost]. */
 void history_add(const struct history_entry *entry);
 
+/* Makes the service thread look again, as an addition does. Safe anywhere. */
+void history_note_activity(void);
+
 /* The service thread. */
 
 /* Whether anything was added since that was last taken. After taking gave false, the next addition

@@ -14,6 +14,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
+#include <sys/gmon.h>
 #include <sys/signalfd.h>
 #include <threads.h>
 #include <ucontext.h>
@@ -24,6 +25,8 @@
 int capset(void *header, const void *data);
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *object);
+
+void moncontrol(int is_on);
 
 /* Headers declare these only when fortified, or from glibc 2.35 on. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
@@ -40,6 +43,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
     X(setcontext) X(swapcontext) X(signalfd) X(sigpending) X(sigtimedwait) X(sigsuspend)           \
     X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \
+    X(__monstartup) X(moncontrol)                                                                  \
     X(fork) X(daemon) X(forkpty) X(_exit) X(vfork)                                                 \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
     X(system) X(popen) X(wordexp)                                                                  \

@@ -1,5 +1,5 @@
-/* sigaltstack(). Our signal stack stands in wherever the program has none, or one with no room for
- * our signal on top of its own; the program is told what it set. */
+/* sigaltstack(). Our signal stack stands in wherever the program has none, or one that ticks could
+ * harm; the program is told what it set. */
 #include "preload/signals/altstack.h"
 
 #include "preload/runtime/next.h"
@@ -9,14 +9,22 @@
 
 #define HANDLERS_ROOM (2 * KIB)
 
-static THREAD_LOCAL stack_t too_small, in_force;
+static THREAD_LOCAL stack_t replaced, in_force;
 
 bool altstack_is_in_use(void) {
     return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)in_force.ss_sp < in_force.ss_size;
 }
 
-static bool is_roomy(const stack_t *stack) {
-    return !(stack->ss_flags & SS_DISABLE) &&
+/* A local array may outlive its function as the alternate stack. That does no harm until a signal
+ * comes, but a tick would then overwrite whichever frames lie there. */
+static bool is_local_array(const stack_t *stack) {
+    uintptr_t start = (uintptr_t)stack->ss_sp;
+    return start >= current_thread->stack_low && start < current_thread->stack_high &&
+           stack->ss_size <= SIGNAL_STACK_SIZE;
+}
+
+static bool can_take_ticks(const stack_t *stack) {
+    return !(stack->ss_flags & SS_DISABLE) && !is_local_array(stack) &&
            stack->ss_size >= 2 * (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLERS_ROOM;
 }
 
@@ -30,13 +38,13 @@ _export_ int sigaltstack(const stack_t *stack, stack_t *old) {
     stack_t was;
     int r = NEXT(sigaltstack)(stack, &was);
     if (r == 0 && was.ss_sp == current_thread->area->signal_stack) {
-        too_small.ss_flags = too_small.ss_sp ? was.ss_flags : SS_DISABLE;
-        was = too_small;
+        replaced.ss_flags = replaced.ss_sp ? was.ss_flags : SS_DISABLE;
+        was = replaced;
     }
     if (r == 0 && stack)
-        in_force = active && is_roomy(stack) ? *stack : (stack_t){0};
-    if (r == 0 && stack && active && !is_roomy(stack)) {
-        too_small = stack->ss_flags & SS_DISABLE ? (stack_t){0} : *stack;
+        in_force = active && can_take_ticks(stack) ? *stack : (stack_t){0};
+    if (r == 0 && stack && active && !can_take_ticks(stack)) {
+        replaced = stack->ss_flags & SS_DISABLE ? (stack_t){0} : *stack;
         thread_use_signal_stack();
     }
     if (active)

@@ -2,6 +2,7 @@ signals_lib = static_library(
   'signals',
   files(
     'altstack.c',
+    'gprof.c',
     'masks.c',
     'parking.c',
     'signals.c',

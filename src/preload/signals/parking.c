@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "preload/history/segments.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/perf.h"
 #include "preload/sampler/sample.h"
@@ -80,6 +81,7 @@ void parking_park(void) {
 void parking_give_way(void) {
     giving_way_until_ns = sys_clock_ns(CLOCK_MONOTONIC) + QUIET_TIME;
     parking_park();
+    history_note_activity();
 }
 
 static bool is_giving_way(void) {
@@ -109,8 +111,13 @@ static bool has_unblocked(pid_t tid) {
 }
 
 void parking_tend(void) {
-    if (!parking_was_needed() || is_giving_way())
+    if (!parking_was_needed())
         return;
+    /* A parked thread adds nothing to the history, so nothing else may bring us back here. */
+    if (is_giving_way()) {
+        history_note_activity();
+        return;
+    }
     struct thread *threads;
     for (size_t i = 0, count = threads_all(&threads); i < count; i++) {
         struct thread *thread = &threads[i];

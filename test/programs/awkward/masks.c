@@ -222,6 +222,24 @@ static void full_alternate_stack(void) {
     on_threads(1, change_identity);
 }
 
+FRAME static void set_local_alternate_stack(void) {
+    char stack[64 << 10];
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+}
+
+FRAME static void burn_above_own_data(void) {
+    char data[128 << 10];
+    memset(escape(data), 1, sizeof data);
+    BURN(0.1);
+    CHECK(memcmp(escape(data), data + 1, sizeof data - 1) == 0);
+}
+
+/* The array has gone, which does not matter while no signal comes. */
+static void stale_alternate_stack(void) {
+    set_local_alternate_stack();
+    burn_above_own_data();
+}
+
 static void *burn_briefly(void *unused) {
     BURN(0.1);
     return unused;
@@ -341,11 +359,28 @@ static void *signal_main_thread(void *main_thread) {
     return NULL;
 }
 
+/* It allocates nothing, so only ticks can wake the library. */
+FRAME static void burn_unnoticed(void) {
+    BURN(0.3);
+}
+
 static void signalled_once(void) {
     pthread_t self = pthread_self();
     CHECK(signal(SIGPROF, ring) == SIG_DFL);
     join_thread(start_thread(signal_main_thread, &self));
     CHECK(rang);
+    /* Long enough for the library's thread to go to sleep. */
+    sleep(5);
+    burn_unnoticed();
+}
+
+void moncontrol(int is_on);
+
+/* For a build with -pg. */
+static void restart_gprof(void) {
+    moncontrol(0);
+    moncontrol(1);
+    burn_unnoticed();
 }
 
 static void *take_signals(void *unused) {
@@ -426,7 +461,7 @@ static void queue_callbacks(void) {
 
 AWKWARD_MAIN({"signalled-once", signalled_once}, {"own-sampler-thread", own_sampler_thread},
              {"one-thread-takes-sigprof", one_thread_takes_sigprof},
-             {"own-sigstkflt", own_sigstkflt},
+             {"restart-gprof", restart_gprof}, {"own-sigstkflt", own_sigstkflt},
              {"handlers-keep-sigprof-out", handlers_keep_sigprof_out},
              {"bad-mask", waits_with_a_bad_mask}, {"critical-sections", critical_sections},
              {"timer-callbacks", timer_callbacks}, {"queue-callbacks", queue_callbacks},
@@ -436,5 +471,6 @@ AWKWARD_MAIN({"signalled-once", signalled_once}, {"own-sampler-thread", own_samp
              {"thread-attribute", thread_attribute}, {"reset-past-libc", reset_past_libc},
              {"own-sigprof-waits", own_sigprof_waits},
              {"full-alternate-stack", full_alternate_stack},
+             {"stale-alternate-stack", stale_alternate_stack},
              {"no-room-for-signals", no_room_for_signals},
              {"setuid-among-threads", setuid_among_threads})

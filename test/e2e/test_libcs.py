@@ -27,6 +27,13 @@ def test_a_musl_program_runs_the_same(launch, musl_program):
     assert assert_runs_the_same(launch, [musl_program], "musl").wait() == 7
 
 
+def test_a_go_program_with_a_loader_but_no_libc_runs_the_same(launch, monkeypatch):
+    monkeypatch.setenv("CGO_ENABLED", "0")
+    monkeypatch.setenv("GOFLAGS", "-buildmode=pie")
+    argv = [program("no_libc.go")]
+    assert_runs_the_same(launch, argv, "no C library", {"PROFHTTP_OUTPUT": "out.pb.gz"})
+
+
 def test_a_musl_program_finds_no_function_that_musl_lacks(launch):
     assert_finds_the_same_functions(launch, libcs.musl(), "musl")
 

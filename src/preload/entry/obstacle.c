@@ -26,6 +26,9 @@ static const char *libc_obstacle(const struct link_map *program) {
     const char *(*version)(void) = loaded_search(program, "gnu_get_libc_version");
     if (loaded_search(program, "_dl_debug_addr") || !version)
         return "the profiler needs glibc, and this program has musl or another C library";
+    /* Such a program, as Go builds without cgo, takes the thread pointer for its own variables. */
+    if (!loaded_value(program, DT_NEEDED))
+        return "the profiler needs glibc, and this program uses no C library; build Go with cgo";
     return glibc_obstacle(version());
 }
 

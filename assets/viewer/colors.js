@@ -31,7 +31,19 @@ function tone(hue, saturation, strength) {
 
 export const neutralColor = () => tone(220, 14, 0.25);
 export const fadedColor = () => tone(220, 14, 0.05);
+export const quietColor = () => tone(220, 14, 0.5);
 export const matchColor = () => tone(300, 80, 0.8);
+
+/**
+ * Yellow to red on a light page, and red to yellow on a dark one. Matches have their own hue.
+ * @param {number} heat from 0 to 1
+ * @param {boolean} ofMatches
+ */
+export function heatColor(heat, ofMatches) {
+  const warm = isDark ? 8 + 34 * heat : 44 - 38 * heat;
+  const lightness = isDark ? 24 + 42 * heat : 84 - 40 * heat;
+  return ofMatches ? `hsl(300 65% ${lightness}%)` : `hsl(${warm} 85% ${lightness}%)`;
+}
 
 /**
  * Red for more and blue for less, the stronger the greater the change.

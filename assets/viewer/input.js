@@ -42,6 +42,14 @@ function moveCursor(graph, arrow) {
   pointAt(graph, next ?? current);
 }
 
+/** Undoes the narrowest of zoom, focus and range. */
+function widenView() {
+  const { zoom, focus } = readState();
+  if (zoom.length) changeState({ zoom: [] });
+  else if (focus >= 0) changeState({ focus: -1 });
+  else changeState({ range: null });
+}
+
 /**
  * @param {Graph} graph
  * @returns {Map<string, () => void>}
@@ -54,7 +62,8 @@ function shortcuts(graph) {
   return new Map([
     ['/', () => find('#search', HTMLInputElement).select()],
     ['Backspace', () => zoomTo(graph.view?.zoomed.parent)],
-    ['Escape', () => changeState(readState().zoom.length ? { zoom: [] } : { focus: -1 })],
+    ['Escape', widenView],
+    ['r', () => byId('lanes').focus()],
     ['c', () => focusCurrent('callers')],
     ['d', () => focusCurrent('callees')],
     ['i', () => changeState({ inverted: !readState().inverted, zoom: [] })],

@@ -6,16 +6,19 @@ import { isServed, pageWindow, routeUrl } from '../common/server.js';
 import { Graph } from './graph.js';
 import { listenToInput } from './input.js';
 import { attempt, listenToMenus } from './menus.js';
+import { listenToTimeline } from './ranges.js';
 import { openCapture, openEmbedded } from './sources.js';
 import { changeState, readState, STATE_CHANGE } from './state.js';
 import { showHint, showSummary } from './summary.js';
 import { FunctionTable } from './table.js';
+import { Timeline } from './timeline.js';
 import { listenToToolbar, offerChoices, showChoices } from './toolbar.js';
 import { hideTooltip } from './tooltip.js';
 import { buildView, whenChanged } from './view.js';
 
 const graph = new Graph();
 const table = new FunctionTable();
+const timeline = new Timeline();
 
 async function showState() {
   const { hash } = pageWindow.location;
@@ -40,6 +43,7 @@ async function showState() {
     showChoices(view);
     showHint(view);
     hideTooltip();
+    timeline.show(view);
     graph.show(view);
   } finally {
     if (!graph.view) document.body.dataset.stage = 'welcome';
@@ -50,12 +54,14 @@ async function start() {
   document.body.dataset.stage = 'loading';
   listenToInput(graph);
   listenToToolbar();
+  listenToTimeline(timeline);
   listenToMenus(() => graph.view);
   if (isServed) find('#home', HTMLAnchorElement).href = routeUrl('').href;
   byId('file-formats').hidden = !isServed;
 
   const baseline = await openEmbedded();
-  if (!pageWindow.location.hash) changeState({ baseline }, 'replaceState');
+  const savedView = readState(byId('embedded-view').textContent);
+  if (!pageWindow.location.hash) changeState({ ...savedView, baseline }, 'replaceState');
   const refresh = () => attempt(showState);
   addEventListener(STATE_CHANGE, refresh);
   addEventListener('popstate', refresh);

@@ -45,7 +45,7 @@ function onFilePicked(id, use) {
 /** @param {File} file */
 async function showFile(file) {
   const { capture } = await openFile(file);
-  changeCaptures({ capture: capture.id, baseline: '', type: '' });
+  changeCaptures({ capture: capture.id, baseline: '', type: '', range: null, window: null });
 }
 
 /**

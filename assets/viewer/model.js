@@ -1,6 +1,7 @@
 // A profile, or two to compare, with their functions and labels numbered in common.
 
 import { MARKERS } from './markers.js';
+import { Moments } from './moments.js';
 
 /** @import { Frame, Profile } from './pprof.js' */
 
@@ -20,6 +21,14 @@ export function labelValue(labels, key) {
   return labels.get(key) ?? NO_LABEL;
 }
 
+/**
+ * @param {Map<string, string>} labels
+ * @param {[key: string, value: string][]} filters
+ */
+export function passesFilters(labels, filters) {
+  return filters.every(([key, value]) => labelValue(labels, key) === value);
+}
+
 export class Model {
   /**
    * @param {Profile} profile
@@ -28,6 +37,8 @@ export class Model {
   constructor(profile, baseline) {
     this.profile = profile;
     this.baseline = baseline;
+    /** Of the profile. A baseline always counts whole. */
+    this.moments = profile.samples.moments.times.length ? new Moments(profile) : null;
     /** @type {Entry[]} */
     this.entries = [];
     /** @type {Map<string, number>} */

@@ -12,6 +12,8 @@ import { encodeNumberField, WireReader } from './protobuf.js';
  * @property {number[]} values for each sample, one of each type
  * @property {Map<string, string>[]} labelSets
  * @property {number[]} labelSetOf
+ * @property {{offsets: number[], times: number[], weights: number[]}} moments when each sample was
+ *   seen, in milliseconds since 1970; the offsets are like those of the stacks
  *
  * @typedef {object} Profile
  * @property {SampleType[]} types
@@ -30,6 +32,10 @@ import { encodeNumberField, WireReader } from './protobuf.js';
 
 const INFLATED_LIMIT = 512 * 2 ** 20;
 const DEFAULT_TYPE_FIELD = 14;
+const MOMENTS_FIELD = 1000;
+
+/** In milliseconds, all that pprof's 64 bits of nanoseconds can hold. */
+export const LATEST_TIME = 2 ** 63 / 1e6;
 
 /** @param {Blob} content gzipped or not */
 async function inflate(content) {
@@ -124,11 +130,31 @@ function readTables(reader) {
 }
 
 /**
+ * Adds the moments of one sample, which proto/pprof.proto describes.
+ * @param {Samples['moments']} moments
+ * @param {number[]} numbers
+ * @param {number} start the profile's time
+ */
+function addMoments({ offsets, times, weights }, numbers, start) {
+  let microseconds = Math.floor(start * 1000);
+  for (let i = 0; i < numbers.length; i += 2) {
+    microseconds += numbers[i];
+    const [time, weight] = [microseconds / 1000, numbers[i + 1]];
+    if (Math.abs(time) > LATEST_TIME || weight === undefined || weight < 0) {
+      throw new Error(`Its sample ${offsets.length} has a time or a weight that is out of range.`);
+    }
+    times.push(time);
+    weights.push(weight);
+  }
+  offsets.push(times.length);
+}
+
+/**
  * @param {WireReader} reader
  * @param {ReturnType<typeof readTables>} tables
  * @param {(index: number) => string} text
  */
-function readSamples(reader, { sampleRanges, locations, types }, text) {
+function readSamples(reader, { sampleRanges, locations, types, time }, text) {
   const positions = new Map(locations.map((place, position) => [place.id, position]));
   // Most files number their locations from 1, in order.
   const isInOrder = locations.every((place, position) => place.id === position + 1);
@@ -136,8 +162,9 @@ function readSamples(reader, { sampleRanges, locations, types }, text) {
   const knownSets = new Map();
   // A frame takes at least a byte.
   const stacks = new Uint32Array(reader.bytes.length);
+  const moments = { offsets: [0], times: [], weights: [] };
   /** @type {Samples} */
-  const samples = { offsets: [0], stacks, values: [], labelSets: [], labelSetOf: [] };
+  const samples = { offsets: [0], stacks, values: [], labelSets: [], labelSetOf: [], moments };
   const { offsets, values, labelSets, labelSetOf } = samples;
   let size = 0;
 
@@ -152,16 +179,20 @@ function readSamples(reader, { sampleRanges, locations, types }, text) {
   for (let i = 0; i < sampleRanges.length; i += 2) {
     /** @type {number[][]} */
     const labels = [];
+    /** @type {number[]} */
+    const momentNumbers = [];
     reader.position = sampleRanges[i];
     reader.fields(sampleRanges[i + 1], (field) => {
       if (field === 1) readFrames();
       else if (field === 2) reader.repeated(values);
       else if (field === 3) labels.push(reader.numbers());
+      else if (field === MOMENTS_FIELD) reader.repeatedZigzag(momentNumbers);
     });
     if (values.length !== offsets.length * types.length) {
       throw new Error(`Its sample ${offsets.length} does not have one value of each type.`);
     }
     offsets.push(size);
+    addMoments(moments, momentNumbers, time);
 
     const key = labels.join(';');
     const set = knownSets.get(key) ?? labelSets.length;

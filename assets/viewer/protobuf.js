@@ -86,6 +86,18 @@ export class WireReader {
     for (const end = this.repeatedEnd(); this.position < end;) out.push(this.varint());
   }
 
+  /**
+   * The same for the type sint64, which keeps the sign in the lowest bit.
+   * @param {number[]} out
+   */
+  repeatedZigzag(out) {
+    for (const end = this.repeatedEnd(); this.position < end;) {
+      this.varint();
+      const half = (this.high >>> 0) * 2 ** 31 + (this.low >>> 1);
+      out.push(this.low & 1 ? -half - 1 : half);
+    }
+  }
+
   /** A nested message of numbers, by field. */
   numbers() {
     const values = [0, 0, 0, 0, 0, 0];

@@ -4,6 +4,7 @@ import { download, find } from '../common/dom.js';
 import { fileName } from '../common/server.js';
 import { withDefaultType } from './pprof.js';
 import { convert } from './sources.js';
+import { fragmentOf } from './state.js';
 
 /** @import { View } from './view.js' */
 
@@ -22,12 +23,14 @@ async function encodeBase64(content) {
 
 /**
  * @param {Blob} content
- * @param {Blob} [baseline]
+ * @param {View} view
  */
-async function pageWith(content, baseline) {
+async function pageWith(content, { baseline, state }) {
   const part = (/** @type {string} */ selector) => find(selector, HTMLElement, pristinePage);
   part('#embedded-profile').textContent = await encodeBase64(content);
-  part('#embedded-baseline').textContent = await encodeBase64(baseline);
+  part('#embedded-baseline').textContent = await encodeBase64(baseline?.capture.content);
+  // A fragment has every < escaped, so it cannot end the element.
+  part('#embedded-view').textContent = fragmentOf({ ...state, capture: '', baseline: '' });
   part('title').textContent = document.title;
   part('noscript').textContent = 'This page needs JavaScript to draw its profile.';
   return new Blob(['<!doctype html>\n', pristinePage.outerHTML], { type: 'text/html' });
@@ -37,12 +40,13 @@ async function pageWith(content, baseline) {
  * @param {View} view
  * @param {string} format
  */
-export async function saveAs({ shown, baseline, selected }, format) {
+export async function saveAs(view, format) {
+  const { shown, selected } = view;
   const { capture, profile } = shown;
   const taken = new Date(profile.time || capture.time).toISOString().slice(0, 19);
   const stem = [profile.executable || 'profile', selected.type.name, taken.replace(/[-:]/g, '')];
   let content = await withDefaultType(capture.content, selected.type);
-  if (format === 'html') content = await pageWith(content, baseline?.capture.content);
+  if (format === 'html') content = await pageWith(content, view);
   else if (format !== 'pprof') content = await convert(content, format);
   download(content, fileName(stem.join('-'), format));
 }

@@ -1,8 +1,9 @@
 // The stacks that a view shows: chosen by type, label and function, then arranged for the graph.
 
-import { labelValue } from './model.js';
+import { labelValue, passesFilters } from './model.js';
 
 /** @import { Model } from './model.js' */
+/** @import { TimeRange } from './moments.js' */
 /** @import { SampleType } from './pprof.js' */
 /** @import { ViewState } from './state.js' */
 
@@ -77,11 +78,14 @@ function appendSites({ source, firstSite }, sample, sites, size) {
 }
 
 /**
+ * The stacks that have the chosen type and labels, over all of the time.
  * @param {Model} model
- * @param {SampleType} type
- * @param {ViewState['filters']} filters
+ * @param {ViewState} state
  */
-function collect(model, type, filters) {
+export function collectStacks(model, state) {
+  const type = chosenType(model, state);
+  /** @type {number[]} The sample of each of the profile's stacks. The baseline's stacks follow. */
+  const sampleOf = [];
   const sites = new Uint32Array(sum(model.parts.map(countSites)));
   /** @type {Stacks} */
   const stacks = { offsets: [0], sites, after: [], before: [], labels: [] };
@@ -94,9 +98,7 @@ function collect(model, type, filters) {
     const sign = part === model.parts[0] ? 1 : -1;
     const { values, labelSets, labelSetOf } = source.samples;
     const column = source.types.findIndex(({ name }) => name === type.name);
-    const passes = labelSets.map((labels) =>
-      filters.every(([key, value]) => labelValue(labels, key) === value),
-    );
+    const passes = labelSets.map((labels) => passesFilters(labels, state.filters));
     const setWeights = labelSets.map(() => 0);
 
     for (let sample = 0; sample < labelSetOf.length; sample++) {
@@ -105,6 +107,7 @@ function collect(model, type, filters) {
       setWeights[set] += Math.abs(value);
       if (value === 0 || !passes[set]) continue;
       size = appendSites(part, sample, sites, size);
+      if (sign > 0) sampleOf.push(sample);
       stacks.offsets.push(size);
       stacks.after.push(Math.max(value, 0));
       stacks.before.push(Math.max(-value, 0));
@@ -118,7 +121,24 @@ function collect(model, type, filters) {
       });
     }
   }
-  return { stacks, labelWeights };
+  return { model, type, stacks, sampleOf, labelWeights };
+}
+
+/**
+ * A copy of the weights, with only what lies in the range. The frames are shared, which is what
+ * makes choosing a range quick.
+ * @param {ReturnType<typeof collectStacks>} collected
+ * @param {TimeRange | null} range
+ * @returns {Stacks}
+ */
+function weighInRange({ model: { moments }, stacks, sampleOf }, range) {
+  const [after, before] = [stacks.after.slice(), stacks.before.slice()];
+  for (let i = 0; moments && range && i < sampleOf.length; i++) {
+    const share = moments.shareIn(sampleOf[i], range);
+    after[i] *= share;
+    before[i] *= share;
+  }
+  return { ...stacks, after, before };
 }
 
 /**
@@ -148,26 +168,28 @@ function cancelOpposites({ entryOf }, { offsets, sites, after, before, labels },
 /**
  * @param {Model} model
  * @param {Stacks} stacks
- * @param {string} scale
+ * @param {ViewState} state
  */
-function baselineFactor({ profile, baseline }, stacks, scale) {
+function baselineFactor({ profile, baseline, moments }, stacks, { scale, range }) {
   if (scale === 'total') return sum(stacks.after) / sum(stacks.before) || 1;
   if (scale !== 'duration' || !profile.duration || !baseline?.duration) return 1;
-  return profile.duration / baseline.duration;
+  if (!moments || !range) return profile.duration / baseline.duration;
+  const covered = Math.min(range.to, moments.extent.to) - Math.max(range.from, moments.extent.from);
+  return (Math.max(covered, 0) * 1e6) / baseline.duration;
 }
 
 /**
- * @param {Model} model
+ * @param {ReturnType<typeof collectStacks>} collected
  * @param {ViewState} state
  * @returns {Selected}
  */
-export function selectStacks(model, state) {
-  const type = chosenType(model, state);
-  const { stacks, labelWeights } = collect(model, type, state.filters);
+export function selectStacks(collected, state) {
+  const { model, type, labelWeights } = collected;
+  const stacks = weighInRange(collected, state.range);
   const mode = model.baseline ? 'comparison' : stacks.before.some(Boolean) ? 'changes' : 'plain';
   if (mode === 'changes') cancelOpposites(model, stacks, state.group);
   if (mode === 'comparison') {
-    const factor = baselineFactor(model, stacks, state.scale);
+    const factor = baselineFactor(model, stacks, state);
     stacks.before = stacks.before.map((weight) => weight && weight * factor);
   }
   const [after, before] = [sum(stacks.after), sum(stacks.before)];
@@ -191,6 +213,7 @@ export function arrangeStacks({ model, stacks }, { focus, inverted, group }) {
   const step = inverted ? -1 : 1;
   let size = 0;
   stacks.labels.forEach((labels, i) => {
+    if (!stacks.after[i] && !stacks.before[i]) return;
     let at = inverted ? stacks.offsets[i + 1] - 1 : stacks.offsets[i];
     const end = inverted ? stacks.offsets[i] - 1 : stacks.offsets[i + 1];
     if (focus >= 0) {

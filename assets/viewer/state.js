@@ -1,6 +1,9 @@
 // What the viewer shows, kept in the URL's fragment: Back undoes a step, and a link keeps the view.
 
 import { pageWindow } from '../common/server.js';
+import { LATEST_TIME } from './pprof.js';
+
+/** @import { TimeRange } from './moments.js' */
 
 /**
  * @typedef {object} ViewState
@@ -16,15 +19,28 @@ import { pageWindow } from '../common/server.js';
  * @property {boolean} tableHidden
  * @property {string} search
  * @property {number[]} zoom entries, from the root
+ * @property {TimeRange | null} range the time that the graph and the table show
+ * @property {TimeRange | null} window the time that the timeline shows
+ * @property {string} detail under the timeline's first strip: 'threads', 'heat' or 'none'
  */
 
 const FILTER_PREFIX = 'label.';
 
 export const STATE_CHANGE = 'viewchange';
 
+/**
+ * @param {string | null} text two times in Unix seconds, with a dash between
+ * @returns {TimeRange | null}
+ */
+function parseRange(text) {
+  const [, ...seconds] = /^(-?[\d.]+)-(-?[\d.]+)$/.exec(text ?? '') ?? [];
+  const [from, to] = seconds.map((time) => Math.round(Number(time) * 1000));
+  return -LATEST_TIME < from && from < to && to < LATEST_TIME ? { from, to } : null;
+}
+
 /** @returns {ViewState} */
-export function readState() {
-  const fields = new URLSearchParams(pageWindow.location.hash.slice(1));
+export function readState(fragment = pageWindow.location.hash) {
+  const fields = new URLSearchParams(fragment.slice(1));
   return {
     capture: fields.get('capture') ?? '',
     baseline: fields.get('baseline') ?? '',
@@ -40,11 +56,14 @@ export function readState() {
     tableHidden: fields.has('tableHidden'),
     search: fields.get('search') ?? '',
     zoom: fields.get('zoom')?.split('.').map(Number) ?? [],
+    range: parseRange(fields.get('range')),
+    window: parseRange(fields.get('window')),
+    detail: fields.get('detail') ?? '',
   };
 }
 
 /** @param {ViewState} state */
-function fragmentOf({ filters, focus, zoom, ...plain }) {
+export function fragmentOf({ filters, focus, zoom, range, window, ...plain }) {
   const fields = new URLSearchParams();
   for (const [name, value] of Object.entries(plain)) {
     if (value) fields.set(name, value === true ? '1' : value);
@@ -52,6 +71,9 @@ function fragmentOf({ filters, focus, zoom, ...plain }) {
   for (const [key, value] of filters) fields.set(FILTER_PREFIX + key, value);
   if (focus >= 0) fields.set('focus', `${focus}`);
   if (zoom.length) fields.set('zoom', zoom.join('.'));
+  for (const [name, times] of Object.entries({ range, window })) {
+    if (times) fields.set(name, `${times.from / 1000}-${times.to / 1000}`);
+  }
   return `#${fields}`;
 }
 

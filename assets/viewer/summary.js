@@ -9,6 +9,7 @@ import { describeWeights, typeTitle } from './words.js';
 /** @import { View } from './view.js' */
 
 const WARNING = 'Warning: ';
+const SAMPLING_TIME = 'Sampling time (s): ';
 const MODULES_SHOWN = 6;
 
 /**
@@ -73,10 +74,9 @@ export function showSummary(view) {
   const warnings = [];
   if (shown.capture.pid) header.push(headerItem('pid', shown.capture.pid));
   if (time) header.push(headerItem('Taken', formatMoment(time)));
-  const statesDuration = comments.includes(`Sampling time (s): ${Math.round(duration / 1e9)}`);
-  if (duration && !statesDuration)
-    header.push(headerItem('Duration', formatValue(duration, 'nanoseconds')));
+  if (duration) header.push(headerItem('Duration', formatValue(duration, 'nanoseconds')));
   for (const comment of comments) {
+    if (duration && comment.startsWith(SAMPLING_TIME)) continue;
     const colon = comment.indexOf(': ');
     if (comment.startsWith(WARNING)) warnings.push(comment.slice(WARNING.length));
     else if (colon < 0) header.push(headerItem('Note', comment));
@@ -105,9 +105,10 @@ export function showHint({ selected, state, tree, zoomed }) {
     : `A box is a function, as wide as ${width}, with ${relation} ${side} it. Click one to zoom.`;
 
   const isNarrowed = state.filters.length > 0 || state.focus >= 0;
-  const nothing = isNarrowed
-    ? 'No sample passes these filters.'
-    : `Nothing was recorded for “${typeTitle(selected.type)}”. ` +
-      'The program may have been idle, or nothing changed: try again while it is at work.';
+  let nothing =
+    `Nothing was recorded for “${typeTitle(selected.type)}”. ` +
+    'The program may have been idle, or nothing changed: try again while it is at work.';
+  if (state.range && selected.model.moments) nothing = 'No sample lies in this range of time.';
+  if (isNarrowed) nothing = 'No sample passes these filters.';
   say(byId('nothing'), tree.root.end ? '' : nothing);
 }

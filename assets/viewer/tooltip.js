@@ -58,9 +58,18 @@ function describe({ selected, tree, state, zoomed }, node) {
  * @param {TreeNode} node
  * @param {{clientX: number, clientY: number}} near
  */
-export function showTooltip(view, node, { clientX, clientY }) {
+export function showTooltip(view, node, near) {
+  placeTooltip([view, node], () => describe(view, node), near);
+}
+
+/**
+ * @param {unknown[]} subject while it stays the same, so does the content
+ * @param {() => HTMLElement[]} content
+ * @param {{clientX: number, clientY: number}} near
+ */
+export function placeTooltip(subject, content, { clientX, clientY }) {
   const tooltip = byId('tooltip');
-  whenChanged('tooltip', [view, node], () => tooltip.replaceChildren(...describe(view, node)));
+  whenChanged('tooltip', subject, () => tooltip.replaceChildren(...content()));
   tooltip.hidden = false;
   const { offsetWidth, offsetHeight } = tooltip;
   const x = Math.min(clientX + POINTER_GAP, innerWidth - offsetWidth - POINTER_GAP);

@@ -2,7 +2,7 @@
 
 import { Palette } from './colors.js';
 import { Model } from './model.js';
-import { arrangeStacks, commonTypes, selectStacks } from './stacks.js';
+import { arrangeStacks, collectStacks, commonTypes, selectStacks } from './stacks.js';
 import { findMatches, functionTotals } from './totals.js';
 import { Tree } from './tree.js';
 import { typeTitle } from './words.js';
@@ -52,15 +52,16 @@ export function checkComparable(shown, baseline) {
  * @param {Opened} [baseline]
  */
 export function buildView(state, shown, baseline) {
-  const { type, filters, scale, group, focus, inverted, search } = state;
+  const { type, filters, scale, group, focus, inverted, search, range } = state;
   const model = whenChanged('model', [shown, baseline], () => {
     if (baseline) checkComparable(shown, baseline);
     return new Model(shown.profile, baseline?.profile);
   });
-  const selected = whenChanged(
-    'selected',
-    [model, type, JSON.stringify(filters), scale, group],
-    () => selectStacks(model, state),
+  const collected = whenChanged('collected', [model, type, JSON.stringify(filters)], () =>
+    collectStacks(model, state),
+  );
+  const selected = whenChanged('selected', [collected, range?.from, range?.to, scale, group], () =>
+    selectStacks(collected, state),
   );
   const tree = whenChanged(
     'tree',

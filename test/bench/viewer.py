@@ -1,9 +1,11 @@
-"""Times the viewer, in headless Chromium, on a profile of 100,000 distinct stacks.
+"""Times the viewer, in headless Chromium, on a profile of 100,000 distinct stacks, each seen
+twice in 15 minutes.
 
 usage: viewer.py PROFHTTP
 
-Opening runs from the start of the navigation, and zooming from the click, to the end of the frame
-that shows the result. Exits with 1 if a target is missed.
+Opening runs from the start of the navigation, zooming from the click, and selecting a range of time
+from the release of the mouse, to the end of the frame that shows the result.
+Exits with 1 if a target is missed.
 """
 
 import random
@@ -20,9 +22,11 @@ from support.tools import run  # noqa: E402
 
 STACKS = 100_000
 FUNCTIONS = 10_000
+SECONDS = 900
 ROUNDS = 5
 OPEN_TARGET_MS = 2000
 ZOOM_TARGET_MS = 50
+RANGE_TARGET_MS = 100
 
 NOTE_OPENING = """
     new MutationObserver((_, observer) => {
@@ -36,9 +40,14 @@ OPENED_AT = """
 TIME_CLICK = """
     const [clientX, clientY, done] = arguments;
     const [start, before] = [performance.now(), location.hash];
-    document.querySelector('canvas').dispatchEvent(new MouseEvent('click', {clientX, clientY}));
+    document.querySelector('#graph canvas').dispatchEvent(
+        new MouseEvent('click', {clientX, clientY}));
     requestAnimationFrame(() => setTimeout(
         () => done(location.hash === before ? null : performance.now() - start)))"""
+TIME_NEXT_RELEASE = """
+    window.released = new Promise((done) => addEventListener('pointerup', ({timeStamp}) =>
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - timeStamp))),
+        {capture: true, once: true}))"""
 
 
 def make_profile():
@@ -52,8 +61,10 @@ def make_profile():
         for choice in chance.choices(range(6), [64, 16, 4, 2, 1, 1], k=chance.randint(19, 39)):
             stack.append(callees[stack[-1]][choice])
         stacks[tuple(stack)] = chance.randint(1, 9) * 10**7
-    return made_up_pprof([(stack, value, {"thread": f"worker {i % 8}"})
-                          for i, (stack, value) in enumerate(stacks.items())])
+    samples = [(stack, value, {"thread": f"worker {i % 8}"},
+                [(chance.uniform(0, SECONDS), value // 2) for _ in range(2)])
+               for i, (stack, value) in enumerate(stacks.items())]
+    return made_up_pprof(samples, seconds=SECONDS, start=1_700_000_000)
 
 
 def time_zooms(browser, chance):
@@ -67,6 +78,21 @@ def time_zooms(browser, chance):
     return times
 
 
+def time_ranges(browser, chance):
+    """Drags over anything from a twentieth of the time to all of it, with the graph zoomed out."""
+    browser.click_box(0, 0.5)
+    times = []
+    for _ in range(10):
+        length = chance.uniform(0.05, 1)
+        start = chance.uniform(0, 1 - length)
+        before = browser.text("#total")
+        browser.script(TIME_NEXT_RELEASE)
+        browser.drag("#whole canvas", (start, 0.5), (start + length, 0.5))
+        times.append(browser.driver.execute_async_script("window.released.then(arguments[0])"))
+        assert browser.text("#total") != before
+    return times
+
+
 def report(what, times, target):
     median = statistics.median(times)
     print(f"{what}: median {median:.0f} ms ({min(times):.0f} to {max(times):.0f}, "
@@ -75,7 +101,7 @@ def report(what, times, target):
 
 
 def main(profhttp):
-    openings, zooms = [], []
+    openings, zooms, ranges = [], [], []
     with tempfile.TemporaryDirectory() as folder, Browser() as browser:
         profile, page = Path(folder, "big.pb.gz"), Path(folder, "big.html")
         profile.write_bytes(make_profile())
@@ -86,7 +112,9 @@ def main(profhttp):
             browser.visit(page)
             openings.append(browser.driver.execute_async_script(OPENED_AT))
             zooms += time_zooms(browser, random.Random(seed))
-    met = [report("open", openings, OPEN_TARGET_MS), report("zoom", zooms, ZOOM_TARGET_MS)]
+            ranges += time_ranges(browser, random.Random(seed))
+    met = [report("open", openings, OPEN_TARGET_MS), report("zoom", zooms, ZOOM_TARGET_MS),
+           report("range", ranges, RANGE_TARGET_MS)]
     return 0 if all(met) else 1
 
 

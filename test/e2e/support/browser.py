@@ -141,6 +141,28 @@ class Browser:
     def mouse(self, kind, position, **more):
         self.devtools("Input.dispatchMouseEvent", type=kind, x=position[0], y=position[1], **more)
 
+    def position_on(self, selector, across, down):
+        """In the window, at fractions of the element's width and height."""
+        area = self.area(selector)
+        return area["x"] + across * area["width"], area["y"] + down * area["height"]
+
+    def drag(self, selector, start, end):
+        """With the mouse, between two positions on the element: see position_on."""
+        start, end = (self.position_on(selector, *position) for position in (start, end))
+        self.mouse("mousePressed", start, button="left", clickCount=1)
+        self.mouse("mouseMoved", end, button="left", buttons=1)
+        self.mouse("mouseReleased", end, button="left", clickCount=1)
+
+    def color_at(self, selector, across, down):
+        """Red, green and blue, at fractions of a canvas's width and height."""
+        return self.script("""
+            const [canvas, across, down] = arguments;
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, -Math.round(across * canvas.width),
+                           -Math.round(down * canvas.height));
+            return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)""",
+                           self.find(selector), across, down)
+
     def hover_box(self, row, across):
         """Returns the name in the tooltip, or "" where there is no box."""
         self.mouse("mouseMoved", self.box_position(row, across))
@@ -153,12 +175,8 @@ class Browser:
 
     def box_color(self, row, across):
         """Red, green and blue, near the top of the box, where it has no text."""
-        return self.script("""
-            const [row, across, height] = arguments;
-            const canvas = document.querySelector('#graph canvas');
-            const copy = new OffscreenCanvas(1, 1).getContext('2d');
-            copy.drawImage(canvas, -Math.round(across * canvas.width), -(row * height + 2));
-            return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)""", row, across, ROW_HEIGHT)
+        down = (row * ROW_HEIGHT + 2) / self.area("#graph canvas")["height"]
+        return self.color_at("#graph canvas", across, down)
 
     def table(self):
         """The rows of the table of functions: by name, the words of self and of total."""

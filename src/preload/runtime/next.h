@@ -12,9 +12,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/epoll.h>
+#include <sys/gmon.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
-#include <sys/gmon.h>
 #include <sys/signalfd.h>
 #include <threads.h>
 #include <ucontext.h>

@@ -130,6 +130,11 @@ struct core {
      * it has no client. -EAGAIN if it cannot start a thread. */
     int (*serve)(int listener);
     bool (*is_serving)(void);
+    /* A civetweb that the program loaded first is bound to the preload's functions of these names,
+     * not to the core's. On our threads those ask here, and make the call only if told false. */
+    bool (*takes_thread)(pthread_t *id, void *(*run)(void *), void *argument);
+    bool (*takes_listen)(int fd);
+    bool (*takes_accept)(int fd, void *address, unsigned *size, int *client);
     /* Takes the stream of a request that the port's owner passed on. */
     void (*answer)(int stream);
     /* Returns when it is next due. */

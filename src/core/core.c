@@ -8,6 +8,7 @@
 #include "core/routes/routes.h"
 #include "core/rpc/forward.h"
 #include "core/server/clients.h"
+#include "core/server/pool.h"
 #include "core/server/server.h"
 #include "core/sources/sources.h"
 #include "core/sources/wall.h"
@@ -58,6 +59,9 @@ _export_ const struct core *profhttp_core_entry(const struct host *given) {
                                      .stop = stop,
                                      .serve = server_start,
                                      .is_serving = server_is_running,
+                                     .takes_thread = pool_takes_thread,
+                                     .takes_listen = pool_takes_listen,
+                                     .takes_accept = pool_takes_accept,
                                      .answer = forward_answer,
                                      .tend = server_tend,
                                      .toggle = recorder_toggle,

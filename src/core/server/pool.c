@@ -106,6 +106,10 @@ void pool_release(void) {
     futex_post(&pool.released);
 }
 
+bool pool_is_in_control(void) {
+    return pool.acceptor.run && pool.stand_in >= 0;
+}
+
 bool pool_takes_thread(pthread_t *id, void *(*run)(void *), void *argument) {
     if (pool.starter != sys_gettid() || !pool.context)
         return false;

@@ -1,7 +1,8 @@
 /* civetweb's threads, started only as clients need them. Our threads.
  *
  * civetweb 1.15 starts all its workers at once, and opens its own listening socket. So its calls
- * of pthread_create(), listen() and accept() come here, through core/rebind.c. */
+ * of pthread_create(), listen() and accept() come here: through core/rebind.c, or through the
+ * preload if the program has loaded civetweb before us. */
 #pragma once
 
 #include <pthread.h>
@@ -18,7 +19,11 @@ void pool_adopt(const void *context);
 /* After mg_start(), whether or not that succeeded. */
 void pool_release(void);
 
-/* For rebind.c. Each returns false if the call is not civetweb's, and must be made as usual. */
+/* False after mg_start() if civetweb's calls pass us by, as when a library of the program's has
+ * loaded it with RTLD_DEEPBIND. */
+bool pool_is_in_control(void);
+
+/* Each returns false if the call is not civetweb's, and must be made as usual. */
 bool pool_takes_thread(pthread_t *id, void *(*run)(void *), void *argument);
 bool pool_takes_listen(int fd);
 bool pool_takes_accept(int fd, void *address, unsigned *size, int *client);

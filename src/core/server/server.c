@@ -88,6 +88,10 @@ int server_start(int listener) {
     running = mg_start(&callbacks, NULL, options);
     if (!running)
         r = errno != 0 ? -errno : -EIO;
+    if (running && !pool_is_in_control()) {
+        mg_stop(TAKE_PTR(running));
+        r = -ENOTSUP;
+    }
     host->gate_leave();
     spares_release();
     pool_release();

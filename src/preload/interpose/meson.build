@@ -15,6 +15,7 @@ interpose_lib = static_library(
     'program_threads.c',
     'redirect.c',
     'seccomp.c',
+    'sockets.c',
     'vfork.c',
   ),
   kwargs: on_program_threads,

@@ -7,6 +7,7 @@
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/timers.h"
+#include "preload/service/core_loader.h"
 #include "preload/service/service.h"
 #include "preload/service/shortage.h"
 #include "preload/signals/masks.h"
@@ -120,6 +121,9 @@ static int create_thread(pthread_t *id, const pthread_attr_t *attributes, struct
 
 _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*start)(void *),
                             void *argument) {
+    const struct core *core = core_for_own_thread();
+    if (core && core->takes_thread(id, start, argument))
+        return 0;
     if (is_own_thread)
         return own_thread_create(id, start, argument);
     struct thread *thread = process.active ? thread_reserve() : NULL;

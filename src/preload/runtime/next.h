@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <threads.h>
 #include <ucontext.h>
 
@@ -49,7 +50,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
     X(system) X(popen) X(wordexp)                                                                  \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
     X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \
-    X(syscall) X(__register_atfork)
+    X(listen) X(accept) X(syscall) X(__register_atfork)
 // clang-format on
 
 struct next_functions {

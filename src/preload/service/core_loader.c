@@ -5,6 +5,7 @@
 #include "base/dynsym.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/next.h"
+#include "preload/runtime/own_threads.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/host_table.h"
 #include "preload/service/leak_checker.h"
@@ -66,6 +67,10 @@ static const struct core *open_core(struct error *error) {
 
 void core_after_fork(bool had_other_threads) {
     loader_may_be_stuck |= had_other_threads;
+}
+
+const struct core *core_for_own_thread(void) {
+    return is_own_thread ? loaded : NULL;
 }
 
 void core_load_ahead(void) {

@@ -11,6 +11,9 @@ const char *core_locate(void);
 /* Any thread, outside handlers. NULL, with the reason, if it cannot be loaded. */
 const struct core *core_load(struct error *error);
 
+/* The core, if it is loaded and the caller is one of our threads; else NULL. Safe anywhere. */
+const struct core *core_for_own_thread(void);
+
 /* Before the program gives up access to files. */
 void core_load_ahead(void);
 

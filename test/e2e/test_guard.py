@@ -110,7 +110,9 @@ def test_a_capture_that_fails_at_its_end_restores_sampling(launch):
     assert_sampling_is_back(app)
 
 
-def test_a_capture_that_gets_no_timer_says_so_and_restores_sampling(launch, busy_app):
+def test_a_capture_that_gets_no_timer_says_so_and_restores_sampling(launch):
+    # With the history on, every thread would have its timer already.
+    busy_app = launch([program("burn.c"), "light"], env={"PROFHTTP_HISTORY": "0"})
     # No timer can be made without room for a pending signal.
     lower_limit(launch, busy_app, "--sigpending=0")
     warnings = busy_app.profile("/profile/cpu?seconds=1").warnings

@@ -154,7 +154,9 @@ def test_a_library_swapped_before_a_heap_dump_keeps_its_own_names(twins):
 
 @pytest.mark.quick
 def test_the_handler_uses_under_1_kib_of_stack(launch):
-    app = launch([program("unwind/hard_frames.c"), "measure", shared_object("awkward/plugin.c")])
+    # Without the history, the first figure shows that the measure sees only the handler.
+    app = launch([program("unwind/hard_frames.c"), "measure", shared_object("awkward/plugin.c")],
+                 env={"PROFHTTP_HISTORY": "0"})
     app.wait_for_output("ready")
     assert int(app.ask("before")) < 0
     # The faster rate comes from perf events, where they are allowed.

@@ -27,6 +27,7 @@ PUBLIC = {
 PARTS = {
     "control.html": "control/control.html",
     "go_index.html": "control/go_index.html",
+    "gone.html": "control/gone.html",
     "options.html": "control/options.html",
     "sampling.html": "control/sampling.html",
     "viewer.html": "viewer/viewer.html",
@@ -88,13 +89,23 @@ def build(path: Path) -> bytes:
     return text.encode()
 
 
-def policy(script: bytes, styles: list[bytes], *others: str) -> str:
-    def source(content: bytes) -> str:
-        return f"'sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}'"
+def hashed(content: bytes) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}'"
 
-    style_sources = " ".join(source(style) for style in styles)
-    allowed = [f"script-src {source(script)}", f"style-src {style_sources}", *others]
+
+def policy(script: bytes, styles: list[bytes], *others: str) -> str:
+    style_sources = " ".join(hashed(style) for style in styles)
+    allowed = [f"script-src {hashed(script)}", f"style-src {style_sources}", *others]
     return "; ".join(["default-src 'none'", *allowed, "base-uri 'none'"])
+
+
+def control_policy(viewer_script: bytes, viewer_style: bytes) -> str:
+    """The control page holds the viewer in a frame, which inherits the page's policy."""
+    return (
+        f"default-src 'none'; script-src 'self' {hashed(viewer_script)}; "
+        f"style-src 'self' {hashed(viewer_style)}; img-src 'self' data:; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    )
 
 
 def c_string(content: bytes) -> str:
@@ -118,11 +129,13 @@ def main(output: str, depfile: str) -> None:
         contents["viewer.js"], [contents["viewer.css"], contents["postmortem.css"]], "img-src data:"
     )
     svg = policy(contents["graph.js"], [contents["graph.css"]], "img-src 'self'")
+    control = control_policy(contents["viewer.js"], contents["viewer.css"])
     Path(output).write_text(
         f'#include "lib/format/assets.h"\n\n'
         f"const struct asset asset_table[] = {{\n{rows}{{0}},\n}};\n"
         f'const char html_policy[] = "{html}";\n'
         f'const char postmortem_policy[] = "{postmortem}";\n'
+        f'const char control_policy[] = "{control}";\n'
         f'const char svg_policy[] = "{svg}";\n'
     )
     assets = [path for path in sorted(FOLDER.glob("*/*.*")) if path.suffix in CONTENT_TYPES]

@@ -1,9 +1,18 @@
 // The capture forms, with progress and cancel. Without this script they are plain forms.
 
 import { keepCapture, newCapture } from '../common/captures.js';
-import { download, find, make, messageOf, say } from '../common/dom.js';
+import { byId, download, find, make, messageOf, say } from '../common/dom.js';
 import { fileName, request, routeUrl } from '../common/server.js';
-import { showEarlierCaptures, viewerUrl } from './earlier.js';
+import { readPprof } from '../viewer/pprof.js';
+import { showEarlierCaptures } from './earlier.js';
+import { processName } from './fate.js';
+import { isViewerOpen, showInViewer, viewerFragment } from './frame.js';
+import { setReasonToStay } from './leaving.js';
+
+/** @import { Capture } from '../common/captures.js' */
+
+/** A capture counts as cut short if it lacks more of its time than this. */
+const SLACK_SECONDS = 0.3;
 
 /** @param {HTMLFormElement} form */
 function parametersOf(form) {
@@ -29,12 +38,17 @@ function formatOf(form) {
   return find('[name=format]', HTMLSelectElement, form).value;
 }
 
+/** @param {HTMLFormElement} form */
+function stemOf(form) {
+  return form.closest('section')?.id ?? 'profile';
+}
+
 /**
  * @param {HTMLFormElement} form
  * @param {string} [format]
  */
 export function fileNameOf(form, format = formatOf(form)) {
-  return fileName(form.closest('section')?.id ?? 'profile', format);
+  return fileName(stemOf(form), format);
 }
 
 /**
@@ -71,54 +85,101 @@ function showProgress(form, cancel) {
   };
 }
 
+/** @param {string} pid this process's, or 'all' */
+export function subjectOf(pid) {
+  return pid === 'all' ? 'all processes' : processName;
+}
+
+/**
+ * @param {Capture} capture
+ * @param {string} stem of the file's name
+ */
+export async function keepOrDownload(capture, stem) {
+  if (await keepCapture(capture)) return;
+  download(capture.content, fileName(stem, 'pprof'));
+  throw new Error(
+    'This browser would not keep the profile, so it was downloaded. ' +
+      'Choose “Open a saved profile” to see it.',
+  );
+}
+
+/**
+ * @param {Blob} content
+ * @param {number} asked seconds, or 0 for a profile of one moment
+ */
+async function describeLength(content, asked) {
+  if (!asked) return '';
+  const seconds = (await readPprof(content)).duration / 1e9;
+  const isCut = seconds < asked - SLACK_SECONDS;
+  return isCut ? `, cut short at ${seconds.toFixed(1)} of ${asked} s` : `, ${asked} s`;
+}
+
 /**
  * @param {HTMLFormElement} form
+ * @param {boolean} overTree whatever the form says
  * @param {AbortSignal} signal
  */
-async function capture(form, signal) {
-  const parameters = parametersOf(form);
+async function takeCapture(form, overTree, signal) {
   const format = formatOf(form);
-  const response = await request(urlOf(form, format === 'html' ? 'pprof' : format), { signal });
-  const content = await response.blob();
+  const url = urlOf(form, format === 'html' ? 'pprof' : format);
+  if (overTree) url.searchParams.set('pid', 'all');
+  const content = await (await request(url, { signal })).blob();
   if (format !== 'html') return download(content, fileNameOf(form, format));
 
-  const span = parameters.has('seconds') ? `, ${parameters.get('seconds')} s` : '';
-  const name = document.querySelector('h1')?.textContent;
-  const subject =
-    parameters.get('pid') === 'all' ? 'all processes' : `${name} (${document.body.dataset.pid})`;
-  const taken = newCapture(`${form.dataset.title}${span} · ${subject}`, content);
-  if (!(await keepCapture(taken))) {
-    download(content, fileNameOf(form, 'pprof'));
-    throw new Error(
-      'This browser would not keep the profile, so it was downloaded. ' +
-        'Choose “Open a saved profile” to see it.',
-    );
-  }
+  const pid = url.searchParams.get('pid') ?? document.body.dataset.pid ?? '';
+  const length = await describeLength(content, Number(url.searchParams.get('seconds')));
+  const taken = {
+    ...newCapture(`${form.dataset.title}${length} · ${subjectOf(pid)}`, content),
+    pid,
+  };
+  await keepOrDownload(taken, stemOf(form));
+  if (!isViewerOpen()) return showInViewer(viewerFragment(taken));
 
-  // Leaving the page would cancel any other capture.
-  if (document.querySelectorAll('.progress').length === 1) return location.assign(viewerUrl(taken));
-  const link = make('a', { href: viewerUrl(taken), target: '_blank' }, 'Ready: open it');
-  find('.row', HTMLElement, form).after(make('p', { className: 'notice ready' }, link));
+  const link = make('a', { href: viewerFragment(taken) }, `Ready: ${taken.title}`);
+  const notice = make('p', { className: 'notice ready' }, link);
+  link.onclick = () => notice.remove();
+  byId('connection').after(notice);
   await showEarlierCaptures();
 }
 
 /** @param {HTMLFormElement} form */
-export function enhanceCaptureForm(form) {
-  const failure = make('p', { className: 'notice error', role: 'alert', hidden: true });
-  find('.row', HTMLElement, form).after(failure);
+function failureOf(form) {
+  return find('.failure', HTMLElement, form);
+}
 
-  form.onsubmit = async (event) => {
+/**
+ * @param {HTMLFormElement} form
+ * @param {boolean} [overTree] of all processes, this once
+ */
+export async function startCapture(form, overTree = false) {
+  if (form.querySelector('.progress') || !form.reportValidity()) return;
+  say(failureOf(form), '');
+  const controller = new AbortController();
+  const hideProgress = showProgress(form, () => controller.abort());
+  setReasonToStay(form, true);
+  try {
+    await takeCapture(form, overTree, controller.signal);
+  } catch (error) {
+    if (!controller.signal.aborted) say(failureOf(form), `No profile: ${messageOf(error)}`);
+  }
+  setReasonToStay(form, false);
+  hideProgress();
+}
+
+/** @param {HTMLFormElement} form */
+export function enhanceCaptureForm(form) {
+  const failure = make('p', { className: 'notice error failure', role: 'alert', hidden: true });
+  find('.row', HTMLElement, form).after(failure);
+  form.addEventListener('input', () => say(failure, ''));
+  for (const input of form.querySelectorAll('input')) {
+    // The browser says nothing of a field that is out of sight.
+    input.oninvalid = () => {
+      input.closest('details')?.setAttribute('open', '');
+      say(failure, `${input.ariaLabel}: ${input.validationMessage}`);
+    };
+  }
+  form.onsubmit = (event) => {
     event.preventDefault();
-    if (form.querySelector('.progress')) return;
-    say(failure, '');
-    form.querySelector('.ready')?.remove();
-    const controller = new AbortController();
-    const hideProgress = showProgress(form, () => controller.abort());
-    try {
-      await capture(form, controller.signal);
-    } catch (error) {
-      if (!controller.signal.aborted) say(failure, messageOf(error));
-    }
-    hideProgress();
+    startCapture(form);
   };
 }

@@ -3,6 +3,9 @@
 import { enhanceCaptureForm } from './capture.js';
 import { showCommands } from './commands.js';
 import { showEarlierCaptures } from './earlier.js';
+import { hostViewer } from './frame.js';
+import { markViewed, setUpHistory } from './history.js';
+import { guardLeaving } from './leaving.js';
 import { watchProcesses } from './processes.js';
 import { watchSplit } from './split.js';
 import { watchStatus } from './status.js';
@@ -12,9 +15,17 @@ for (const form of document.forms) {
   enhanceCaptureForm(form);
   showCommands(form);
 }
+guardLeaving();
+setUpHistory();
+hostViewer((viewed) => {
+  markViewed(viewed);
+  showEarlierCaptures();
+});
 watchStatus();
 watchProcesses();
 watchSplit();
 
-// Also on the way back from the viewer, when the browser shows the page as it was left.
-addEventListener('pageshow', showEarlierCaptures);
+// On the way back from another page, the browser may show this one as it was left.
+addEventListener('pageshow', ({ persisted }) => {
+  if (persisted) showEarlierCaptures();
+});

@@ -1,6 +1,7 @@
-// Asking again and again, but only while somebody is looking.
+// Asking again and again, but only while somebody is looking at a process that may answer.
 
 import { messageOf } from '../common/dom.js';
+import { wasReplaced } from './fate.js';
 
 /**
  * @param {number} periodMs from the end of one round to the start of the next
@@ -14,6 +15,7 @@ export async function poll(periodMs, round, report) {
         document.addEventListener('visibilitychange', resolve, { once: true });
       });
     }
+    if (wasReplaced()) return;
     const failure = await round().then(() => '', messageOf);
     report?.(failure);
     await new Promise((resolve) => setTimeout(resolve, periodMs));

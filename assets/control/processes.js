@@ -2,8 +2,11 @@
 
 import { barCell, byId, find, make } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
+import { startCapture } from './capture.js';
+import { isViewerOpen, showInViewer } from './frame.js';
+import { chooseScope } from './history.js';
 import { poll } from './poll.js';
-import { formatBytes, formatCores } from './status.js';
+import { formatBytes, formatCores } from './words.js';
 
 /**
  * @typedef {object} Process
@@ -34,18 +37,34 @@ function linkTo({ pid }, text) {
 }
 
 /** @param {Measured} process */
-function processRow(process) {
+function cellsOf(process) {
   const { name, pid, cores, cmdline } = process;
   const label = isThisOne(process) ? make('b', {}, `${name} (this one)`) : linkTo(process, name);
-  return make(
-    'tr',
-    {},
+  return [
     make('td', {}, label),
     make('td', { className: 'number' }, `${pid}`),
     barCell(cores, Number.isNaN(cores) ? '' : formatCores(cores)),
     make('td', { className: 'number' }, formatBytes(process.resident_bytes)),
     make('td', { className: 'command', title: cmdline }, cmdline),
-  );
+  ];
+}
+
+/**
+ * Replaces only the cells that have changed, so that a link keeps the focus.
+ * @param {Measured[]} processes in the order of their pids
+ */
+function updateTable(processes) {
+  const body = find('#processes tbody', HTMLTableSectionElement);
+  const pids = new Set(processes.map(({ pid }) => `${pid}`));
+  for (const row of [...body.rows]) if (!pids.has(row.cells[1].textContent)) row.remove();
+  processes.forEach((process, i) => {
+    const cells = cellsOf(process);
+    const row = body.rows[i];
+    if (row?.cells[1].textContent !== `${process.pid}`) return body.insertRow(i).append(...cells);
+    cells.forEach((cell, column) => {
+      if (cell.textContent !== row.cells[column].textContent) row.cells[column].replaceWith(cell);
+    });
+  });
 }
 
 /**
@@ -75,24 +94,29 @@ function refill(element, content) {
 
 /** @param {Measured[]} processes */
 function showProcesses(processes) {
-  byId('processes').hidden = processes.length < 2;
-  refill(find('#processes tbody', HTMLElement), processes.map(processRow));
+  const isTree = processes.some((process) => !isThisOne(process));
+  document.body.classList.toggle('tree', isTree);
+  byId('processes').hidden = !isTree;
+  updateTable(processes);
 
   const busier = busierOnes(processes);
   const links = busier
     .slice(0, SUGGESTIONS)
     .flatMap((process) => [linkTo(process, `${process.name} (${process.pid})`), ', ']);
   const all = make('button', { className: 'link', onclick: profileTree }, 'profile them all');
+  const past = make('button', { className: 'link', onclick: showTree }, 'see the history of all');
   byId('busier').hidden = !busier.length;
   const lead = 'This process is idle. Go to where the work is done: ';
-  refill(byId('busier'), [lead, ...links, 'or ', all, '.']);
+  refill(byId('busier'), [lead, ...links, 'or ', past, ', or ', all, '.']);
+}
+
+function showTree() {
+  chooseScope('all');
 }
 
 function profileTree() {
-  const form = find('#cpu form', HTMLFormElement);
-  find('[name=pid]', HTMLSelectElement, form).value = 'all';
-  form.dispatchEvent(new Event('change'));
-  form.requestSubmit();
+  if (isViewerOpen()) showInViewer('');
+  startCapture(find('#cpu form', HTMLFormElement), true);
 }
 
 export function watchProcesses() {
@@ -107,7 +131,7 @@ export function watchProcesses() {
     showProcesses(
       processes.map((process) => {
         const used = process.cpu_seconds - (last.used.get(process.pid) ?? NaN);
-        return { ...process, cores: used / (seconds - last.seconds) };
+        return { ...process, cores: Math.max(used, 0) / (seconds - last.seconds) };
       }),
     );
     last = { seconds, used: new Map(processes.map(({ pid, cpu_seconds: used }) => [pid, used])) };

@@ -4,7 +4,7 @@ import { byId, make, say, swatch } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
 import { formatShare } from '../common/units.js';
 import { poll } from './poll.js';
-import { formatBytes } from './status.js';
+import { formatBytes } from './words.js';
 
 /**
  * @typedef {object} Split

@@ -1,14 +1,20 @@
-// The live state of the process: its charts, its captures, and the heap's switch.
+// The live state of the process: its figures, its captures, and the heap's switch.
 
-import { byId, find, messageOf, say, swatch } from '../common/dom.js';
+import { byId, messageOf, say, swatch } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
-import { formatMoment, formatSpan, formatValue } from '../common/units.js';
-import { Chart, GAP_SECONDS } from './chart.js';
+import { formatMoment, formatSpan } from '../common/units.js';
+import { isAnswering, reportAnswer, reportFailure, reportSilence, wasReplaced } from './fate.js';
+import { fetchViewer } from './frame.js';
+import { updateHistory } from './history.js';
 import { poll } from './poll.js';
+import { formatBytes, formatCores } from './words.js';
 
 /**
  * @typedef {object} Status
  * @property {number} pid
+ * @property {string} name
+ * @property {string} executable
+ * @property {string | null} history_unavailable
  * @property {number} uptime_seconds
  * @property {number} cpu_seconds
  * @property {number | null} resident_bytes
@@ -22,16 +28,7 @@ import { poll } from './poll.js';
  */
 
 const PERIOD_MS = 1000;
-
-/** @param {number} bytes */
-export function formatBytes(bytes) {
-  return formatValue(bytes, 'bytes');
-}
-
-/** @param {number} cores */
-export function formatCores(cores) {
-  return `${Math.round(100 * cores)}%`;
-}
+const SILENCE_MS = 5000;
 
 /** @returns {Promise<Status>} */
 async function fetchStatus() {
@@ -39,14 +36,20 @@ async function fetchStatus() {
 }
 
 /** @param {Status} status */
-function showHeap({ heap_unavailable: unavailable, heap_active_since: since, captures }) {
+function isGuarded({ captures }) {
+  return captures.some(({ guarded }) => guarded);
+}
+
+/** @param {Status} status */
+function showHeap(status) {
+  const { heap_unavailable: unavailable, heap_active_since: since } = status;
   for (const button of document.querySelectorAll('.needs-heap')) {
     button.toggleAttribute('disabled', since === null);
   }
   if (unavailable) return;
   byId('heap-on').hidden = since === null;
   byId('heap-off').hidden = since !== null;
-  byId('heap-paused').hidden = !captures.some(({ guarded }) => guarded);
+  byId('heap-paused').hidden = !isGuarded(status);
   if (since !== null) say(byId('heap-since'), formatMoment(1000 * since));
 }
 
@@ -94,30 +97,46 @@ async function switchHeap(event) {
   }
 }
 
+/**
+ * Whether something has ended that makes requests fail.
+ * @param {Status} status
+ * @param {Status} previous
+ */
+function obstacleEnded(status, previous) {
+  if (isGuarded(previous) && !isGuarded(status)) return true;
+  return previous.heap_active_since === null && status.heap_active_since !== null;
+}
+
+function clearErrors() {
+  for (const notice of document.querySelectorAll('.capture .error, #history-error')) {
+    if (notice instanceof HTMLElement) say(notice, '');
+  }
+}
+
 export function watchStatus() {
-  const canvas = (/** @type {string} */ id) => find(`#${id}`, HTMLCanvasElement);
-  const cpu = new Chart(canvas('cpu-chart'), ['--accent'], 1, formatCores);
-  const memory = new Chart(canvas('memory-chart'), ['--link', '--accent'], 2 ** 20, formatBytes);
-  let last = { seconds: -Infinity, cpuSeconds: 0 };
+  /** @type {Status | undefined} */
+  let previous;
 
   async function round() {
-    const status = await fetchStatus();
-    // Another process has the port now: the program was restarted, or became a daemon.
-    // Not by reload(), which would post a form again.
-    if (`${status.pid}` !== document.body.dataset.pid) return location.replace(routeUrl(''));
-    showFacts(status);
+    // A stopped program's port takes the request, and the answer comes when it goes on.
+    const timer = setTimeout(reportSilence, SILENCE_MS);
+    const status = await fetchStatus().catch(reportFailure);
+    clearTimeout(timer);
+    if (!status) return;
+    const wasSilent = !isAnswering();
+    reportAnswer(status, previous);
+    if (wasReplaced()) return;
 
-    const seconds = status.uptime_seconds;
-    const values = [status.resident_bytes ?? NaN, status.heap_allocated_bytes ?? NaN];
-    memory.add({ seconds, values });
-    if (seconds - last.seconds <= GAP_SECONDS) {
-      const cores = (status.cpu_seconds - last.cpuSeconds) / (seconds - last.seconds);
-      cpu.add({ seconds, values: [cores] });
-      byId('cpu-now').textContent = `${formatCores(cores)} of a core`;
-    }
-    last = { seconds, cpuSeconds: status.cpu_seconds };
+    if (wasSilent || (previous && obstacleEnded(status, previous))) clearErrors();
+    showFacts(status);
+    const used = status.cpu_seconds - (previous?.cpu_seconds ?? 0);
+    const cores = used / (status.uptime_seconds - (previous?.uptime_seconds ?? 0));
+    if (previous) byId('cpu-now').textContent = `${formatCores(cores)} of a core`;
+    previous = status;
+    updateHistory(status, cores);
+    fetchViewer();
   }
 
   byId('heap-switch').onsubmit = switchHeap;
-  poll(PERIOD_MS, round, (failure) => say(byId('connection'), failure));
+  poll(PERIOD_MS, round);
 }

@@ -164,6 +164,19 @@ def test_another_site_can_neither_start_nor_change_anything(shared_app, locked, 
         assert mode["memory_active"] and not mode["cpu_active"]
 
 
+def test_a_link_from_another_site_may_choose_a_process_and_nothing_more(shared_app):
+    link = Client(shared_app.url, {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"})
+    script = Client(shared_app.url, {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "cors"})
+    pid = f"pid={shared_app.pid}"
+    for path in "/", f"/?{pid}", "/?pid=all", f"/debug/pprof/?{pid}":
+        link.get(path).ok()
+        script.get(path).error(403)
+    for path in [f"/?{pid}&action=dump_stats", f"/?action=dump_stats&{pid}", "/?pid=all&x",
+                 "/?pid=", f"/?{pid}%26action=dump_stats", f"/heap?{pid}", f"/status?{pid}"]:
+        link.get(path).error(403)
+    link.post(f"/?{pid}", form={"action": "deactivate"}).error(403)
+
+
 def test_the_page_itself_and_the_address_bar_are_let_in(shared_app):
     own = {"Origin": shared_app.url.rstrip("/"), "Sec-Fetch-Site": "same-origin"}
     shared_app.post("/mode", data={}, headers=own).ok()

@@ -5,8 +5,10 @@ import shutil
 import socket
 
 import pytest
+from selenium.webdriver import Keys
 
 from support import pprof
+from support.control_page import capture, child_of, choose_option, in_viewer, viewed_table
 from support.programs import program
 from support.tools import free_port, run
 from support.waiting import wait_until
@@ -24,25 +26,9 @@ http {{
 }}"""
 
 
-def capture(browser, card, seconds=None):
-    if seconds:
-        browser.fill(f"#{card} [name=seconds]", seconds)
-    browser.click(f"#{card} .row button")
-
-
-def choose_option(browser, card, name, value):
-    browser.click(f"#{card} summary")
-    browser.choose(f"#{card} [name={name}]", value)
-
-
 def mebibytes(browser, function):
     """Its self weight in the viewer's table."""
     return float(browser.table()[function][0].split(" MiB")[0].replace("−", "-"))
-
-
-def child_of(shell, name):
-    return wait_until(lambda: [entry["pid"] for entry in shell.get("/processes").json()
-                               if entry["name"].startswith(name)], name)[0]
 
 
 @pytest.fixture
@@ -68,9 +54,9 @@ def test_one_button_shows_where_the_time_goes(shared_app, browser):
     browser.visit(shared_app.url)
     capture(browser, "cpu", 2)
     browser.wait_for_text("#cpu .progress", "s left")
-    browser.wait_for_text("#total", "CPU time")
-    assert "burn_sixty" in browser.table()
-    browser.click("#home")
+    with in_viewer(browser):
+        assert "CPU time" in browser.text("#total") and "burn_sixty" in browser.table()
+    browser.click("#close-viewer")
     browser.wait_for_text("#earlier", f"CPU, 2 s · burn ({shared_app.pid})")
 
 
@@ -78,17 +64,19 @@ def test_one_button_shows_what_holds_the_memory_and_what_was_added(heap_app, bro
     heap_app.ask("keep a 16 4194304")
     browser.visit(heap_app.url)
     capture(browser, "heap")
-    browser.wait_for_text("#total", "Memory in use")
-    assert mebibytes(browser, "site_a") == pytest.approx(64, abs=9)
+    with in_viewer(browser):
+        assert "Memory in use" in browser.text("#total")
+        assert mebibytes(browser, "site_a") == pytest.approx(64, abs=9)
 
     heap_app.ask("keep b 8 4194304")
     browser.driver.back()
     capture(browser, "heap")
-    browser.click("#compare")
-    browser.click("#baselines button")
-    browser.wait_for_text("#comparison")
-    assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
-    assert browser.table()["site_a"][0] == "0"
+    with in_viewer(browser):
+        browser.click("#compare")
+        browser.click("#baselines button")
+        browser.wait_for_text("#comparison")
+        assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
+        assert browser.table()["site_a"][0] == "0"
 
 
 @pytest.mark.parametrize("card, seconds, function", [
@@ -98,8 +86,7 @@ def test_each_question_leads_to_its_profile(heap_app, browser, card, seconds, fu
     heap_app.ask("keep a 32 4194304")
     browser.visit(heap_app.url)
     capture(browser, card, seconds)
-    browser.wait_for_graph()
-    assert function in browser.table()
+    assert function in viewed_table(browser)
 
 
 def test_growth_is_a_difference(heap_app, browser):
@@ -109,9 +96,10 @@ def test_growth_is_a_difference(heap_app, browser):
     wait_until(lambda: float(browser.find("progress").get_attribute("value")) > 2, "its start")
     heap_app.ask("free")
     heap_app.ask("keep b 8 4194304")
-    browser.wait_for_text("#legend", "less")
-    assert mebibytes(browser, "site_a") == pytest.approx(-64, abs=9)
-    assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
+    with in_viewer(browser):
+        browser.wait_for_text("#legend", "less")
+        assert mebibytes(browser, "site_a") == pytest.approx(-64, abs=9)
+        assert mebibytes(browser, "site_b") == pytest.approx(32, abs=9)
 
 
 def test_a_posted_forms_page_zooms_and_saves(heap_app, browser):
@@ -130,6 +118,7 @@ def test_a_posted_forms_page_zooms_and_saves(heap_app, browser):
 
 def test_cancel_ends_the_capture(shared_app, browser):
     browser.visit(shared_app.url)
+    choose_option(browser, "cpu", "guard", "1")
     capture(browser, "cpu", 600)
     browser.wait_for_text("#heap-paused")
     assert shared_app.mode()["cpu_active"]
@@ -138,9 +127,8 @@ def test_cancel_ends_the_capture(shared_app, browser):
     assert browser.text("#cpu .primary") and browser.text(".error") == ""
 
 
-def test_heap_sampling_can_be_kept_on(busy_app, browser):
+def test_a_cpu_capture_leaves_heap_sampling_on(busy_app, browser):
     browser.visit(busy_app.url)
-    browser.click("#cpu [name=guard]")
     capture(browser, "cpu", 600)
     browser.wait_for_text("#running", "cpu")
     assert not busy_app.mode()["memory_suspended"]
@@ -150,17 +138,19 @@ def test_a_finished_capture_does_not_end_another(busy_app, browser):
     browser.visit(busy_app.url)
     capture(browser, "wall", 600)
     capture(browser, "threads")
-    link = browser.find("#threads .ready a").get_attribute("href")
-    assert browser.text("#wall .progress")
-    browser.visit(link)
-    browser.wait_for_graph()
+    assert "main" in viewed_table(browser)
+    browser.click("#close-viewer")
+    browser.wait_for_text("#wall .progress")
+    assert len(busy_app.captures()) == 1
 
 
-def test_errors_appear_in_place(launch, browser):
+def test_errors_appear_in_place_and_go_with_their_cause(launch, browser):
     app = launch([program("burn.c"), "light"], env={"PROFHTTP_HEAP": "inactive"})
     other = app.begin("GET", "/profile/cpu?seconds=600")
     wait_until(lambda: app.mode()["cpu_active"], "the other capture")
     browser.visit(app.url)
+    browser.wait_for_text("#running")
+    choose_option(browser, "cpu", "guard", "1")
     capture(browser, "cpu")
     browser.wait_for_text("#cpu .error", "CPU profiling is already running")
     browser.click("#heap-off button")
@@ -168,8 +158,18 @@ def test_errors_appear_in_place(launch, browser):
     browser.wait_for_text("#heap-error", refusal.strip())
 
     other.disconnect()
-    app.kill()
-    browser.wait_for_text("#connection", "does not answer")
+    wait_until(lambda: browser.text(".error") == "", "the errors to go")
+
+
+def test_an_empty_rate_is_pointed_out_though_it_is_folded_away(shared_app, browser):
+    browser.visit(shared_app.url)
+    browser.click("#cpu summary")
+    browser.find("#cpu [name=hz]").clear()
+    browser.click("#cpu summary")
+    capture(browser, "cpu")
+    browser.wait_for_text("#cpu .error", "Samples a second")
+    browser.fill("#cpu [name=hz]", 50)
+    assert browser.text(".error") == ""
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -218,7 +218,7 @@ def test_the_commands_do_what_the_form_does(shared_app, browser, tmp_path):
     run(shlex.split(browser.text("#cpu .curl")), cwd=tmp_path, env={"no_proxy": "127.0.0.1"})
     assert ";burn_sixty" in (tmp_path / "cpu.folded").read_text()
     url = shlex.split(browser.text("#cpu .pprof"))[-1]
-    assert url == shared_app.url_of("profile/cpu?seconds=1&hz=99")
+    assert url == shared_app.url_of("profile/cpu?seconds=1&hz=99&guard=0")
 
 
 @pytest.mark.parametrize("path", ["", "debug/pprof", "debug/pprof/"])
@@ -226,7 +226,8 @@ def test_the_commands_do_what_the_form_does(shared_app, browser, tmp_path):
 def test_every_link_answers(shared_app, browser, path, chooses_pid):
     query = f"?pid={shared_app.pid}" * chooses_pid
     browser.visit(shared_app.url_of(path + query))
-    links = [link.get_attribute("href") for link in browser.all("a[href]:not(.brand)")]
+    links = browser.script("return [...document.querySelectorAll(arguments[0])].map((a) => a.href)",
+                           "a[href]:not(.brand)")
     assert len(links) > 6
     for link in links:
         assert ("pid=" in link) == chooses_pid or "#capture=" in link
@@ -235,13 +236,16 @@ def test_every_link_answers(shared_app, browser, path, chooses_pid):
         shared_app.get("/" + link.removeprefix(shared_app.url).partition("#")[0]).ok()
 
 
-def test_the_page_follows_the_port_to_a_restarted_program(launch, browser):
+def test_the_page_leads_on_to_a_restarted_program(launch, browser):
     env = {"PROFHTTP_PORT": free_port()}
     first = launch([program("heap.c")], env=env)
     browser.visit(first.url)
     first.kill()
-    browser.wait_for_text("#connection")
-    browser.wait_for_text("#identity", f"pid {launch([program('heap.c')], env=env).pid}")
+    browser.wait_for_text("#connection", "has ended")
+    second = launch([program("heap.c")], env=env)
+    browser.wait_for_text("#connection", f"was restarted: heap ({second.pid})")
+    browser.click("#connection a")
+    browser.wait_for_text("#identity", f"pid {second.pid}")
 
 
 def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
@@ -255,9 +259,9 @@ def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
     assert shell.mode()["memory_active"], "only the child's was switched"
 
     capture(browser, "cpu", 1)
-    browser.wait_for_graph()
-    assert "burn_sixty" in browser.table()
-    browser.click("#home")
+    assert "burn_sixty" in viewed_table(browser)
+    assert f"burn ({child})" in browser.text("#viewer-title")
+    browser.click("#close-viewer")
     browser.wait_for_text("#identity", f"pid {child}")
 
 
@@ -272,12 +276,45 @@ def test_forms_keep_to_their_process_without_scripts(wrapper, browser):
     browser.wait_for_text("pre", "burn_sixty")
 
 
-def test_the_whole_tree_is_profiled(wrapper, browser):
-    browser.visit(wrapper[0].url)
+def test_the_whole_tree_is_profiled_once(wrapper, browser):
+    shell, _ = wrapper
+    browser.visit(shell.url)
     browser.fill("#cpu [name=seconds]", 1)
     browser.click("#profile-tree")
-    browser.wait_for_graph()
-    assert "burn_sixty" in browser.table()
+    assert "burn_sixty" in viewed_table(browser)
+    assert "all processes" in browser.text("#viewer-title")
+    browser.driver.back()
+    capture(browser, "cpu")
+    browser.wait_for_text("#viewer-title", f"({shell.pid})")
+
+
+def test_the_trees_page_says_how_far_its_controls_reach(wrapper, browser):
+    shell, child = wrapper
+    browser.visit(shell.url_of("?pid=all"))
+    browser.wait_for_text("#heap", f"for process {shell.pid} alone")
+    browser.wait_for_text("#threads", "Of all processes")
+    browser.click("#threads .as-text")
+    browser.wait_for_text("pre", str(child))
+
+
+def test_the_process_table_goes_on_while_a_link_has_the_focus(wrapper, browser):
+    shell, child = wrapper
+    browser.visit(shell.url)
+    browser.wait_for_text("#processes a", "burn")
+    link = browser.find("#processes a")
+    link.send_keys(Keys.SHIFT)
+    shown = browser.text("#processes")
+    wait_until(lambda: browser.text("#processes") != shown, "new figures")
+    assert browser.driver.switch_to.active_element == link
+
+
+def test_a_link_on_another_site_leads_to_a_worker(wrapper, browser, tmp_path):
+    shell, child = wrapper
+    (tmp_path / "alert.html").write_text(f'<a href="{shell.url}?pid={child}">Look</a>')
+    browser.visit(tmp_path / "alert.html")
+    browser.click("a")
+    browser.wait_for_text("#identity", f"pid {child}")
+    browser.wait_for_text("#history-hint")
 
 
 def accepts(port):
@@ -292,19 +329,22 @@ def test_it_works_behind_a_proxy_prefix(shared_app, launch, workdir, browser):
     wait_until(lambda: accepts(port), "nginx")
     prefix = f"http://127.0.0.1:{port}/tools/profile/"
 
-    browser.visit(prefix)
-    browser.wait_for_text("#memory-now")
-    capture(browser, "cpu", 1)
-    for page in [None, prefix + "profile/cpu?seconds=1&format=html"]:
-        if page:
-            browser.visit(page)
+    def save_as_folded():
         browser.click("#save")
         browser.click("#formats [value=folded]")
         assert "burn_sixty" in browser.downloaded("*.folded").read_text()
-        assert browser.find("#home").get_attribute("href") == prefix
+
+    browser.visit(prefix)
+    browser.wait_for_text("#history-hint")
+    capture(browser, "cpu", 1)
+    with in_viewer(browser):
+        save_as_folded()
+    browser.visit(prefix + "profile/cpu?seconds=1&format=html")
+    save_as_folded()
+    assert browser.find("#home").get_attribute("href") == prefix
 
 
-def test_it_works_with_a_token(launch, browser):
+def test_it_works_with_a_token(launch, browser, tmp_path):
     app = launch([program("burn.c"), "light"], env={"PROFHTTP_TOKEN": "open-sesame"})
     url = app.url.replace("//", "//user:open-sesame@")
     browser.visit(url + "profile/cpu?seconds=1&format=html")
@@ -315,8 +355,20 @@ def test_it_works_with_a_token(launch, browser):
     browser.visit(url)
     browser.wait_for_text("#memory-now")
     capture(browser, "cpu", 1)
-    browser.wait_for_graph()
-    assert "burn_sixty" in browser.table()
+    assert "burn_sixty" in viewed_table(browser)
+
+    browser.click("#close-viewer")
+    choose_option(browser, "cpu", "format", "folded")
+    assert "open-sesame" not in browser.text("body")
+    curl, env = ["sh", "-c", browser.text("#cpu .curl")], {"no_proxy": "127.0.0.1"}
+    refused = run(curl, cwd=tmp_path, env={**env, "PROFHTTP_TOKEN": "wrong"}, check=False)
+    assert refused.returncode != 0 and not list(tmp_path.iterdir())
+    env["PROFHTTP_TOKEN"] = "open-sesame"
+    run(curl, cwd=tmp_path, env=env)
+    assert "burn_sixty" in (tmp_path / "cpu.folded").read_text()
+    address = browser.text("#cpu .pprof").removeprefix("go tool pprof ")
+    run(["sh", "-c", f"curl --fail -o cpu.pb.gz {address}"], cwd=tmp_path, env=env)
+    assert "burn_sixty" in pprof.parse((tmp_path / "cpu.pb.gz").read_bytes()).names()
 
 
 def test_a_hostile_program_name_stays_text(launch, workdir, browser):
@@ -329,10 +381,13 @@ def test_a_hostile_program_name_stays_text(launch, workdir, browser):
     assert not browser.all("img")
 
 
-def test_a_narrow_window_needs_no_sideways_scrolling(shared_app, browser):
+def test_a_narrow_window_needs_no_sideways_scrolling(wrapper, browser):
     browser.resize(360, 740)
-    browser.visit(shared_app.url)
+    browser.visit(wrapper[0].url)
+    capture(browser, "threads")
+    browser.click("#close-viewer")
     browser.click("#cpu summary")
+    browser.wait_for_text("#processes", "burn")
     browser.wait_for_text("#split-parts")
     assert browser.script("return document.documentElement.scrollWidth") <= 360
 

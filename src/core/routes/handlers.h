@@ -34,4 +34,4 @@ route_fn route_history;
 route_fn route_processes, route_targets;
 
 /* page.c */
-route_fn route_page, route_static, route_go_index;
+route_fn route_page, route_gone, route_static, route_go_index;

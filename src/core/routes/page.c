@@ -10,10 +10,6 @@
 #include "lib/format/assets.h"
 #include "lib/format/writer.h"
 
-#define PAGE_POLICY                                                                                \
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
 struct words {
     char text[48];
 };
@@ -57,6 +53,8 @@ static int fill_page(const char *template, const char *root, const struct reques
         {"pid", pid},
         {"chosen_pid", is_chosen ? pid : NULL},
         {"query", is_chosen ? query : NULL},
+        {"asked_pid", params_get(&request->params, "pid")},
+        {"has_token", flag(host->settings->token[0])},
         {"over_tree", flag(request->over_tree)},
         {"uptime", uptime.text},
         {"cpu_off", flag(!host->settings->cpu_enabled)},
@@ -66,12 +64,18 @@ static int fill_page(const char *template, const char *root, const struct reques
         {"heap_age", heap_age.text},
         {0},
     };
-    snprintf(response->policy, sizeof response->policy, "%s", PAGE_POLICY);
+    snprintf(response->policy, sizeof response->policy, "%s", control_policy);
     return template_fill(template, fields, &response->body) ?: respond(response, TYPE_HTML);
 }
 
 int route_page(struct request *request, struct response *response) {
     return fill_page("control.html", "./", request, response);
+}
+
+int route_gone(struct request *request, struct response *response) {
+    int r = fill_page("gone.html", "./", request, response);
+    response->status = 404;
+    return r;
 }
 
 int route_go_index(struct request *request, struct response *response) {

@@ -81,10 +81,17 @@ size_t routes_body_limit(const char *path) {
     return route && route->body_limit ? route->body_limit : SMALL_BODY;
 }
 
+/* Whether the query is empty, or is pid=N or pid=all and nothing else. */
+static bool at_most_chooses_a_process(const char *query) {
+    const char *pid = startswith(query, "pid=");
+    uint64_t number;
+    return !query[0] || (pid && (streq(pid, "all") || parse_u64(pid, 1, INT32_MAX, &number) == 0));
+}
+
 bool routes_is_entrance(const struct request *request) {
     const struct route *route = find_route(request->path);
     return route && (route->flags & ENTRANCE) && streq(request->method, "GET") &&
-           !request->query[0];
+           at_most_chooses_a_process(request->query);
 }
 
 /* If the route does not take the method, answers 405 with those that it does, and returns false. */
@@ -155,6 +162,8 @@ static int run_route(const struct route *route, struct request *request,
     if (r == 0)
         r = pid != 0 ? forward_request(request, pid, response) : route->answer(request, response);
     request_leave_slow_place(request);
+    if (r == -ESRCH && route->answer == route_root && strstr(request->accept, "text/html"))
+        return route_gone(request, response);
     return r;
 }
 

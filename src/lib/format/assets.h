@@ -20,6 +20,9 @@ extern const char html_policy[], svg_policy[];
 /* The same for the page of a dead process, and the viewers in it, which inherit it. */
 extern const char postmortem_policy[];
 
+/* It allows the public assets, and the viewer in a frame. */
+extern const char control_policy[];
+
 /* NULL if there is none of that name. */
 const struct asset *asset_find(const char *name);
 

@@ -27,11 +27,12 @@ def outcome(app):
 
 
 def compare(launch, *arguments, is_recorded=True):
-    """Runs the program alone, idle, during its first request, and recording."""
+    """Runs the program alone, idle, during its first request, recording, and leaving evidence."""
     output = launch.workdir / "recording.pb.gz"
     alone = start(launch, *arguments, preload=False)
     idle = start(launch, *arguments)
     recording = start(launch, *arguments, env={"PROFHTTP_OUTPUT": output})
+    witness = start(launch, *arguments, env={"PROFHTTP_DUMP_DIR": launch.workdir})
     asked = start(launch, *arguments)
     asked.wait_for_output("ready")
     with socket.socket() as client:
@@ -40,7 +41,8 @@ def compare(launch, *arguments, is_recorded=True):
             client.sendall(b"GET /profile/cpu?seconds=1 HTTP/1.0\r\n\r\n")
         expected = outcome(alone)
         assert expected[0] in (0, 7)
-        assert [outcome(app) for app in (idle, recording, asked)] == [expected] * 3
+        assert [outcome(app) for app in (idle, recording, witness, asked)] == [expected] * 4
+    assert "may be lost" not in witness.stderr() and list(launch.workdir.glob("*.evidence")) == []
     if is_recorded:
         assert pprof.parse(output.read_bytes()).total("burn_first") > 0
 

@@ -150,6 +150,15 @@ def test_go_reads_the_profiles(killed, tmp_path):
         assert name in go_pprof("-top", tmp_path / "out.pb.gz").stdout
 
 
+def test_points_that_lie_close_make_no_spike_of_cpu(saved):
+    last = [record for record in RECORDS if record.kind == evidence.PROGRESS][-1]
+    at, resident, heap, cpu, *rest = struct.unpack("<6q", last.content[-48:])
+    # A tick's worth of CPU time, counted within a microsecond.
+    point = struct.pack("<6q", at + 1000, resident, heap, cpu + 4_000_000, *rest)
+    path = saved(DATA, Record(evidence.PROGRESS, 1, 1000, last.content[:56] + point))
+    assert "0.00 cores at the end" in profhttp("postmortem", path, "-f", "html").stdout
+
+
 def test_the_page(killed, tmp_path, browser):
     assert "\x1b" not in profhttp("postmortem", killed).stdout
     profhttp("postmortem", killed, "-o", tmp_path / "page.html")

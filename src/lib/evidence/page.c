@@ -12,7 +12,11 @@
 #define CHART_WIDTH 1000
 #define CHART_HEIGHT 100
 
-/* Both give a negative number if it is not known. */
+/* A heap dump adds a point at any moment. Between two that are close, CPU use is mere noise. */
+#define CPU_SPAN_MIN (500 * NS_PER_MS)
+#define CPU_SPAN_POINTS_MAX 128
+
+/* These give a negative number if it is not known. */
 typedef double value_fn(const struct history_point *points, size_t position);
 
 static double resident_at(const struct history_point *points, size_t position) {
@@ -26,9 +30,12 @@ static double heap_at(const struct history_point *points, size_t position) {
 static double cores_at(const struct history_point *points, size_t position) {
     if (position == 0)
         return -1;
-    const struct history_point *point = &points[position];
-    return (double)MAX(point->cpu_ns - point[-1].cpu_ns, 0) /
-           (double)(point->time_ns - point[-1].time_ns);
+    const struct history_point *point = &points[position], *earlier = point - 1;
+    while (earlier > points && point - earlier < CPU_SPAN_POINTS_MAX &&
+           point->time_ns - earlier->time_ns < CPU_SPAN_MIN)
+        earlier--;
+    return (double)MAX(point->cpu_ns - earlier->cpu_ns, 0) /
+           (double)(point->time_ns - earlier->time_ns);
 }
 
 static const struct chart {

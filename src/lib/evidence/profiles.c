@@ -176,8 +176,8 @@ static void describe_heap(const struct evidence *evidence, struct profile *profi
     const struct evidence_heap *heap = &evidence->heap;
     struct history_point last = evidence_last_point(evidence);
     double age = (double)MAX(evidence->progress.time_ns - heap->time_ns, 0) / NS_PER_S;
-    profile_comment(profile, "Taken: %.1f s before that, at a heap of %s", age,
-                    text_bytes(heap->bytes, 0).text);
+    profile_comment(profile, "Heap size: %s, %.1f s before the evidence ends",
+                    text_bytes(heap->bytes, 0).text, age);
     int64_t drift_max = MAX(last.heap_bytes / 100 * HEAP_DRIFT_PERCENT, HEAP_DRIFT_MIN);
     if (last.heap_bytes >= 0 && llabs(last.heap_bytes - heap->bytes) > drift_max)
         profile_comment(profile, "Warning: after this profile was taken, the heap went on to %s",

@@ -20,11 +20,12 @@ def own_ns(app):
                for tid in app.own_threads())
 
 
-def cost_to_redis(delivery_ns):
+def cost_to_redis(delivery_ns, leaves_evidence=False):
     """In percent of redis's CPU time: all, and the thread's part."""
     with Launcher() as launch:
         stopwatch = Stopwatch(launch)
-        app = start_redis(launch, stopwatch.behind_profhttp(), True)
+        env = {"PROFHTTP_DUMP_DIR": launch.workdir} if leaves_evidence else {}
+        app = start_redis(launch, {**stopwatch.behind_profhttp(), **env}, True)
 
         def read():
             calls, nanoseconds = stopwatch.read()
@@ -54,6 +55,8 @@ with Targets() as targets, Launcher() as calibration:
     everything, thread = interleave(ROUNDS, {"ours": lambda: cost_to_redis(delivery)})["ours"]
     targets.check(everything < 0.1, f"{everything:.3f}% of a busy redis, of which our thread "
                                     f"{thread:.3f}% (target: under 0.1)")
+    everything, thread = cost_to_redis(delivery, leaves_evidence=True)
+    print(f"With PROFHTTP_DUMP_DIR: {everything:.3f}%, of which our thread {thread:.3f}%")
     idle, _ = added_mib(["first 0.3", "keep 2"], {})
     targets.check(idle < 1, f"{idle:.2f} MiB in a process that ran and is idle (target: under 1)")
     full, is_full = added_mib(["scatter 20"], {"PROFHTTP_HISTORY_HZ": 250})

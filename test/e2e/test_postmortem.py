@@ -156,7 +156,7 @@ def test_nor_do_the_processes_of_a_script(launch, folder):
     assert app.wait() == 0 and list(folder.iterdir()) == [] and complaints(app) == []
 
 
-@pytest.mark.parametrize("event", ["failed-exec", "confine"])
+@pytest.mark.parametrize("event", ["failed-exec", "confine", "hold-loader"])
 def test_the_evidence_goes_on_after(start, folder, event):
     app = start()
     app.ask("burn 0.3")
@@ -370,7 +370,8 @@ def test_an_idle_process_is_never_woken(start, folder, is_there):
     app = start({"PROFHTTP_DUMP_DIR": folder if is_there else folder / "missing"})
     app.ask("burn 0.3")
     app.ask("leak 8")
-    wait_for_rest(app)
+    # What could not be written is tried once more, five seconds later.
+    wait_for_rest(app, timeout=15 if is_there else 25)
     assert "libprofhttp-core" not in app.proc("maps").read_text()
 
 

@@ -9,12 +9,14 @@
  *   fork              a child answers with its pid and takes over; when it ends, we give its status
  *   nobody, chroot    give up root, or the file system
  *   confine           a call around which the library's threads end and start again
+ *   hold-loader       another thread stays in a callback of dl_iterate_phdr()
  *   failed-exec       an exec that returns
  *   look              what it can see of itself
  *   segv, abort, kill, exit, _exit, quick_exit, pthread_exit, exec   end it, with no answer */
 #include "common.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -98,6 +100,20 @@ static void confine(void) {
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
 }
 
+static int stay_in_callback(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)info, (void)size, (void)unused;
+    return pause();
+}
+
+static void *walk_objects(void *unused) {
+    dl_iterate_phdr(stay_in_callback, NULL);
+    return unused;
+}
+
+static void hold_loader(void) {
+    start_thread(walk_objects, NULL);
+}
+
 static void fail_to_exec(void) {
     CHECK(execl("/nonexistent", "none", NULL) < 0 && errno == ENOENT);
 }
@@ -155,6 +171,7 @@ int main(void) {
         {"nobody", become_nobody},
         {"chroot", change_root},
         {"confine", confine},
+        {"hold-loader", hold_loader},
         {"failed-exec", fail_to_exec},
         {"look", look},
         {"segv", die_of_fault},

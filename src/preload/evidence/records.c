@@ -11,6 +11,7 @@
 #include "preload/heap/control.h"
 #include "preload/history/segments.h"
 #include "preload/runtime/gate.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/process.h"
 #include "preload/unwind/modules.h"
 
@@ -86,11 +87,23 @@ static void append_module(struct buffer *record, const struct module *module) {
     append_path(record, module->path);
 }
 
+/* The program may hold the loader's list for ever. The modules as we last saw them must do then. */
+static size_t list_modules(const struct module **out) {
+    static const struct module *modules;
+    static size_t count;
+    gate_enter();
+    if (loader_list_try()) {
+        count = modules_update(&modules);
+        loader_list_release();
+    }
+    gate_leave();
+    *out = modules;
+    return count;
+}
+
 int records_save_objects(void) {
     const struct module *modules;
-    gate_enter();
-    size_t count = modules_update(&modules);
-    gate_leave();
+    size_t count = list_modules(&modules);
     /* The list only grows, and all else that changes in it is what is loaded. */
     uint64_t hash = hash_mix(0, count);
     for (size_t i = 0; i < count; i++)

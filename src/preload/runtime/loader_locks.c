@@ -59,6 +59,15 @@ void loader_locks_release(void) {
     pthread_mutex_unlock(main_lock);
 }
 
+bool loader_list_try(void) {
+    return !list_lock || pthread_mutex_trylock(list_lock) == 0;
+}
+
+void loader_list_release(void) {
+    if (list_lock)
+        pthread_mutex_unlock(list_lock);
+}
+
 bool loader_list_is_mine(void) {
     return list_lock && list_lock->__data.__owner != 0 && is_held_by(list_lock, sys_gettid());
 }

@@ -16,6 +16,10 @@ void loader_locks_find(void);
 bool loader_locks_try(void);
 void loader_locks_release(void);
 
+/* The same for the list's lock alone, which is enough to read the list. */
+bool loader_list_try(void);
+void loader_list_release(void);
+
 /* Around a wait for our threads. If the caller is in a callback, they may read the list meanwhile,
  * though nobody can change it. loader_list_lend() returns what loader_list_reclaim() takes. */
 unsigned loader_list_lend(void);

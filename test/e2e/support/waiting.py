@@ -19,10 +19,10 @@ def switches(app):
     return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt"))
 
 
-def wait_for_rest(app):
+def wait_for_rest(app, timeout=15):
     def stays_asleep():
         before = switches(app)
         time.sleep(3)
         return switches(app) == before
 
-    wait_until(stays_asleep, "three seconds without a wake-up", timeout=15)
+    wait_until(stays_asleep, "three seconds without a wake-up", timeout)

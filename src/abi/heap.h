@@ -35,7 +35,9 @@ struct allocator {
 struct heap_status {
     const char *allocator;
     const char *unavailable; /* why there is no heap profile, or NULL */
-    bool is_builtin, is_glibc;
+    bool keeps_live_stacks;  /* whole, even when the table of running totals is full */
+    bool guesses_sizes;      /* a shared jemalloc samples, and does not always tell us the size */
+    bool dump_has_totals;    /* for jemalloc's samples; all others are in heap_next_total() */
     bool active;             /* the user's setting */
     bool suspended;          /* paused by a guarded capture */
     bool from_start;         /* it has been active since the program started */
@@ -43,18 +45,34 @@ struct heap_status {
     int64_t active_since_ns; /* of the real-time clock */
     int64_t paused_ns;       /* since then */
     uint64_t sample_bytes;
+    size_t dropped_samples; /* that found no room in our table of live blocks */
 };
 
+/* Without jemalloc, and for Python's small objects, these are estimates from the samples. */
 struct heap_stats {
     size_t allocated, active, metadata, resident, retained, dirty;
     size_t own_allocated, own_active, own_dirty; /* the part that is our threads' */
     size_t large_allocated, large_dirty;         /* the program's part in mappings of its own */
+    size_t python_allocated; /* the part of allocated, active and resident that is in its arenas */
+    bool has_jemalloc;
 };
+
+/* Leaves only malloc's figures, and returns Python's. */
+static inline size_t heap_stats_take_python(struct heap_stats *stats) {
+    size_t bytes = stats->python_allocated;
+    stats->allocated -= bytes;
+    stats->active -= bytes;
+    stats->resident -= bytes;
+    stats->python_allocated = 0;
+    return bytes;
+}
 
 struct heap_peak {
     struct buffer dump; /* empty if there is none yet */
     size_t bytes;
-    int64_t time_ns; /* of the real-time clock */
+    int64_t time_ns;     /* of the real-time clock */
+    int64_t paused_ns;   /* as in the status, at that time */
+    size_t missed_bytes; /* a higher total, at which a dump would have held the program up; or 0 */
 };
 
 /* All that was ever allocated from one stack. */

@@ -92,6 +92,7 @@ struct host {
     void (*heap_set_paused)(bool paused);
     int (*heap_dump)(struct buffer *out);
     int (*heap_get_stats)(struct heap_stats *stats);
+    int (*heap_ask_allocator)(struct heap_stats *stats);
     int (*heap_print_stats)(bool json, struct buffer *out);
     int (*heap_get_peak)(struct heap_peak *copy);
     /* *cursor starts at 0. False at the end. */

@@ -6,7 +6,7 @@
 
 #define VERSION_IS_OLD 0x8000
 
-static void *dynamic_entry(const struct link_map *object, Elf64_Sxword tag) {
+void *dynsym_entry(const struct link_map *object, Elf64_Sxword tag) {
     for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag) {
             /* The loader relocates these, except in a read-only section such as the vdso's. */
@@ -41,10 +41,10 @@ static uint32_t end_of_chain(const struct gnu_hash *table, uint32_t index) {
 }
 
 static size_t count_symbols(const struct link_map *object) {
-    const uint32_t *sysv = dynamic_entry(object, DT_HASH);
+    const uint32_t *sysv = dynsym_entry(object, DT_HASH);
     if (sysv)
         return sysv[1];
-    const struct gnu_hash *gnu = dynamic_entry(object, DT_GNU_HASH);
+    const struct gnu_hash *gnu = dynsym_entry(object, DT_GNU_HASH);
     uint32_t last_chain = 0;
     for (uint32_t i = 0; gnu && i < gnu->bucket_count; i++)
         last_chain = MAX(last_chain, buckets_of(gnu)[i]);
@@ -52,15 +52,15 @@ static size_t count_symbols(const struct link_map *object) {
 }
 
 struct dynsym_table dynsym_table(const struct link_map *object) {
-    return (struct dynsym_table){.symbols = dynamic_entry(object, DT_SYMTAB),
+    return (struct dynsym_table){.symbols = dynsym_entry(object, DT_SYMTAB),
                                  .count = count_symbols(object),
-                                 .names = dynamic_entry(object, DT_STRTAB)};
+                                 .names = dynsym_entry(object, DT_STRTAB)};
 }
 
 Elf64_Sym *dynsym_find(const struct link_map *object, const char *name) {
-    Elf64_Sym *symbols = dynamic_entry(object, DT_SYMTAB);
-    const char *names = dynamic_entry(object, DT_STRTAB);
-    const struct gnu_hash *gnu = dynamic_entry(object, DT_GNU_HASH);
+    Elf64_Sym *symbols = dynsym_entry(object, DT_SYMTAB);
+    const char *names = dynsym_entry(object, DT_STRTAB);
+    const struct gnu_hash *gnu = dynsym_entry(object, DT_GNU_HASH);
     if (!symbols || !names)
         return NULL;
 
@@ -82,7 +82,7 @@ Elf64_Sym *dynsym_find(const struct link_map *object, const char *name) {
     for (size_t i = first; i < end; i++) {
         if (symbols[i].st_shndx == SHN_UNDEF || !is_same_name(names + symbols[i].st_name, name))
             continue;
-        const Elf64_Versym *versions = dynamic_entry(object, DT_VERSYM);
+        const Elf64_Versym *versions = dynsym_entry(object, DT_VERSYM);
         if (!versions || !(versions[i] & VERSION_IS_OLD))
             return &symbols[i];
         old_version = &symbols[i];

@@ -10,6 +10,9 @@ struct dynsym_table {
     const char *names;
 };
 
+/* The address that an entry of the dynamic section holds, such as DT_SYMTAB; or NULL. */
+void *dynsym_entry(const struct link_map *object, Elf64_Sxword tag);
+
 struct dynsym_table dynsym_table(const struct link_map *object);
 
 /* The default version, if there are several. NULL if the object does not define the name. */

@@ -78,6 +78,11 @@ static int take_heap(const struct setting *setting, const char *text, void *fiel
     return 0;
 }
 
+static int take_allocator(const struct setting *setting, const char *text, void *field) {
+    (void)setting;
+    return take_word((const char *[]){"auto", "keep", NULL}, text, field);
+}
+
 static int take_history(const struct setting *setting, const char *text, void *field) {
     int64_t ns = 0;
     bool on = true;
@@ -178,6 +183,7 @@ static const struct setting table[] = {
     {"PROFHTTP_ADDRESS_FILE", take_text, FIELD(address_file), PATH},
     {"PROFHTTP_LOG", take_log, FIELD(log), "off, error, info or debug"},
     {"PROFHTTP_HEAP", take_heap, FIELD(heap), "1, 0 or inactive"},
+    {"PROFHTTP_ALLOCATOR", take_allocator, FIELD(allocator), "auto or keep"},
     {"PROFHTTP_HEAP_SAMPLE_BYTES", take_number, FIELD(heap_sample_bytes),
      "a number of bytes from 1 to 2^40", 1, UINT64_C(1) << 40},
     {"PROFHTTP_HISTORY", take_history, FIELD(history_ns),

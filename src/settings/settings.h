@@ -24,6 +24,10 @@ enum heap_setting {
     HEAP_ON,
     HEAP_INACTIVE
 };
+enum allocator_setting {
+    ALLOCATOR_AUTO,
+    ALLOCATOR_KEEP
+};
 struct settings {
     bool enable, cpu_enabled, insecure, children, raw;
     bool access_is_bad; /* a setting that governs access has a bad value: no server */
@@ -32,6 +36,7 @@ struct settings {
     int signal; /* 0 for none */
     enum log_level log;
     enum heap_setting heap;
+    enum allocator_setting allocator;
     enum capture_kind mode;
     int64_t history_ns;
     bool history_is_asked_for, history_wall;

@@ -1,4 +1,7 @@
-"""Programs that bring an allocator: a shared jemalloc is used, and any other is left alone."""
+"""Programs that bring an allocator: a shared jemalloc is used, and some cannot be profiled.
+
+test_any_allocator.py has those that are sampled from in front.
+"""
 
 import re
 
@@ -15,13 +18,9 @@ MIB = 1 << 20
 @pytest.mark.parametrize("flags, env, reason", [
     ([], {"PROFHTTP_HEAP": 0}, "PROFHTTP_HEAP"),
     ([], {"MALLOC_CONF": "prof:false"}, "prof:"),
-    (["-l:libtcmalloc_minimal.so.4"], {}, "tcmalloc"),
-    (["-l:libmimalloc.so.2"], {}, "mimalloc"),
-    ([], {"LD_PRELOAD": "{ours} libtcmalloc_minimal.so.4"}, "tcmalloc"),
     ([], {"LD_PRELOAD": "libmimalloc.so.2 {ours}"}, "mimalloc"),
     ([SOURCES / "own_allocator.c", "-fno-builtin"], {}, "alloc"),
-], ids=["heap-off", "prof-false", "tcmalloc", "mimalloc", "preloaded-after", "preloaded-before",
-        "static"])
+], ids=["heap-off", "prof-false", "preloaded-before", "static"])
 def test_stepping_aside_says_why_and_keeps_cpu_profiles(launch, flags, env, reason):
     env = {name: str(value).format(ours=library()) for name, value in env.items()}
     app = launch([program("burn.c", "-Wl,--no-as-needed", *flags), "light"], env)
@@ -40,9 +39,9 @@ def test_stepping_aside_says_why_and_keeps_cpu_profiles(launch, flags, env, reas
 def test_pages_too_large_for_our_jemalloc_leave_glibc_in_place(launch):
     preload = f"{library()} {shared_object('large_pages.c')}"
     app = launch([program("heap.c")], {"LD_PRELOAD": preload})
-    app.ask("keep a 1000 1000")
+    app.ask(f"keep a 2 {16 * MIB}")
     assert app.status()["allocator"] == "glibc"
-    assert "page size (128 KiB)" in app.get("/heap").error(400)
+    assert app.profile("/heap").total("site_a") == 32 * MIB
     assert app.wait() == 0
     assert app.stderr().splitlines() == app.log()
 
@@ -87,6 +86,9 @@ def test_a_program_under_address_sanitizer_runs_and_has_cpu_profiles(launch, com
 
 def test_a_shared_jemalloc_without_profiling_is_given_no_options(launch):
     stand_in = shared_object("plain_jemalloc.c", SOURCES / "own_allocator.c", "-fno-builtin")
-    app = launch([program("burn.c", "-Wl,--no-as-needed", stand_in), "idle"])
-    assert "--enable-prof" in app.get("/heap").error(400)
+    app = launch([program("heap.c", "-Wl,--no-as-needed", stand_in)])
+    app.ask(f"keep a 2 {16 * MIB}")
+    heap = app.profile("/heap")
+    # Its malloc calls its memalign, through us.
+    assert heap.total("site_a") == heap.total("site_a", "alloc_space") == 32 * MIB
     assert "Invalid conf" not in app.stderr()

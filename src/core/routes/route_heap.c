@@ -7,7 +7,6 @@
 #include "core/routes/sampling.h"
 #include "core/sources/heap.h"
 #include "lib/format/heap_dump.h"
-#include "lib/profile/combine.h"
 
 struct heap_view {
     enum heap_value default_type;
@@ -16,21 +15,12 @@ struct heap_view {
 
 static int collect_growth(struct request *request, uint64_t seconds, struct error *error,
                           struct profile **out) {
-    _cleanup_(profile_freep) struct profile *before = NULL, *after = NULL;
-    struct heap_status first, last;
-    host->heap_get_status(&first);
+    _cleanup_(heap_snapshot_done) struct heap_snapshot before = {0};
     int64_t start = now_ns(), end = start + (int64_t)seconds * NS_PER_S - request->late_ns;
-    int r = heap_profile_now(error, &before);
+    int r = heap_snapshot_take(error, &before)
+                ?: request_wait(request, end, -1) ?: heap_profile_growth(&before, error, out);
     if (r == 0)
-        r = request_wait(request, end, -1) ?: heap_profile_now(error, &after);
-    host->heap_get_status(&last);
-    if (r == 0 && last.active_since_ns != first.active_since_ns)
-        r = error_set(error, -EBUSY, "the heap profile was reset meanwhile; ask again");
-    r = r ?: profile_diff(before, after, error, out);
-    if (r == 0) {
-        (*out)->time_ns = before->time_ns;
         (*out)->duration_ns = now_ns() - start;
-    }
     return r;
 }
 
@@ -110,7 +100,10 @@ int route_allocator_stats(struct request *request, struct response *response) {
     bool json = strstr(request->accept, TYPE_JSON) != NULL;
     int r = host->heap_print_stats(json, &response->body);
     if (r == -ENOTSUP)
-        return heap_profile_check(&response->error);
+        return heap_profile_check(&response->error)
+                   ?: error_set(&response->error, r,
+                                "these are jemalloc's statistics, and the program has another "
+                                "allocator; see /memory");
     if (r != 0)
         return r;
     return respond(response, json ? TYPE_JSON : TYPE_TEXT);

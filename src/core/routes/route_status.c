@@ -74,7 +74,7 @@ int route_status(struct request *request, struct response *response) {
     write_captures(&json, &captures);
     /* Naming keeps nothing between requests. */
     json_write_number(&json, "names_memory_bytes", 0);
-    json_write_number_or_null(&json, "profiler_heap_bytes", has_stats,
+    json_write_number_or_null(&json, "profiler_heap_bytes", stats.has_jemalloc,
                               stats.own_active + stats.own_dirty);
     json_write_bool(&json, "names_resolved", names_ever_resolved());
     struct history_status history;
@@ -93,8 +93,9 @@ static void append_metric(struct buffer *out, const char *name, const char *help
 
 static void append_jemalloc_metrics(struct buffer *out) {
     struct heap_stats stats;
-    if (host->heap_get_stats(&stats) < 0)
+    if (host->heap_get_stats(&stats) < 0 || !stats.has_jemalloc)
         return;
+    heap_stats_take_python(&stats);
     append_metric(out, "jemalloc_active", "Bytes in active pages.", (double)stats.active);
     append_metric(out, "jemalloc_allocated", "Bytes allocated.", (double)stats.allocated);
     append_metric(out, "jemalloc_metadata", "Bytes of allocator metadata.", (double)stats.metadata);

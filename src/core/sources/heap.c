@@ -6,11 +6,12 @@
 #include "base/text.h"
 #include "core/collect/builder.h"
 #include "lib/format/heap_dump.h"
+#include "lib/profile/combine.h"
 
 struct heap_builder {
     struct builder builder;
     bool takes_totals; /* of the dump */
-    int64_t live, cut;
+    struct heap_sums sums;
 };
 
 int heap_profile_check(struct error *error) {
@@ -32,9 +33,12 @@ static int add_stack(void *context, const uint64_t *frames, size_t count,
         (values[HEAP_ALLOC_SPACE] == 0 && values[HEAP_INUSE_SPACE] == 0))
         return 0;
 
-    heap->live += values[HEAP_INUSE_SPACE];
-    if (builder_add_stack(&heap->builder, frames, count, values))
-        heap->cut += values[HEAP_INUSE_SPACE];
+    heap->sums.live += values[HEAP_INUSE_SPACE];
+    heap->sums.allocated += values[HEAP_ALLOC_SPACE];
+    if (builder_add_stack(&heap->builder, frames, count, values)) {
+        heap->sums.live_cut += values[HEAP_INUSE_SPACE];
+        heap->sums.allocated_cut += values[HEAP_ALLOC_SPACE];
+    }
     return 0;
 }
 
@@ -56,35 +60,49 @@ static void warn_of_other_memory(struct profile *profile) {
         return;
     const char *line = strstr(buffer_text(&text), "RssAnon:");
     size_t anonymous = line ? strtoull(line + strlen("RssAnon:"), NULL, 10) * KIB : 0;
+    /* The samples say nothing of what an allocator keeps. */
+    bool is_exact = stats.has_jemalloc && stats.python_allocated == 0;
     if (anonymous > 2 * stats.resident + 16 * MIB)
         profile_comment(profile,
-                        "Warning: about %zu MiB of the program's memory does not come from malloc, "
-                        "and is not in this profile; see /memory",
-                        (anonymous - stats.resident) / MIB);
+                        "Warning: about %zu MiB of the program's memory %sdoes not come from "
+                        "malloc, and is not in this profile; see /memory",
+                        (anonymous - stats.resident) / MIB,
+                        is_exact ? "" : "is free but kept by an allocator, or ");
 }
 
-static void describe(const struct heap_builder *heap, const struct heap_status *status) {
-    struct profile *profile = heap->builder.profile;
-    if (!status->from_start)
-        profile_comment(
-            profile, "Warning: sampling was activated %.0f s ago; earlier allocations are missing",
-            (double)(clock_ns(CLOCK_REALTIME) - status->active_since_ns) / NS_PER_S);
-    if (status->paused_ns > 0)
+static void warn_of_pause(struct profile *profile, int64_t paused_ns) {
+    if (paused_ns > 0)
         profile_comment(profile,
                         "Warning: sampling was paused for %.1f s by guarded CPU captures; "
                         "allocations made meanwhile are missing (guard=0 avoids the pause)",
-                        (double)status->paused_ns / NS_PER_S);
-    if (heap->cut > 0)
+                        (double)paused_ns / NS_PER_S);
+}
+
+static void warn_of_cut_stacks(struct profile *profile, const char *kind, int64_t cut,
+                               int64_t total) {
+    if (cut > 0)
         profile_comment(profile,
-                        "%s: %lld of %lld live bytes have a stack that was too deep or could not "
+                        "%s: %lld of %lld %s bytes have a stack that was too deep or could not "
                         "be followed; they are under " FRAME_CUT,
-                        heap->cut * 100 >= heap->live ? "Warning" : "Cut stacks",
-                        (long long)heap->cut, (long long)heap->live);
+                        cut * 100 >= total ? "Warning" : "Cut stacks", (long long)cut,
+                        (long long)total, kind);
+}
+
+/* What holds for a profile of any stretch of time. */
+static void describe_limits(struct profile *profile, const struct heap_status *status) {
     if (status->totals_overflowed)
         profile_comment(profile,
                         "Warning: the table of stacks is full; for later ones, the %s "
                         "have only their innermost frames",
-                        status->is_builtin ? "cumulative values" : "samples");
+                        status->keeps_live_stacks ? "cumulative values" : "samples");
+    if (status->dropped_samples > 0)
+        profile_comment(profile,
+                        "Warning: %zu samples found no room in the table of live blocks, so the "
+                        "live values are too low; raise PROFHTTP_HEAP_SAMPLE_BYTES",
+                        status->dropped_samples);
+}
+
+static void warn_if_empty(struct profile *profile, const struct heap_status *status) {
     if (profile->sample_count == 0)
         profile_comment(profile,
                         "Warning: no allocation was sampled; one is, about every %llu bytes "
@@ -92,23 +110,51 @@ static void describe(const struct heap_builder *heap, const struct heap_status *
                         (unsigned long long)status->sample_bytes);
 }
 
-static int build(const struct buffer *dump, bool with_totals, struct error *error,
-                 struct profile **out) {
-    struct heap_status status;
-    host->heap_get_status(&status);
-    struct heap_builder heap = {.takes_totals = with_totals && !status.is_builtin};
+static void describe(struct profile *profile, const struct heap_sums *sums,
+                     const struct heap_status *status) {
+    if (!status->from_start)
+        profile_comment(
+            profile, "Warning: sampling was activated %.0f s ago; earlier allocations are missing",
+            (double)(clock_ns(CLOCK_REALTIME) - status->active_since_ns) / NS_PER_S);
+    warn_of_pause(profile, status->paused_ns);
+    warn_of_cut_stacks(profile, "live", sums->live_cut, sums->live);
+    describe_limits(profile, status);
+    warn_if_empty(profile, status);
+}
+
+/* Adds the part of a known total that the samples do not stand for. */
+static void add_unsampled(struct heap_builder *heap, int64_t total) {
+    static const uint64_t unsampled[] = {MARKER_FRAME(MARKER_UNSAMPLED)};
+    int64_t values[HEAP_VALUE_COUNT] = {[HEAP_INUSE_SPACE] = total - heap->sums.live};
+    if (values[HEAP_INUSE_SPACE] > 0)
+        add_stack(heap, unsampled, 1, values);
+}
+
+/* What goes into a profile. */
+struct contents {
+    const struct buffer *dump;
+    bool with_totals;
+    size_t true_size; /* of the live heap, if some of it had no chance of a sample; or 0 */
+};
+
+static int build(struct contents contents, struct error *error, struct heap_snapshot *out) {
+    const struct heap_status *status = &out->status;
+    host->heap_get_status(&out->status);
+    struct heap_builder heap = {.takes_totals = contents.with_totals && status->dump_has_totals};
     int r = builder_init(&heap.builder, true);
     if (r == 0) {
         uint64_t sample_bytes;
-        heap_profile_init(heap.builder.profile, status.sample_bytes);
+        heap_profile_init(heap.builder.profile, status->sample_bytes);
         heap.builder.profile->time_ns = clock_ns(CLOCK_REALTIME);
-        r = heap_dump_scan(dump->data, dump->size, add_stack, &heap, error, &sample_bytes);
+        r = heap_dump_scan(contents.dump->data, contents.dump->size, add_stack, &heap, error,
+                           &sample_bytes);
     }
     if (r == 0) {
-        if (with_totals && status.is_builtin)
+        if (contents.with_totals)
             add_totals(&heap);
-        describe(&heap, &status);
-        r = builder_finish(&heap.builder, out);
+        add_unsampled(&heap, (int64_t)contents.true_size);
+        out->sums = heap.sums;
+        r = builder_finish(&heap.builder, &out->profile);
     }
     builder_done(&heap.builder);
     return r;
@@ -119,39 +165,91 @@ static int dump_now(struct error *error, struct buffer *dump) {
     if (r < 0)
         return r;
     r = host->heap_dump(dump);
-    return r < 0 ? error_set(error, -EIO, "jemalloc could not dump the heap: %s", errno_text(r))
+    return r < 0 ? error_set(error, -EIO, "the heap could not be dumped: %s", errno_text(r))
                  : 0;
 }
 
-int heap_profile_now(struct error *error, struct profile **out) {
+int heap_snapshot_take(struct error *error, struct heap_snapshot *out) {
     _cleanup_(buffer_done) struct buffer dump = {0};
-    int r = dump_now(error, &dump) ?: build(&dump, true, error, out);
-    if (r == 0)
-        warn_of_other_memory(*out);
-    return r;
+    return dump_now(error, &dump)
+               ?: build((struct contents){&dump, .with_totals = true}, error, out);
+}
+
+void heap_snapshot_done(struct heap_snapshot *snapshot) {
+    profile_free(snapshot->profile);
+    snapshot->profile = NULL;
+}
+
+int heap_profile_now(struct error *error, struct profile **out) {
+    struct heap_snapshot now = {0};
+    int r = heap_snapshot_take(error, &now);
+    if (r < 0)
+        return r;
+    describe(now.profile, &now.sums, &now.status);
+    warn_of_other_memory(now.profile);
+    *out = now.profile;
+    return 0;
+}
+
+int heap_profile_growth(const struct heap_snapshot *before, struct error *error,
+                        struct profile **out) {
+    _cleanup_(heap_snapshot_done) struct heap_snapshot after = {0};
+    int r = heap_snapshot_take(error, &after);
+    if (r == 0 && after.status.active_since_ns != before->status.active_since_ns)
+        r = error_set(error, -EBUSY, "the heap profile was reset meanwhile; ask again");
+    r = r ?: profile_diff(before->profile, after.profile, error, out);
+    if (r < 0)
+        return r;
+    (*out)->time_ns = before->profile->time_ns;
+    warn_of_pause(*out, after.status.paused_ns - before->status.paused_ns);
+    warn_of_cut_stacks(*out, "allocated", after.sums.allocated_cut - before->sums.allocated_cut,
+                       after.sums.allocated - before->sums.allocated);
+    describe_limits(*out, &after.status);
+    warn_if_empty(*out, &after.status);
+    warn_of_other_memory(*out);
+    return 0;
 }
 
 static void comment_in_si(struct profile *profile, const char *key, size_t bytes) {
     profile_comment(profile, "%s: %s", key, text_bytes(bytes, AMOUNT_SI).text);
 }
 
+/* The peak that was kept, or the heap as it is if that is larger. */
+static int find_peak(struct error *error, struct heap_peak *peak) {
+    struct heap_stats stats = {0};
+    struct heap_status status;
+    int r = heap_profile_check(error) ?: host->heap_get_peak(peak);
+    host->heap_get_stats(&stats);
+    if (r < 0 || stats.allocated - stats.own_allocated < peak->bytes)
+        return r;
+    host->heap_get_status(&status);
+    buffer_truncate(&peak->dump, 0);
+    peak->bytes = stats.allocated - stats.own_allocated;
+    peak->time_ns = clock_ns(CLOCK_REALTIME);
+    peak->paused_ns = status.paused_ns;
+    return dump_now(error, &peak->dump);
+}
+
 int heap_profile_peak(struct error *error, struct profile **out) {
     struct heap_peak peak = {0};
-    struct heap_stats stats = {0};
-    int r = heap_profile_check(error) ?: host->heap_get_peak(&peak);
-    host->heap_get_stats(&stats);
-    if (r == 0 && stats.allocated - stats.own_allocated >= peak.bytes) {
-        buffer_truncate(&peak.dump, 0);
-        peak.bytes = stats.allocated - stats.own_allocated;
-        peak.time_ns = clock_ns(CLOCK_REALTIME);
-        r = dump_now(error, &peak.dump);
-    }
-    r = r ?: build(&peak.dump, false, error, out);
+    struct heap_snapshot then = {0};
+    int r = find_peak(error, &peak);
+    host->heap_get_status(&then.status);
+    bool has_gaps = peak.paused_ns > 0 || !then.status.from_start;
+    struct contents contents = {&peak.dump, .true_size = has_gaps ? peak.bytes : 0};
+    r = r ?: build(contents, error, &then);
     buffer_done(&peak.dump);
     if (r < 0)
         return r;
 
-    struct profile *profile = *out;
+    struct profile *profile = *out = then.profile;
+    then.status.paused_ns = peak.paused_ns;
+    describe(profile, &then.sums, &then.status);
+    if (peak.missed_bytes > peak.bytes)
+        profile_comment(profile,
+                        "Warning: the heap was larger at another time, about %s; it had so many "
+                        "stacks that a dump would have held the program up",
+                        text_bytes(peak.missed_bytes, AMOUNT_SI).text);
     profile->time_ns = peak.time_ns;
     comment_in_si(profile, "Peak size", peak.bytes);
     profile_comment(profile, "Peak time: %.1f s ago (Unix time %lld)",
@@ -165,6 +263,8 @@ void heap_profile_add_stats(struct profile *profile) {
     if (host->heap_get_stats(&stats) < 0)
         return;
     comment_in_si(profile, "Allocated", stats.allocated);
+    if (!stats.has_jemalloc)
+        return;
     comment_in_si(profile, "In active pages", stats.active);
     comment_in_si(profile, "Allocated for allocator metadata", stats.metadata);
     comment_in_si(

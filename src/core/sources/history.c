@@ -83,7 +83,7 @@ static void describe_allocations(const struct reading *reading, int64_t paused_n
         profile_comment(profile,
                         "Warning: sampling was activated at %s; earlier allocations may be missing",
                         time_text(heap.active_since_ns).text);
-    if (!heap.is_builtin)
+    if (heap.guesses_sizes)
         profile_comment(profile,
                         "Note: the program's jemalloc does not tell the size of what comes "
                         "from operator new or mallocx; each such sample counts as %s",

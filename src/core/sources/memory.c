@@ -13,6 +13,13 @@
     "Part of the heap was never written to, or is swapped out. Only what is resident is counted, " \
     "split in proportion."
 
+#define ESTIMATE_NOTE                                                                              \
+    "The allocator keeps no account that can be read, so the live heap is an estimate from the "   \
+    "samples. The rest of the heap, and other anonymous memory, are shown as unexplained."
+#define NO_HEAP_NOTE                                                                               \
+    "Without jemalloc, the heap cannot be told from other anonymous memory. Both are shown as "    \
+    "unexplained."
+
 /* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
  * mincore(), for which systemd's usual filter kills. */
 static size_t resident_in(int pagemap, struct address_range range) {
@@ -105,7 +112,7 @@ static size_t least_resident_metadata(const struct heap_stats *stats) {
     return MAX(stats->metadata - MIN(stats->metadata, sparse), stats->metadata / 8);
 }
 
-/* Splits what jemalloc has resident by its statistics, which count pages touched or not. */
+/* Splits what the allocator has resident by its statistics, which count pages touched or not. */
 static void split_heap(const struct heap_stats *stats, size_t resident, struct memory *memory) {
     size_t heap = 0;
     move(&memory->anonymous, &heap, resident);
@@ -150,14 +157,8 @@ static void find_large_blocks(int pagemap, struct heap_stats *stats, struct memo
         memory->note = UNTOUCHED_NOTE;
 }
 
-static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
-    struct heap_stats stats;
-    if (host->heap_get_stats(&stats) < 0) {
-        move(&memory->anonymous, &memory->unexplained, SIZE_MAX);
-        memory->note = "Without jemalloc, the heap cannot be told from other anonymous memory. "
-                       "Both are shown as unexplained.";
-        return;
-    }
+static void find_jemalloc_heap(int pagemap, const struct survey *survey, struct heap_stats stats,
+                               struct memory *memory) {
     find_large_blocks(pagemap, &stats, memory);
     const struct address_range *ranges;
     size_t count = host->heap_ranges(&ranges);
@@ -167,6 +168,24 @@ static void find_heap(int pagemap, const struct survey *survey, struct memory *m
     for (size_t i = 0; i < count; i++)
         resident += resident_in(pagemap, ranges[i]);
     split_heap(&stats, resident, memory);
+}
+
+static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
+    struct heap_stats stats, account;
+    bool has_stats = host->heap_get_stats(&stats) == 0;
+    size_t python = heap_stats_take_python(&stats);
+    move(&memory->anonymous, &memory->live, python);
+    if (stats.has_jemalloc) {
+        find_jemalloc_heap(pagemap, survey, stats, memory);
+    } else if (host->heap_ask_allocator(&account) == 0) {
+        memory->note = "The heap is as the program's allocator counts it, and includes the "
+                       "profiler's own blocks.";
+        split_heap(&account, account.resident, memory);
+    } else {
+        move(&memory->anonymous, &memory->live, stats.allocated);
+        move(&memory->anonymous, &memory->unexplained, SIZE_MAX);
+        memory->note = has_stats ? ESTIMATE_NOTE : NO_HEAP_NOTE;
+    }
 }
 
 /* The lowest limit from the cgroup up to its root. */

@@ -6,15 +6,26 @@
 
 #include "base/dynsym.h"
 #include "preload/heap/builtin.h"
+#include "preload/heap/bypasses.h"
 #include "preload/heap/control.h"
+#include "preload/heap/front.h"
+#include "preload/heap/profiler.h"
 #include "preload/heap/shared.h"
 #include "preload/heap/system.h"
+#include "preload/heap/tcmalloc.h"
 
 /* A shared jemalloc's callers can pass us by, so only it knows their sizes and can keep totals. */
 #define SHARED_OPTIONS "prof_accum:true"
 
 /* Tidying a thread's cache every 64 KiB, the default, is a tenth of the cost of malloc. */
-#define BUILTIN_OPTIONS "tcache_gc_incr_bytes:1048576"
+#define CACHE_OPTIONS "tcache_gc_incr_bytes:1048576"
+
+/* From 5.3.1, its dumps would count a block by a size class that the block does not have. */
+#if JEMALLOC_MAY_DROP_CLASSES
+#define BUILTIN_OPTIONS CACHE_OPTIONS ",disable_large_size_classes:false"
+#else
+#define BUILTIN_OPTIONS CACHE_OPTIONS
+#endif
 
 /* Under a low limit on address space: unmap what is freed, and have few arenas, of 2 MiB each. */
 #define CRAMPED_OPTIONS BUILTIN_OPTIONS ",retain:false,narenas:2"
@@ -34,6 +45,7 @@ void allocator_use_next(void) {
     ALLOCATOR_SIGNATURES(LOOK_UP)
 #undef LOOK_UP
     allocator = next;
+    allocator_choice.next_malloc = (uintptr_t)next.malloc;
 
     /* Ours hides a library's. */
     const struct link_map *other = dynsym_definer(dynsym_self()->l_next, "malloc_conf");
@@ -42,12 +54,16 @@ void allocator_use_next(void) {
             *(const char **)(other->l_addr + dynsym_find(other, "malloc_conf")->st_value);
 }
 
-static const char *make_options(bool active, uint64_t sample_bytes, bool shared) {
-    /* To the nearest power of two. */
-    int shift = 63 - __builtin_clzll(sample_bytes);
-    shift += shift > 0 && (sample_bytes >> (shift - 1) & 1);
+static uint64_t nearest_power_of_two(uint64_t number) {
+    int shift = 63 - __builtin_clzll(number);
+    shift += shift > 0 && (number >> (shift - 1) & 1);
+    return UINT64_C(1) << shift;
+}
+
+static const char *make_options(bool active, bool shared) {
+    int shift = __builtin_ctzll(allocator_choice.sample_bytes);
     char sampling[64] = "";
-    if (!allocator_choice.program_profiles)
+    if (shared ? !allocator_choice.program_profiles : JEMALLOC_CAN_PROFILE)
         snprintf(sampling, sizeof sampling, "prof:true,prof_active:%s,lg_prof_sample:%d,",
                  active ? "true" : "false", shift);
     const char *ours = SHARED_OPTIONS;
@@ -84,22 +100,17 @@ static const struct link_map *find_provider(void) {
     return first == self ? dynsym_definer(self->l_next, "malloc") : first;
 }
 
-static bool use_builtin(const char *conf) {
+/* It does not start if the pages are larger than it was built for. Then glibc's stays. */
+static void use_builtin(const char *conf) {
     struct allocator_choice *choice = &allocator_choice;
     struct allocator glibc = allocator;
     if (builtin_start(conf, &choice->jemalloc, &allocator)) {
         choice->name = "jemalloc (profhttp's)";
         choice->is_glibc = false;
-        return true;
+        return;
     }
     allocator = glibc;
     choice->jemalloc = (struct jemalloc){0};
-    snprintf(reason, sizeof reason,
-             "profhttp's jemalloc did not start, so glibc's malloc stays; if the page size (%ld "
-             "KiB) is the cause, build profhttp with a jemalloc configured --with-lg-page for it",
-             sysconf(_SC_PAGESIZE) / 1024);
-    choice->unavailable = reason;
-    return false;
 }
 
 static bool has_constant(const struct link_map *object, const char *text) {
@@ -142,37 +153,92 @@ static void use_shared(const struct link_map *provider) {
     jemalloc->code_end = (uintptr_t)found.dlfo_map_end;
 }
 
-void allocator_choose(bool profile, bool active, uint64_t sample_bytes) {
+/* Why we cannot stand in front of this allocator, or NULL. */
+static const char *obstacle_in_front(const struct link_map *provider) {
+    const char *advice;
+    if (dynsym_find(provider, "__sanitizer_get_ownership"))
+        advice = "a sanitizer must see each call as it is; build the program without it";
+    else if (allocator_choice.passes_through_us)
+        return NULL;
+    else if (provider == dynsym_program())
+        advice = "its calls never reach a preloaded library; link it as a shared library";
+    else
+        advice = "its calls do not reach profhttp; put libprofhttp.so first in LD_PRELOAD";
+    snprintf(reason, sizeof reason, "the program has an allocator of its own (%s), and %s",
+             allocator_choice.name, advice);
+    return reason;
+}
+
+static const char *sample_in_front(const struct link_map *provider) {
     struct allocator_choice *choice = &allocator_choice;
-    const struct link_map *provider = find_provider();
+    const char *obstacle = obstacle_in_front(provider);
+    if (obstacle)
+        return obstacle;
+    /* These are known not to call their own exported functions. */
+    bool is_known = dynsym_find(provider, "gnu_get_libc_version") ||
+                    dynsym_find(provider, "tc_malloc") || dynsym_find(provider, "mi_malloc");
+    choice->is_in_front = true;
+    front_start(&allocator, !is_known);
+    if (!dynsym_find(provider, "gnu_get_libc_version"))
+        bypasses_start(provider, !is_known);
+    return NULL;
+}
+
+static void prepare_shared(const struct link_map *provider, bool active) {
+    struct allocator_choice *choice = &allocator_choice;
+    use_shared(provider);
+    if (!choice->jemalloc.mallctl)
+        return;
+    choice->program_profiles = program_asks_for_profiling();
+    if (was_built_to_profile(provider))
+        shared_options = make_options(active, true);
+    snprintf(name, sizeof name, "jemalloc (the program's %s)", choice->name);
+    choice->name = name;
+}
+
+/* Returns why there will be no heap profile, or NULL. */
+static const char *start_sampling(const struct link_map *provider, bool active) {
+    struct allocator_choice *choice = &allocator_choice;
+    if (choice->jemalloc.mallctl && strstr(getenv("MALLOC_CONF") ?: "", "prof:false"))
+        return "jemalloc runs with prof:false; put prof:true in MALLOC_CONF, or take prof out of "
+               "it";
+    if (totals_init() < 0) {
+        if (!choice->program_profiles)
+            profiler_set_active(false);
+        return "there was no memory for the table of stacks";
+    }
+    if (profiler_start()) {
+        if (!choice->jemalloc.is_builtin)
+            shared_note_sizes(&allocator);
+        active = profiler_is_active();
+    } else {
+        choice->program_profiles = false;
+        const char *obstacle = sample_in_front(provider);
+        if (obstacle)
+            return obstacle;
+    }
+    heap_start(active);
+    return NULL;
+}
+
+void allocator_choose(const struct settings *settings) {
+    struct allocator_choice *choice = &allocator_choice;
+    const struct link_map *provider = choice->provider = find_provider();
     choice->is_glibc = choice->passes_through_us && dynsym_find(provider, "gnu_get_libc_version");
     const char *file = provider->l_name[0] ? basename(provider->l_name) : "built into the program";
     choice->name = choice->is_glibc ? "glibc" : file;
+    choice->sample_bytes = nearest_power_of_two(settings->heap_sample_bytes);
+    tcmalloc_spare_our_threads(provider);
 
-    if (!profile) {
+    if (settings->heap == HEAP_OFF) {
         choice->unavailable = "PROFHTTP_HEAP=0 leaves the allocator alone; start the program "
                               "without that setting";
         return;
     }
-    if (choice->is_glibc) {
-        if (!use_builtin(make_options(active, sample_bytes, false)))
-            return;
-    } else {
-        use_shared(provider);
-        if (!choice->jemalloc.mallctl) {
-            snprintf(reason, sizeof reason,
-                     "the program has an allocator of its own (%s), which profhttp leaves in "
-                     "place; run it with glibc's malloc or a shared jemalloc 5.3",
-                     file);
-            choice->unavailable = reason;
-            return;
-        }
-        choice->program_profiles = program_asks_for_profiling();
-        if (was_built_to_profile(provider))
-            shared_options = make_options(active, sample_bytes, true);
-        snprintf(name, sizeof name, "jemalloc (the program's %s)", file);
-        choice->name = name;
-        shared_note_sizes(&allocator);
-    }
-    choice->unavailable = heap_start();
+    bool active = settings->heap == HEAP_ON;
+    if (!choice->is_glibc)
+        prepare_shared(provider, active);
+    else if (settings->allocator == ALLOCATOR_AUTO)
+        use_builtin(make_options(active, false));
+    choice->unavailable = start_sampling(provider, active);
 }

@@ -1,8 +1,10 @@
-/* All that we ask of jemalloc's mallctl. Our threads, unless a function says otherwise.
- * With no jemalloc, or one that does not profile, these fail with -ENOTSUP or do nothing. */
+/* The heap profile's switches, and its dump, for jemalloc's samples and ours together.
+ * Our threads, unless a function says otherwise. If there is no heap profile, these fail with
+ * -ENOTSUP or do nothing. */
 #pragma once
 
 #include "abi/heap.h"
+#include "preload/heap/stats.h"
 
 #define ALL_ARENAS "4096"
 
@@ -10,8 +12,8 @@
  */
 #define HEAP_DUMP_PATH "/proc/thread-self/fd/"
 
-/* Inside the first allocation. Returns why there will be no heap profile, or NULL. */
-const char *heap_start(void);
+/* Inside the first allocation. */
+void heap_start(bool active);
 
 /* In a fork child, once the allocator works again: ends a pause. If !keep, ends sampling. */
 void heap_after_fork(bool keep);
@@ -29,14 +31,6 @@ void heap_confine(void);
 /* The heap_v2 text. */
 int heap_dump(struct buffer *out);
 
-int heap_get_stats(struct heap_stats *stats);
-int heap_print_stats(bool json, struct buffer *out);
-
-/* The calling thread's counters of bytes allocated and freed. Safe in the backtrace hook. */
-bool heap_thread_counters(const uint64_t **allocated, const uint64_t **freed);
-
-/* Moves the calling thread to an arena of ours and out of the profile. */
-void heap_exclude_thread(void);
-
-/* Returns that arena's free pages to the system. */
-void heap_release_own(void);
+/* Whether a dump of a heap of this size would hold the program up for no more than some
+ * milliseconds. A dump that the user did not ask for is made only then. */
+bool heap_dump_is_brief(size_t live_bytes);

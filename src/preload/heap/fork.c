@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "base/lock.h"
-#include "preload/heap/large.h"
+#include "preload/heap/large_cache.h"
 #include "preload/heap/locks.h"
 
 /* How a fork keeps other threads out of jemalloc. */
@@ -86,7 +86,7 @@ static void in_child(void) {
     if (way != WAY_ALONE)
         jemalloc.child();
     locks_after_fork(way == WAY_ALL_LOCKS);
-    large_after_fork();
+    large_cache_after_fork();
     ours_allocate = false;
     forking_unlocked = 0;
 }

@@ -1,8 +1,8 @@
 #include "preload/heap/hook.h"
 
-#include "base/hash.h"
 #include "preload/heap/builtin.h"
-#include "preload/heap/maths.h"
+#include "preload/heap/countdown.h"
+#include "preload/heap/large_table.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/shared.h"
 #include "preload/heap/totals.h"
@@ -10,17 +10,10 @@
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
 
-/* As deep as jemalloc's own stacks. */
-#define LARGE_FRAMES_MAX 128
+/* Twice what jemalloc keeps: in Python, each call can take several. */
+#define OWN_FRAMES_MAX 256
 
 THREAD_LOCAL size_t hook_request_size;
-
-static double mean_interval;
-
-int hook_init(uint64_t sample_bytes) {
-    mean_interval = (double)sample_bytes;
-    return totals_init();
-}
 
 static bool is_allocator_frame(uint64_t frame) {
     const struct jemalloc *jemalloc = &allocator_choice.jemalloc;
@@ -29,17 +22,16 @@ static bool is_allocator_frame(uint64_t frame) {
            (address >= jemalloc->code_start && address < jemalloc->code_end);
 }
 
-static double chance_of_sample(size_t size) {
-    return 1 - maths_exp(-(double)size / mean_interval);
+static void add_to_total(struct stack_total *total, double objects, double bytes) {
+    total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
+    total->bytes += (uint64_t)(bytes + 0.5);
 }
 
-/* A sample stands for as many blocks as the inverse of its chance. */
 static void count_sample(struct stack_total *total, const uint64_t *frames, size_t count,
                          size_t size) {
-    double objects = 1 / chance_of_sample(size);
+    double objects = countdown_weight(size);
     remember_allocation(frames, count, objects, objects * (double)size);
-    total->objects += (uint64_t)(objects * TOTALS_OBJECT_UNIT + 0.5);
-    total->bytes += (uint64_t)(objects * (double)size + 0.5);
+    add_to_total(total, objects, objects * (double)size);
 }
 
 static size_t walk_from_caller(uint64_t *frames, size_t capacity) {
@@ -67,8 +59,11 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
 
     if (!allocator_choice.jemalloc.is_builtin) {
         size_t size = shared_request_size(frames[0]);
-        double objects = size ? 1 / chance_of_sample(size) : 1;
-        remember_allocation(frames, *count, objects, size ? objects * (double)size : mean_interval);
+        double objects = size ? countdown_weight(size) : 1;
+        double bytes = size ? objects * (double)size : (double)allocator_choice.sample_bytes;
+        remember_allocation(frames, *count, objects, bytes);
+        if (!allocator_choice.jemalloc.keeps_totals)
+            add_to_total(total, objects, bytes);
         /* It keeps every stack that it is given for ever, so it gets only those of the table. */
         *count = total->frame_count;
         memcpy(frames, total->frames, *count * sizeof *frames);
@@ -79,14 +74,29 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
     peak_note_sample(hook_request_size);
 }
 
-const struct stack_total *hook_sample_large(size_t size) {
-    static THREAD_LOCAL uint64_t draws;
-    uint64_t random = hash_mix(hash_mix((uintptr_t)&draws, ++draws), size);
-    if ((double)(random >> 11) * 0x1p-53 >= chance_of_sample(size))
+void *hook_sample(void *block, size_t size, enum block_source source) {
+    if (!block)
         return NULL;
-    uint64_t frames[LARGE_FRAMES_MAX];
+    uint64_t frames[OWN_FRAMES_MAX];
     size_t count = walk_from_caller(frames, ELEMENTSOF(frames));
-    struct stack_total *total = totals_find_large(frames, count);
+    struct stack_total *total =
+        size >= LARGE_SIZE ? totals_find_large(frames, count) : totals_find(frames, count);
     count_sample(total, frames, count, size);
-    return total;
+    live_add(block, (struct live_block){total, size, source});
+    return block;
+}
+
+struct resized {
+    void *block;
+    size_t size;
+    enum block_source source;
+};
+
+static void sample_resized(void *context) {
+    const struct resized *resized = context;
+    hook_sample(resized->block, resized->size, resized->source);
+}
+
+void hook_resample(struct live_slot *old, void *block, size_t size, enum block_source source) {
+    live_replace(old, sample_resized, &(struct resized){block, size, source});
 }

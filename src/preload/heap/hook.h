@@ -1,15 +1,18 @@
-/* jemalloc's backtrace hook. Inside malloc, on any thread: no lock, no allocation, errno kept. */
+/* What is done with a sampled allocation: by jemalloc's backtrace hook, and for the blocks that
+ * countdown.h chooses. Inside malloc, on any thread: no lock, no allocation, errno kept. */
 #pragma once
 
 #include "base/sys.h"
-#include "preload/heap/totals.h"
+#include "preload/heap/live.h"
 
 /* jemalloc does not tell the hook the size, so the built-in allocator leaves it here. */
 extern __attribute__((visibility("hidden"))) THREAD_LOCAL size_t hook_request_size;
 
-int hook_init(uint64_t sample_bytes);
 void hook_backtrace(void **frames, unsigned *count, unsigned capacity);
 
-/* Does for a large block what jemalloc and the hook do for a small one. Returns the caller's stack,
- * or NULL if chance passes the block over. */
-const struct stack_total *hook_sample_large(size_t size);
+/* Records a block that the caller has just got, and returns it. It may be NULL. */
+void *hook_sample(void *block, size_t size, enum block_source source);
+
+/* After a block was resized. `old` is from live_detach(), and `block` is NULL unless the new one
+ * is to be sampled. */
+void hook_resample(struct live_slot *old, void *block, size_t size, enum block_source source);

@@ -1,28 +1,15 @@
 #include "preload/heap/large.h"
 
-#include <inttypes.h>
-
-#include "base/lock.h"
+#include "preload/heap/allocator.h"
+#include "preload/heap/countdown.h"
 #include "preload/heap/hook.h"
 #include "preload/heap/large_cache.h"
-#include "preload/heap/peak.h"
 #include "preload/sampler/threads.h"
 
-#define DUMP_TRIES 8
-
-static atomic_bool sampling;
-static _Atomic size_t live_bytes, own_bytes, sampled_count;
-
-/* A block is out of the table while the kernel moves it. */
-static atomic_uint moves_begun, moves_ended;
+static _Atomic size_t live_bytes, own_bytes;
 
 static size_t whole_pages(size_t size) {
     return roundup(size, (size_t)getpagesize());
-}
-
-static void set_stack(struct large_block *block, const struct stack_total *stack) {
-    sampled_count += stack != NULL;
-    sampled_count -= atomic_exchange(&block->stack, stack) != NULL;
 }
 
 /* Counts a change of a block's size, which is 0 before its life and after it. */
@@ -30,12 +17,11 @@ static void count(bool is_ours, size_t old_size, size_t size) {
     live_bytes += size - old_size;
     if (is_ours)
         own_bytes += size - old_size;
-    else if (sampling)
-        peak_note_growth((int64_t)(size - old_size));
 }
 
-static void sample(struct large_block *block) {
-    set_stack(block, sampling && !block->is_ours ? hook_sample_large(block->size) : NULL);
+/* Where we sample in front of the whole allocator, the block has had its chance already. */
+static bool is_chosen(const struct large_block *block) {
+    return !allocator_choice.is_in_front && !block->is_ours && countdown_chooses(block->size);
 }
 
 /* Without MAP_NORESERVE, so that the kernel refuses what it would refuse glibc. */
@@ -72,10 +58,9 @@ void *large_allocate(size_t size, size_t alignment, bool zeroed) {
     struct large_block *block = large_table_entry((uintptr_t)pages, reserved);
     block->size = size;
     block->is_ours = working_for_us;
-    sample(block);
     block->start = (uintptr_t)pages;
     count(block->is_ours, 0, size);
-    return pages;
+    return is_chosen(block) ? hook_sample(pages, size, SOURCE_MALLOC) : pages;
 }
 
 static bool resize_in_place(const struct large_block *block, size_t size) {
@@ -93,10 +78,8 @@ static struct large_block *move(struct large_block *block, size_t size) {
     if (!reserved)
         return NULL;
     /* Another thread may get the old address, and so the entry, before the call returns. */
-    moves_begun++;
     bool is_ours = block->is_ours;
     size_t old_size = block->size;
-    const struct stack_total *stack = atomic_exchange(&block->stack, NULL);
     uintptr_t start = atomic_exchange(&block->start, 0);
 
     long moved = sys_call(SYS_mremap, start, old_size, size, MREMAP_MAYMOVE);
@@ -106,9 +89,7 @@ static struct large_block *move(struct large_block *block, size_t size) {
     block = large_table_entry(start, reserved);
     block->is_ours = is_ours;
     block->size = moved >= 0 ? size : old_size;
-    block->stack = stack;
     block->start = start;
-    moves_ended++;
     return moved >= 0 ? block : NULL;
 }
 
@@ -120,45 +101,30 @@ void *large_resize(struct large_block *block, size_t size) {
     if (size == old_size)
         return (void *)block->start;
     KEEP_ERRNO;
+    struct live_slot *sample = live_detach((void *)block->start);
     if (!resize_in_place(block, size))
         block = move(block, size);
-    if (!block)
+    if (!block) {
+        live_reattach(sample);
         return NULL;
+    }
+    void *pages = (void *)block->start;
     block->size = size;
-    sample(block);
     count(block->is_ours, old_size, size);
-    return (void *)block->start;
+    hook_resample(sample, is_chosen(block) ? pages : NULL, size, SOURCE_MALLOC);
+    return pages;
 }
 
 void large_free(struct large_block *block) {
     size_t size = block->size;
     bool is_ours = block->is_ours;
-    set_stack(block, NULL);
     uintptr_t start = atomic_exchange(&block->start, 0);
+    live_remove((void *)start);
     count(is_ours, size, 0);
     if (is_ours)
         sys_call(SYS_munmap, start, size);
     else
         large_cache_put(start, size, live_bytes);
-}
-
-void large_after_fork(void) {
-    moves_ended = moves_begun;
-    large_cache_after_fork();
-}
-
-void large_set_sampling(bool on) {
-    sampling = on;
-}
-
-void large_forget_samples(void) {
-    struct large_block *block;
-    for (size_t cursor = 0; (block = large_table_next(&cursor));)
-        set_stack(block, NULL);
-}
-
-bool large_has_samples(void) {
-    return sampled_count > 0;
 }
 
 void large_add_stats(struct heap_stats *stats) {
@@ -171,34 +137,6 @@ void large_add_stats(struct heap_stats *stats) {
     stats->own_active += own;
     stats->large_allocated = live - own;
     stats->large_dirty = kept;
-}
-
-static void dump_blocks(struct buffer *out) {
-    const struct large_block *block;
-    for (size_t cursor = 0; (block = large_table_next(&cursor));) {
-        const struct stack_total *stack = block->stack;
-        size_t size = block->size;
-        if (!stack || stack != block->stack)
-            continue;
-        buffer_puts(out, "@");
-        for (size_t i = 0; i < stack->frame_count; i++)
-            buffer_printf(out, " 0x%" PRIx64, stack->frames[i]);
-        buffer_printf(out, "\n  t*: 1: %zu [0: 0]\n", size);
-    }
-}
-
-int large_dump(struct buffer *out) {
-    size_t size_before = out->size;
-    /* A block that moves meanwhile may be missed, or seen twice. */
-    for (int tries = 1; large_has_samples(); tries++) {
-        unsigned ended = moves_ended;
-        dump_blocks(out);
-        if (moves_begun == ended || tries == DUMP_TRIES)
-            break;
-        buffer_truncate(out, size_before);
-        sleep_ns(NS_PER_MS);
-    }
-    return buffer_status(out);
 }
 
 bool large_next(size_t *cursor, struct address_range *range) {

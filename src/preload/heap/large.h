@@ -1,8 +1,8 @@
 /* Large blocks: those of LARGE_SIZE or more, which get mappings of their own, as under glibc.
  *
  * jemalloc would copy one to grow it, round it up by as much as a quarter, keep its addresses for
- * ever, and promise more than the kernel has. It never sees these, so they are sampled and counted
- * here, and control.c adds them to its answers. Any thread, inside malloc, unless noted. */
+ * ever, and promise more than the kernel has. It never sees these, so we sample them (live.h) and
+ * count them, and stats.c adds them to its answers. Any thread, inside malloc. */
 #pragma once
 
 #include "abi/heap.h"
@@ -25,17 +25,7 @@ void *large_allocate(size_t size, size_t alignment, bool zeroed);
 void *large_resize(struct large_block *block, size_t size);
 void large_free(struct large_block *block);
 
-void large_after_fork(void);
-
-void large_set_sampling(bool on);
-
-/* Our threads, or a fork child. */
-void large_forget_samples(void);
-bool large_has_samples(void);
 void large_add_stats(struct heap_stats *stats);
-
-/* Appends the sampled blocks, as the lines of a heap_v2 dump. Our threads. */
-int large_dump(struct buffer *out);
 
 /* Visits the program's live blocks. *cursor starts at 0. False at the end. */
 bool large_next(size_t *cursor, struct address_range *range);

@@ -3,16 +3,16 @@
  * No two of them start in the same LARGE_SIZE of addresses, so the address is an index. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/sys.h"
-#include "preload/heap/totals.h"
 
 #define LARGE_SIZE MIB
 
 struct large_block {
     _Atomic uintptr_t start; /* 0 while the entry is free */
     _Atomic size_t size;
-    const struct stack_total *_Atomic stack; /* NULL unless it was sampled */
-    atomic_bool is_ours;                     /* allocated for the profiler */
+    atomic_bool is_ours; /* allocated for the profiler */
 };
 
 /* The block that starts at the address, or NULL. */

@@ -1,39 +1,50 @@
-heap_lib = static_library(
-  'heap',
-  files(
-    'allocator.c',
-    'builtin.c',
-    'control.c',
-    'foreign.c',
-    'fork.c',
-    'hook.c',
-    'large.c',
-    'large_cache.c',
-    'large_table.c',
-    'locks.c',
-    'maths.c',
-    'objects.c',
-    'peak.c',
-    'shared.c',
-    'system.c',
-    'totals.c',
-  ),
-  kwargs: on_program_threads,
-  dependencies: [sampler_dep],
-)
-heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep])
-
 jemalloc = get_option('jemalloc')
 if jemalloc == ''
   jemalloc = dependency('jemalloc', version: '>= 5.3').get_variable('libdir') / 'libjemalloc_pic.a'
 endif
-# Only a build with profiling has the header of a heap dump.
-if run_command('grep', '--quiet', 'heap_v2', jemalloc, check: false).returncode() != 0
-  error(
-    jemalloc,
-    'is missing, or was built without --enable-prof. Pass -Djemalloc=$(scripts/build-jemalloc).',
-  )
+if not import('fs').is_file(jemalloc)
+  error(jemalloc, 'is missing. Install libjemalloc-dev, or pass -Djemalloc=PATH.')
 endif
+
+# What this jemalloc can do, by its constants: only one with profiling has the header of a dump.
+jemalloc_features = []
+foreach feature, text : {'CAN_PROFILE': 'heap_v2', 'MAY_DROP_CLASSES': 'disable_large_size_classes'}
+  found = run_command('grep', '--quiet', text, jemalloc, check: false).returncode() == 0
+  jemalloc_features += '-DJEMALLOC_@0@=@1@'.format(feature, found.to_int())
+endforeach
+
+heap_lib = static_library(
+  'heap',
+  files(
+    'allocator.c',
+    'bindings.c',
+    'builtin.c',
+    'bypasses.c',
+    'control.c',
+    'countdown.c',
+    'foreign.c',
+    'fork.c',
+    'front.c',
+    'hook.c',
+    'large.c',
+    'large_cache.c',
+    'large_table.c',
+    'live.c',
+    'locks.c',
+    'maths.c',
+    'objects.c',
+    'peak.c',
+    'profiler.c',
+    'shared.c',
+    'stats.c',
+    'system.c',
+    'tcmalloc.c',
+    'totals.c',
+  ),
+  kwargs: on_program_threads,
+  dependencies: [sampler_dep, declare_dependency(compile_args: jemalloc_features)],
+)
+heap_dep = declare_dependency(link_with: heap_lib, dependencies: [sampler_dep])
 
 # Without its constructor, which would start it even in a program that does not use it.
 jemalloc_archive = custom_target(

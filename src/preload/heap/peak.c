@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "preload/heap/control.h"
+#include "preload/heap/profiler.h"
 
 #define FIRST_THRESHOLD ((int64_t)(8 * MIB))
 #define STEP_MIN ((int64_t)(2 * MIB))
@@ -66,7 +67,7 @@ bool peak_alarm_has_rung(void) {
 }
 
 void peak_note_sample(size_t size) {
-    if (!mine.allocated && !heap_thread_counters(&mine.allocated, &mine.freed))
+    if (!mine.allocated && !profiler_thread_counters(&mine.allocated, &mine.freed))
         return;
     int64_t coming = (int64_t)MIN(size, (size_t)1 << 48);
     int64_t net = (int64_t)(*mine.allocated - *mine.freed) + coming, growth = net - mine.net;
@@ -90,7 +91,7 @@ void peak_note_growth(int64_t growth) {
 
 static int64_t threshold(void) {
     HOLD(&lock);
-    int64_t bytes = (int64_t)peak.bytes;
+    int64_t bytes = (int64_t)MAX(peak.bytes, peak.missed_bytes);
     return MAX(bytes + MAX(bytes / 10, STEP_MIN), FIRST_THRESHOLD);
 }
 
@@ -99,6 +100,11 @@ static void keep(struct heap_peak found) {
     struct buffer old = peak.dump;
     peak = found;
     buffer_done(&old);
+}
+
+static void note_missed(size_t bytes) {
+    HOLD(&lock);
+    peak.missed_bytes = bytes;
 }
 
 /* Returns whether the total had grown past the threshold. */
@@ -113,9 +119,11 @@ static bool measure(void) {
         return false;
 
     struct heap_peak found = {.bytes = stats.allocated - stats.own_allocated,
-                              .time_ns = clock_ns(CLOCK_REALTIME)};
+                              .time_ns = clock_ns(CLOCK_REALTIME), .paused_ns = status.paused_ns};
     bool higher = (int64_t)found.bytes >= threshold();
-    if (higher && heap_dump(&found.dump) == 0)
+    if (higher && !heap_dump_is_brief(found.bytes))
+        note_missed(found.bytes);
+    else if (higher && heap_dump(&found.dump) == 0)
         keep(found);
     else
         buffer_done(&found.dump);
@@ -148,7 +156,8 @@ int64_t peak_check(void) {
 
 int peak_get(struct heap_peak *copy) {
     HOLD(&lock);
-    *copy = (struct heap_peak){.bytes = peak.bytes, .time_ns = peak.time_ns};
+    *copy = peak;
+    copy->dump = (struct buffer){0};
     buffer_append(&copy->dump, peak.dump.data, peak.dump.size);
     return buffer_status(&copy->dump);
 }

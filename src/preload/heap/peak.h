@@ -13,7 +13,7 @@ void peak_init(void (*wake)(void));
 /* In the hook. size is that of the allocation about to be made, or 0 if it is not known. */
 void peak_note_sample(size_t size);
 
-/* Inside malloc: the total has changed by this much, and jemalloc does not know. */
+/* Inside malloc: by our own samples, the total has changed by this much. */
 void peak_note_growth(int64_t growth);
 
 /* On the service thread, when woken and at the time that it last returned. */

@@ -142,6 +142,10 @@ bool totals_next(size_t *cursor, struct heap_total *total) {
     return false;
 }
 
+size_t totals_count(void) {
+    return stack_count;
+}
+
 bool totals_overflowed(void) {
     return overflowed;
 }

@@ -30,6 +30,8 @@ struct stack_total *totals_find_large(const uint64_t *frames, size_t count);
 /* Visits the stacks that have allocated anything. *cursor starts at 0. False at the end. */
 bool totals_next(size_t *cursor, struct heap_total *total);
 
+size_t totals_count(void);
+
 /* Whether any stack was shortened. */
 bool totals_overflowed(void);
 void totals_reset(void);

@@ -1,7 +1,7 @@
 #include "preload/interpose/after_fork.h"
 
 #include "preload/heap/control.h"
-#include "preload/heap/large.h"
+#include "preload/heap/live.h"
 #include "preload/heap/objects.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/totals.h"
@@ -55,7 +55,7 @@ void after_fork_in_child(void) {
 
     /* The live blocks are the child's too, but not the parent's peak, totals or pause. */
     peak_after_fork();
-    totals_after_fork(large_has_samples());
+    totals_after_fork(live_has_samples());
     heap_after_fork(process.settings.children);
 
     /* It starts a history of its own, and leaves its own evidence. */

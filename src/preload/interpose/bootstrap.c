@@ -57,8 +57,7 @@ void bootstrap(void) {
                       (process.tree.sandboxed || (!settings->children && !process_founded_tree()));
     process.wanted = settings->enable && !left_alone;
     if (process.wanted) {
-        allocator_choose(settings->heap != HEAP_OFF, settings->heap == HEAP_ON,
-                         settings->heap_sample_bytes);
+        allocator_choose(settings);
         children_init();
     }
     environ = old_environ;

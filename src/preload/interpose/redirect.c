@@ -53,7 +53,7 @@ bool redirect_is_safe(const char *name) {
         if (has_other_allocator())
             return false;
         bootstrap();
-        return allocator_choice.jemalloc.is_builtin;
+        return allocator_choice.jemalloc.is_builtin || allocator_choice.is_in_front;
     }
     const struct link_map *next = dynsym_definer(dynsym_self()->l_next, name);
     return next && is_part_of_glibc(next);

@@ -17,7 +17,8 @@ void redirect_for_deep_binding(void);
 
 /* Whether our function of this name may stand in for libc's. It may not if a library between us and
  * libc wraps it too: we call that wrapper, which looks for libc's and must not find us again. For
- * the malloc family, it may if our jemalloc serves the program. Safe anywhere after start-up. */
+ * the malloc family, it may if our jemalloc serves the program, or we sample in front of glibc's.
+ * Safe anywhere after start-up. */
 bool redirect_is_safe(const char *name);
 
 void redirect_after_fork(void);

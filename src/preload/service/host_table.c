@@ -73,6 +73,7 @@ static struct host table = {
     .heap_set_paused = heap_set_paused,
     .heap_dump = heap_dump,
     .heap_get_stats = heap_get_stats,
+    .heap_ask_allocator = heap_ask_allocator,
     .heap_print_stats = heap_print_stats,
     .heap_get_peak = peak_get,
     .heap_next_total = totals_next,

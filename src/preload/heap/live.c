@@ -1,0 +1,207 @@
+#include "preload/heap/live.h"
+
+#include <inttypes.h>
+
+#include "base/lock.h"
+#include "preload/heap/countdown.h"
+#include "preload/heap/peak.h"
+
+#define BUCKETS ((size_t)1 << LIVE_BUCKET_BITS)
+#define LEVELS 8
+#define DETACHED (UINT64_C(1) << 55) /* above any address, and below a pointer's tag */
+#define COPY_TRIES 8
+
+struct live_slot {
+    _Atomic uintptr_t address; /* 0 until the block is filled in */
+    struct live_block block;
+};
+
+_Atomic uint8_t live_filter[BUCKETS];
+
+/* Slot n of every bucket is in level n, so a small heap touches only the first. */
+static struct live_slot *_Atomic levels[LEVELS];
+
+static _Atomic int64_t estimates[SOURCE_COUNT];
+static _Atomic size_t sample_count, dropped;
+static atomic_uint replacements_begun, replacements_ended;
+
+static void count(struct live_block block, int sign) {
+    int64_t bytes = sign * (int64_t)(countdown_weight(block.size) * (double)block.size);
+    estimates[block.source] += bytes;
+    sample_count += sign;
+    peak_note_growth(bytes);
+}
+
+static bool map_level(unsigned level) {
+    if (levels[level])
+        return true;
+    KEEP_ERRNO;
+    struct live_slot *none = NULL, *fresh = pages_map(BUCKETS * sizeof *fresh);
+    if (fresh && !atomic_compare_exchange_strong(&levels[level], &none, fresh))
+        munmap(fresh, BUCKETS * sizeof *fresh);
+    return fresh != NULL;
+}
+
+static struct live_slot *claim_slot(size_t bucket) {
+    for (unsigned level = 0; level < LEVELS && map_level(level); level++)
+        if (!(atomic_fetch_or(&live_filter[bucket], 1U << level) & 1U << level))
+            return &levels[level][bucket];
+    return NULL;
+}
+
+/* NULL unless the slot is in use. */
+static struct live_slot *slot_at(size_t bucket, unsigned level) {
+    return live_filter[bucket] >> level & 1 ? &levels[level][bucket] : NULL;
+}
+
+/* Only the thread that detached a slot may change it. */
+static bool detach(struct live_slot *slot, uintptr_t address) {
+    return slot && address != 0 && slot->address == address &&
+           atomic_compare_exchange_strong(&slot->address, &address, address | DETACHED);
+}
+
+static void release(struct live_slot *slot) {
+    size_t bucket = live_bucket((const void *)(slot->address & ~DETACHED));
+    count(slot->block, -1);
+    slot->address = 0;
+    for (unsigned level = 0; level < LEVELS; level++)
+        if (slot_at(bucket, level) == slot) {
+            live_filter[bucket] &= ~(1U << level);
+            return;
+        }
+}
+
+struct live_slot *live_detach(const void *address) {
+    size_t bucket = live_bucket(address);
+    for (unsigned level = 0; live_filter[bucket] >> level != 0; level++) {
+        struct live_slot *slot = slot_at(bucket, level);
+        if (detach(slot, (uintptr_t)address))
+            return slot;
+    }
+    return NULL;
+}
+
+void live_reattach(struct live_slot *slot) {
+    if (slot)
+        slot->address &= ~DETACHED;
+}
+
+void live_remove(const void *address) {
+    struct live_slot *slot = live_detach(address);
+    if (slot)
+        release(slot);
+}
+
+void live_add(const void *address, struct live_block block) {
+    /* An earlier block at this address may have been freed in a way that passed us by. */
+    live_remove(address);
+    struct live_slot *slot = claim_slot(live_bucket(address));
+    if (!slot) {
+        dropped++;
+        return;
+    }
+    slot->block = block;
+    slot->address = (uintptr_t)address;
+    count(block, 1);
+}
+
+void live_replace(struct live_slot *slot, void (*add)(void *context), void *context) {
+    if (!slot) {
+        add(context);
+        return;
+    }
+    replacements_begun++;
+    release(slot);
+    add(context);
+    replacements_ended++;
+}
+
+size_t live_estimate(enum block_source source) {
+    int64_t bytes = estimates[source];
+    return (size_t)MAX(bytes, 0);
+}
+
+size_t live_dropped(void) {
+    return dropped;
+}
+
+bool live_has_samples(void) {
+    return sample_count > 0;
+}
+
+/* Visits the slots in use, which may change meanwhile. *cursor starts at 0. NULL at the end. */
+static struct live_slot *next_slot(size_t *cursor) {
+    while (*cursor < BUCKETS * LEVELS) {
+        size_t bucket = *cursor / LEVELS;
+        struct live_slot *slot = slot_at(bucket, *cursor % LEVELS);
+        *cursor = live_filter[bucket] ? *cursor + 1 : (bucket + 1) * LEVELS;
+        if (slot)
+            return slot;
+    }
+    return NULL;
+}
+
+void live_forget_all(void) {
+    struct live_slot *slot;
+    for (size_t cursor = 0; (slot = next_slot(&cursor));)
+        if (detach(slot, slot->address & ~DETACHED))
+            release(slot);
+    dropped = 0;
+}
+
+static void copy_blocks(struct buffer *blocks) {
+    const struct live_slot *slot;
+    for (size_t cursor = 0; (slot = next_slot(&cursor));) {
+        uintptr_t address = slot->address & ~DETACHED;
+        struct live_block block = slot->block;
+        atomic_thread_fence(memory_order_acquire);
+        if (address != 0 && address == (slot->address & ~DETACHED))
+            buffer_append(blocks, &block, sizeof block);
+    }
+}
+
+/* A block that is resized meanwhile may be missed, or seen twice. */
+static int copy_steady_blocks(struct buffer *blocks) {
+    for (int tries = 1; live_has_samples() || replacements_begun != replacements_ended; tries++) {
+        unsigned ended = replacements_ended;
+        copy_blocks(blocks);
+        if (replacements_begun == ended || tries == COPY_TRIES)
+            break;
+        buffer_truncate(blocks, 0);
+        sleep_ns(NS_PER_MS);
+    }
+    return buffer_status(blocks);
+}
+
+static int compare_blocks(const void *left, const void *right) {
+    const struct live_block *a = left, *b = right;
+    if (a->stack != b->stack)
+        return a->stack < b->stack ? -1 : 1;
+    return (a->size > b->size) - (a->size < b->size);
+}
+
+int live_dump(struct buffer *out) {
+    _cleanup_(buffer_done) struct buffer copy = {0};
+    int r = copy_steady_blocks(&copy);
+    if (r < 0 || copy.size == 0)
+        return r;
+    struct live_block *blocks = (struct live_block *)copy.data;
+    size_t total = copy.size / sizeof *blocks;
+    qsort(blocks, total, sizeof *blocks, compare_blocks);
+
+    /* Readers scale a line by its mean size, so only blocks of one size may share one. */
+    for (size_t first = 0, same; first < total; first += same) {
+        const struct live_block *block = &blocks[first];
+        for (same = 1; first + same < total && compare_blocks(block, block + same) == 0;)
+            same++;
+        buffer_puts(out, "@");
+        for (size_t i = 0; i < block->stack->frame_count; i++)
+            buffer_printf(out, " 0x%" PRIx64, block->stack->frames[i]);
+        buffer_printf(out, "\n  t*: %zu: %zu [0: 0]\n", same, same * (size_t)block->size);
+    }
+    return buffer_status(out);
+}
+
+void live_after_fork(void) {
+    replacements_ended = replacements_begun;
+}

@@ -1,0 +1,62 @@
+/* The live blocks that we have sampled ourselves, by address, in bounded memory. They are those
+ * that jemalloc's profiler never sees: large blocks, Python's small objects, and the blocks of any
+ * other allocator. No lock: any thread, inside malloc, unless noted. */
+#pragma once
+
+#include "base/sys.h"
+#include "preload/heap/totals.h"
+
+#define LIVE_BUCKET_BITS 16
+
+/* What gave the block out. */
+enum block_source {
+    SOURCE_MALLOC,
+    SOURCE_PYTHON,
+    SOURCE_COUNT
+};
+
+struct live_block {
+    const struct stack_total *stack;
+    size_t size : 56;
+    enum block_source source : 8;
+};
+
+/* A byte for each bucket of addresses, with a bit for each of its slots that is in use. */
+extern __attribute__((visibility("hidden"))) _Atomic uint8_t live_filter[1 << LIVE_BUCKET_BITS];
+
+static inline size_t live_bucket(const void *address) {
+    return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LIVE_BUCKET_BITS);
+}
+
+/* The fast path of a free: false for most blocks that were not sampled. */
+static inline bool live_may_hold(const void *address) {
+    return unlikely(atomic_load_explicit(&live_filter[live_bucket(address)], memory_order_relaxed));
+}
+
+/* If there is no room, the sample is only counted as dropped. */
+void live_add(const void *address, struct live_block block);
+
+/* Before the block is freed, since another thread may then get its address. */
+void live_remove(const void *address);
+
+/* Before a block is resized. Its sample stays in dumps, but no longer answers to the address.
+ * NULL if it has none. One of the next two must follow. */
+struct live_slot *live_detach(const void *address);
+
+/* The block is as it was. */
+void live_reattach(struct live_slot *slot);
+
+/* Drops the sample, and calls add(context), which may add that of the resized block. A dump sees
+ * the two as one step. */
+void live_replace(struct live_slot *slot, void (*add)(void *context), void *context);
+
+/* The bytes that the samples of this source stand for. */
+size_t live_estimate(enum block_source source);
+size_t live_dropped(void);
+bool live_has_samples(void);
+
+/* Our threads. The second appends the samples, as the lines of a heap_v2 dump. */
+void live_forget_all(void);
+int live_dump(struct buffer *out);
+
+void live_after_fork(void);

@@ -4,7 +4,7 @@
 
 /* About half of the 15% that the profile may be off by; the rest is for delay and for chance. */
 #define STEP_DIVISOR 14
-#define STEP_MIN ((int64_t)(256 * KIB))
+#define STEP_MIN ((int64_t)MIB)
 
 /* A heap of a steady size may still come to hold other things. */
 #define AGE_MAX (60 * NS_PER_S)

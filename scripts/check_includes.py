@@ -13,9 +13,9 @@ LIB = ["lib/profile", "lib/format", "lib/symbol", "lib/frames"]
 
 # Each is the folders of one binary, lowest first. A folder may include itself and those before it.
 BINARIES = [
-    [*SHARED, "abi", "preload/unwind", "preload/history", "preload/sampler", "preload/heap",
-     "preload/tree", "preload/runtime", "preload/entry", "preload/signals", "preload/evidence",
-     "preload/service", "preload/interpose", "preload"],
+    [*SHARED, "abi", "preload/unwind", "preload/interpreter", "preload/python", "preload/history",
+     "preload/sampler", "preload/heap", "preload/tree", "preload/runtime", "preload/entry",
+     "preload/signals", "preload/evidence", "preload/service", "preload/interpose", "preload"],
     [*SHARED, "abi", *LIB, "core/procfs", "core/rewalk", "core/collect", "core/sources",
      "core/render", "core/record", "core/request", "core/rpc", "core/routes", "core/server",
      "core"],

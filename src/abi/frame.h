@@ -6,6 +6,8 @@
  *   1 to OBJECT_TAG_MAX   an address, in the object with that tag; another object was, or may have
  *                         been, unloaded from there
  *   TAG_NO_OBJECT         an address that was in no object
+ *   TAG_INTERPRETED       a function and a line of an interpreter's: see abi/interpreter.h
+ *   TAG_FOLDED            the rest of a stack that was too long for its keeper: see there too
  *   TAG_MARKER            a marker, such as [cut], which stands for what is missing
  *
  * So a frame keeps its meaning for as long as it is kept, which for the heap profile is for ever.
@@ -18,16 +20,23 @@
 #define ADDRESS_BITS 48
 #define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
 
-#define STACK_FRAMES_MAX 512
+/* Each kind has a limit of its own. Python's default limit on recursion is 1,000. */
+#define STACK_FRAMES_MAX 512 /* native ones */
+#define INTERPRETED_FRAMES_MAX 1024
+#define MIXED_FRAMES_MAX (STACK_FRAMES_MAX + INTERPRETED_FRAMES_MAX)
 
 /* The tags between these are free for more types of frame. */
 #define OBJECT_TAG_MAX 0xffef
+#define TAG_FOLDED 0xfffc
+#define TAG_INTERPRETED 0xfffd
 #define TAG_MARKER 0xfffe
 #define TAG_NO_OBJECT 0xffff
 
 enum frame_type {
     FRAME_TYPE_NATIVE,
     FRAME_TYPE_MARKER,
+    FRAME_TYPE_INTERPRETED,
+    FRAME_TYPE_FOLDED,
 };
 
 static inline uint16_t frame_tag(uint64_t frame) {
@@ -35,7 +44,16 @@ static inline uint16_t frame_tag(uint64_t frame) {
 }
 
 static inline enum frame_type frame_type(uint64_t frame) {
-    return frame_tag(frame) == TAG_MARKER ? FRAME_TYPE_MARKER : FRAME_TYPE_NATIVE;
+    switch (frame_tag(frame)) {
+    case TAG_MARKER:
+        return FRAME_TYPE_MARKER;
+    case TAG_INTERPRETED:
+        return FRAME_TYPE_INTERPRETED;
+    case TAG_FOLDED:
+        return FRAME_TYPE_FOLDED;
+    default:
+        return FRAME_TYPE_NATIVE;
+    }
 }
 
 static inline uintptr_t frame_address(uint64_t frame) {

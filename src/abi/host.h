@@ -10,6 +10,7 @@
 
 #include "abi/heap.h"
 #include "abi/history.h"
+#include "abi/interpreter.h"
 #include "abi/sample.h"
 #include "abi/tree.h"
 #include "settings/settings.h"
@@ -85,6 +86,15 @@ struct host {
     size_t (*modules_update)(const struct module **modules);
     bool (*modules_pin)(void);
     void (*modules_unpin)(void);
+
+    /* The interpreter. The table is NULL if the process never had one. */
+    const struct interpreter_table *(*interpreter_get_table)(void);
+    /* Both write a walk's frames with the interpreter's among them, up to MIXED_FRAMES_MAX, and
+     * return how many. The second reads the interpreter's from the thread. */
+    size_t (*mix_runs)(const struct walk *walk, bool is_cut, struct runs runs, uint64_t *out);
+    size_t (*mix_blocked)(const struct blocked_thread *thread, uint64_t *out);
+    /* The lock that the thread in the slot needs to run interpreted code. False for none. */
+    bool (*interpreter_get_lock)(size_t slot, struct interpreter_lock *out);
 
     /* The heap: see preload/heap/control.h. */
     void (*heap_get_status)(struct heap_status *status);

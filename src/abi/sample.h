@@ -45,6 +45,10 @@ struct raw_sample {
     size_t frame_count;
     bool is_cut;
     const struct snapshot *snapshot; /* to finish a cut stack from, or NULL */
+    /* With a snapshot, the frames are the native ones alone. If there are runs to mix in after
+     * finishing, there is also a stack pointer for each frame. */
+    struct runs runs;
+    const uintptr_t *stack_pointers;
 };
 
 typedef void raw_sample_fn(const struct raw_sample *sample);

@@ -35,8 +35,9 @@ struct walk {
     /* Of the frame to visit next. After WALK_COMPLEX or WALK_NEEDS_FP, of the last frame. */
     struct registers registers;
     bool fp_unknown;
-    bool after_call; /* pc is a return address */
-    bool guessed;    /* pc may be of code that is not running, and so free to be unloaded */
+    bool after_call;   /* pc is a return address */
+    bool guessed;      /* pc may be of code that is not running, and so free to be unloaded */
+    bool met_new_code; /* some return address had no cached rule */
 
     /* Addresses known to be readable. Others are asked of the kernel, page by page. */
     uintptr_t low, high;
@@ -45,7 +46,15 @@ struct walk {
 
     /* Leaf first (see abi/frame.h). Return addresses are moved back by 1, into the call. */
     uint64_t *frames;
+    uintptr_t *stack_pointers; /* if set, gets the sp of each frame */
     size_t count, capacity;
+};
+
+/* An interpreter's frames that are not yet placed among the native ones. Only the preload knows
+ * what the words mean. */
+struct runs {
+    const uint64_t *words;
+    size_t count;
 };
 
 /* What libunwind needs to go on from where the fast walk stopped. */

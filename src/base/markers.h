@@ -12,6 +12,8 @@
 #define FRAME_UNAVAILABLE "[unavailable]"
 #define FRAME_START_UP "[start-up]"
 #define FRAME_UNSAMPLED "[unsampled]"
+#define FRAME_UNNAMED "[unnamed]"
+#define FRAME_NATIVE "[native]"
 
 /* X(identifier, name, what it means to the user) */
 #define MARKERS(X)                                                                                 \
@@ -20,8 +22,10 @@
     X(STRIPPED, FRAME_STRIPPED, "Every frame of these stacks was stripped.")                       \
     X(RUNNING, FRAME_RUNNING, "The thread ran, but too briefly for a sample of its stack.")        \
     X(UNAVAILABLE, FRAME_UNAVAILABLE, "The kernel does not say where the thread is blocked.")      \
-    X(START_UP, FRAME_START_UP, "A new process used this time before it could be sampled.")    \
-    X(UNSAMPLED, FRAME_UNSAMPLED, "This memory was allocated while sampling was paused or off.")
+    X(START_UP, FRAME_START_UP, "A new process used this time before it could be sampled.")        \
+    X(UNSAMPLED, FRAME_UNSAMPLED, "This memory was allocated while sampling was paused or off.")   \
+    X(UNNAMED, FRAME_UNNAMED, "The table of Python functions had no room for this name.")          \
+    X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")
 
 enum marker {
 #define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,

@@ -1,4 +1,6 @@
 subdir('unwind')
+subdir('interpreter')
+subdir('python')
 subdir('history')
 subdir('sampler')
 subdir('heap')

@@ -14,6 +14,7 @@
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
+#include "preload/sampler/interpreters.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
 #include "preload/service/evidence.h"
@@ -130,6 +131,8 @@ static void start(void) {
         return;
     }
     walk_prepare();
+    if (settings->python)
+        interpreters_start();
     peak_init(service_wake);
     bool will_serve =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;

@@ -191,6 +191,7 @@ static const struct setting table[] = {
     {"PROFHTTP_HISTORY_HZ", take_number, FIELD(history_hz), "a number from 1 to 1000", 1, 1000},
     {"PROFHTTP_HISTORY_WALL", take_switch, FIELD(history_wall), SWITCH},
     {"PROFHTTP_DUMP_DIR", take_text, FIELD(dump_dir), PATH},
+    {"PROFHTTP_PYTHON", take_switch, FIELD(python), SWITCH},
     {"PROFHTTP_CHILDREN", take_switch, FIELD(children), SWITCH},
     {"PROFHTTP_SIGNAL", take_signal, FIELD(signal),
      "a signal that is free to use, such as USR2, 12 or RTMIN+3"},
@@ -238,6 +239,7 @@ static void parse_entry(const char *entry, settings_complaint_fn *complain,
 void settings_parse(char *const *environment, settings_complaint_fn *complain,
                     struct settings *settings) {
     settings->enable = settings->cpu_enabled = settings->children = settings->raw = true;
+    settings->python = true;
     settings->port = PORT_UNSET;
     settings->bind.s_addr = htonl(INADDR_LOOPBACK);
     settings->log = LOG_INFO;

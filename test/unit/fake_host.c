@@ -53,11 +53,9 @@ int __wrap_proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat) {
     return 0;
 }
 
-int __wrap_proc_read_syscall(pid_t tid, long *number, uintptr_t *sp, uintptr_t *pc) {
-    *number = SYS_read;
-    *sp = tid;
-    *pc = find_thread(tid)->blocked_at;
-    return *pc ? 0 : -EBUSY;
+int __wrap_proc_read_syscall(pid_t tid, struct proc_syscall *out) {
+    *out = (struct proc_syscall){SYS_read, .sp = tid, .pc = find_thread(tid)->blocked_at};
+    return out->pc ? 0 : -EBUSY;
 }
 
 static enum walk_end walk_stack(struct walk *walk) {
@@ -67,6 +65,15 @@ static enum walk_end walk_stack(struct walk *walk) {
     walk->frames[walk->count++] = thread->blocked_at;
     walk->frames[walk->count++] = CODE;
     return WALK_COMPLETE;
+}
+
+static const struct interpreter_table *no_interpreter(void) {
+    return NULL;
+}
+
+static size_t mix_blocked(const struct blocked_thread *thread, uint64_t *out) {
+    memcpy(out, thread->walk->frames, thread->walk->count * sizeof *out);
+    return thread->walk->count;
 }
 
 static void samples_drain(raw_sample_fn *visit, int64_t dropped[CAPTURE_KIND_COUNT]) {
@@ -164,6 +171,8 @@ int fake_setup(void **state) {
                                       .samples_wait = samples_wait,
                                       .samples_wake = nothing,
                                       .walk_stack = walk_stack,
+                                      .interpreter_get_table = no_interpreter,
+                                      .mix_blocked = mix_blocked,
                                       .modules_update = modules_update,
                                       .heap_set_paused = set_paused};
     host = &table;

@@ -88,18 +88,18 @@ void collector_emit(const struct event *event) {
 }
 
 static struct stack *finish_stack(const struct raw_sample *sample) {
-    uint64_t frames[STACK_FRAMES_MAX + 1];
-    memcpy(frames, sample->frames, sample->frame_count * sizeof *frames);
-    struct walk walk = {
-        .frames = frames, .count = sample->frame_count, .capacity = STACK_FRAMES_MAX};
+    uint64_t frames[MIXED_FRAMES_MAX + 1];
+    size_t count = sample->frame_count;
     bool is_cut = sample->is_cut;
     if (sample->snapshot)
-        is_cut = finish_walk(sample->snapshot, sample->snapshot->stack, &walk) != WALK_COMPLETE;
+        is_cut = !finish_sample(sample, frames, &count);
+    else
+        memcpy(frames, sample->frames, count * sizeof *frames);
     if (is_cut)
-        frames[walk.count++] = MARKER_FRAME(MARKER_CUT);
+        frames[count++] = MARKER_FRAME(MARKER_CUT);
     collector.samples++;
     collector.cut_samples += is_cut;
-    return stack_intern(frames, walk.count);
+    return stack_intern(frames, count);
 }
 
 static void emit_sample(const struct raw_sample *sample) {

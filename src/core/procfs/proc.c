@@ -25,7 +25,7 @@ int64_t proc_cpu_ns(pid_t pid) {
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : -1;
 }
 
-int proc_read_syscall(pid_t tid, long *number, uintptr_t *sp, uintptr_t *pc) {
+int proc_read_syscall(pid_t tid, struct proc_syscall *out) {
     char path[64], text[256] = "";
     snprintf(path, sizeof path, "/proc/self/task/%d/syscall", tid);
     int r = proc_read_small(path, text, sizeof text);
@@ -34,13 +34,13 @@ int proc_read_syscall(pid_t tid, long *number, uintptr_t *sp, uintptr_t *pc) {
 
     /* The number, perhaps six arguments, then sp and pc. */
     char *rest;
-    *number = strtol(text, &rest, 10);
-    *sp = *pc = 0;
+    *out = (struct proc_syscall){.number = strtol(text, &rest, 10)};
+    out->first_argument = strtoull(rest, NULL, 16);
     while (*rest == ' ') {
-        *sp = *pc;
-        *pc = strtoull(rest + 1, &rest, 16);
+        out->sp = out->pc;
+        out->pc = strtoull(rest + 1, &rest, 16);
     }
-    return *sp != 0 ? 0 : -ESRCH;
+    return out->sp != 0 ? 0 : -ESRCH;
 }
 
 size_t proc_read_memory(uintptr_t address, void *out, size_t size) {

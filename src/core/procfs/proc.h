@@ -12,8 +12,13 @@ int proc_read_cmdline(pid_t pid, struct buffer *out);
 /* -1 if the process is gone. */
 int64_t proc_cpu_ns(pid_t pid);
 
-/* Where a thread is blocked. -EBUSY if it runs. number is -1 outside a system call. */
-int proc_read_syscall(pid_t tid, long *number, uintptr_t *sp, uintptr_t *pc);
+struct proc_syscall {
+    long number; /* -1 outside a system call */
+    uintptr_t first_argument, sp, pc;
+};
+
+/* Where a thread is blocked. -EBUSY if it runs. */
+int proc_read_syscall(pid_t tid, struct proc_syscall *out);
 
 /* Copies this process's memory, as far as it is mapped. Returns how much. */
 size_t proc_read_memory(uintptr_t address, void *out, size_t size);

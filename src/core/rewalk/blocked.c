@@ -13,12 +13,17 @@ static enum walk_end get_past_complex(struct walk *walk) {
     return finish_walk(&snapshot, walk->copy, walk);
 }
 
-bool blocked_walk(struct address_range stack, uintptr_t sp, uintptr_t pc, uint8_t *copy,
-                  uint64_t *frames, size_t *frame_count) {
+bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64_t *frames,
+                  size_t *frame_count) {
+    struct thread_info thread;
+    host->thread_describe(slot, &thread);
+    struct address_range stack = thread.stack;
     bool on_stack = sp >= stack.start && sp < stack.end;
     size_t size = on_stack ? MIN(stack.end - sp, BLOCKED_STACK_MAX) : BLOCKED_STACK_MAX / 4;
     size = proc_read_memory(sp, copy, size);
 
+    uint64_t native_frames[STACK_FRAMES_MAX];
+    uintptr_t stack_pointers[STACK_FRAMES_MAX];
     /* The thread may wake at any moment and unload the code, so every address is a guess. */
     struct walk walk = {.registers = {.pc = pc, .sp = sp},
                         .fp_unknown = true,
@@ -26,14 +31,16 @@ bool blocked_walk(struct address_range stack, uintptr_t sp, uintptr_t pc, uint8_
                         .low = sp,
                         .high = sp + size,
                         .copy = copy,
-                        .frames = frames,
+                        .frames = native_frames,
+                        .stack_pointers = stack_pointers,
                         .capacity = STACK_FRAMES_MAX};
     enum walk_end end = host->walk_stack(&walk);
     if (end == WALK_NEEDS_FP)
         end = frame_pointer_recover(&walk);
     if (end == WALK_COMPLEX)
         end = get_past_complex(&walk);
-    *frame_count = walk.count;
+    *frame_count =
+        host->mix_blocked(&(struct blocked_thread){slot, &walk, end != WALK_COMPLETE}, frames);
     return end == WALK_COMPLETE;
 }
 

@@ -7,10 +7,10 @@
 #define BLOCKED_STACK_MAX (256 * KIB)
 
 /* Returns whether the stack is whole. sp and pc are the kernel's. copy has room for
- * BLOCKED_STACK_MAX bytes, and frames for STACK_FRAMES_MAX. The caller checks that the thread did
+ * BLOCKED_STACK_MAX bytes, and frames for MIXED_FRAMES_MAX. The caller checks that the thread did
  * not run meanwhile. */
-bool blocked_walk(struct address_range stack, uintptr_t sp, uintptr_t pc, uint8_t *copy,
-                  uint64_t *frames, size_t *frame_count);
+bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64_t *frames,
+                  size_t *frame_count);
 
 /* The name of a system call that can block, or NULL. */
 const char *blocked_call_name(long number);

@@ -128,3 +128,18 @@ enum walk_end finish_walk(const struct snapshot *snapshot, const uint8_t *stack,
     host->gate_leave();
     return end;
 }
+
+bool finish_sample(const struct raw_sample *sample, uint64_t *frames, size_t *frame_count) {
+    uint64_t native_frames[STACK_FRAMES_MAX];
+    uintptr_t stack_pointers[STACK_FRAMES_MAX];
+    struct walk walk = {.frames = native_frames,
+                        .stack_pointers = stack_pointers,
+                        .count = sample->frame_count,
+                        .capacity = STACK_FRAMES_MAX};
+    memcpy(native_frames, sample->frames, walk.count * sizeof *native_frames);
+    if (sample->runs.count > 0)
+        memcpy(stack_pointers, sample->stack_pointers, walk.count * sizeof *stack_pointers);
+    bool is_whole = finish_walk(sample->snapshot, sample->snapshot->stack, &walk) == WALK_COMPLETE;
+    *frame_count = host->mix_runs(&walk, !is_whole, sample->runs, frames);
+    return is_whole;
+}

@@ -1,6 +1,7 @@
 #include "core/sources/wall.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "abi/host.h"
 #include "base/array.h"
@@ -36,6 +37,7 @@ struct watched {
     pid_t tid;
     char name[THREAD_NAME_SIZE];
     char state;
+    bool awaits_gil;
     long call;      /* the system call that it is blocked in, or -1 */
     int64_t cpu_ns; /* at the last look */
     int64_t looked_at, idle_at;
@@ -52,7 +54,7 @@ static struct {
     int64_t period, ticked_at, next_tick, flushed_at;
     uint64_t ticks;
     bool has_proc;
-    uint64_t frames[STACK_FRAMES_MAX + 1];
+    uint64_t frames[MIXED_FRAMES_MAX + 1];
     uint8_t copy[BLOCKED_STACK_MAX];
 } * wall;
 
@@ -112,6 +114,8 @@ static struct origin origin_of(const struct watched *watched, bool running) {
         snprintf(number, sizeof number, "%ld", watched->call);
         end = append_label(end, "syscall", blocked_call_name(watched->call) ?: number);
     }
+    if (!running && watched->awaits_gil)
+        end = append_label(end, "gil", "waiting");
     struct labels *labels = labels_intern(text, end - text);
     struct origin origin = {labels ? position->stack : NULL, labels};
     origin_set_thread(&origin, watched->tid, watched->name);
@@ -149,10 +153,8 @@ static int64_t cpu_time(pid_t tid) {
 
 static struct stack *read_blocked_stack(const struct watched *watched, size_t slot, uintptr_t sp,
                                         uintptr_t pc) {
-    struct thread_info thread;
-    host->thread_describe(slot, &thread);
     size_t count;
-    bool whole = blocked_walk(thread.stack, sp, pc, wall->copy, wall->frames, &count);
+    bool whole = blocked_walk(slot, sp, pc, wall->copy, wall->frames, &count);
     /* If it ran meanwhile, the stack may be torn. Only its innermost frame is sure. */
     if (cpu_time(watched->tid) != watched->cpu_ns) {
         count = MIN(count, 1);
@@ -163,13 +165,19 @@ static struct stack *read_blocked_stack(const struct watched *watched, size_t sl
     return stack_intern(wall->frames, count);
 }
 
+static bool awaits_gil(size_t slot, const struct proc_syscall *call) {
+    struct interpreter_lock gil;
+    return call->number == SYS_futex && host->interpreter_get_lock(slot, &gil) &&
+           call->first_argument >= gil.futexes.start && call->first_argument < gil.futexes.end;
+}
+
 /* Finds out where a thread that has run is now. */
 static void examine(struct watched *watched, size_t slot) {
     struct proc_stat stat = {.state = RUNNING};
-    uintptr_t sp, pc;
-    watched->call = -1;
+    struct proc_syscall call = {.number = -1};
     watched->state = RUNNING;
-    int r = wall->has_proc ? proc_read_syscall(watched->tid, &watched->call, &sp, &pc) : -ENOENT;
+    int r = wall->has_proc ? proc_read_syscall(watched->tid, &call) : -ENOENT;
+    watched->call = call.number;
     if (r == -EBUSY && watched->name[0])
         return;
     if (wall->has_proc && proc_read_stat(getpid(), watched->tid, &stat) == 0)
@@ -178,7 +186,8 @@ static void examine(struct watched *watched, size_t slot) {
         return;
 
     set_stack(&watched->blocked, r < 0 ? stack_of_marker(MARKER_UNAVAILABLE)
-                                       : read_blocked_stack(watched, slot, sp, pc));
+                                       : read_blocked_stack(watched, slot, call.sp, call.pc));
+    watched->awaits_gil = r == 0 && awaits_gil(slot, &call);
     watched->blocked.labels_size = host->thread_labels(slot, watched->blocked.labels);
     watched->state = stat.state == RUNNING ? SLEEPING : stat.state;
 }

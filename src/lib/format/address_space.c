@@ -1,6 +1,7 @@
 #include "lib/format/address_space.h"
 
 #include "lib/profile/copy.h"
+#include "lib/profile/view.h"
 
 #define PAGE UINT64_C(0x1000)
 
@@ -17,7 +18,7 @@ static int compare_starts(const void *a, const void *b, void *context) {
 
 /* Of two mappings that overlap, the one that comes later in the profile moves. */
 static int place_mappings(struct copier *copier) {
-    copy_mappings(copier);
+    copy_native_mappings(copier);
     struct mapping *mappings = copier->target->mappings;
     size_t count = copier->target->mapping_count;
     _cleanup_(freep) uint32_t *order = calloc(count + 1, sizeof *order);
@@ -73,6 +74,14 @@ static int place_location(struct copier *copier, uint32_t location, struct error
     return profile_status(copier->target);
 }
 
+/* Python frames have no address, so they are left out of a stack that has others. */
+static bool has_native_frame(const struct profile *profile, size_t sample) {
+    for (size_t i = 0; i < profile->samples[sample].frame_count; i++)
+        if (!location_is_python(profile, sample_frames(profile, sample)[i]))
+            return true;
+    return false;
+}
+
 static int place_sample(struct copier *copier, size_t sample, struct error *error) {
     const struct profile *source = copier->source;
     for (size_t i = 0; i < source->type_count; i++)
@@ -80,13 +89,16 @@ static int place_sample(struct copier *copier, size_t sample, struct error *erro
             return error_set(error, -EINVAL,
                              "This format cannot hold the negative values of a difference. Use "
                              "pprof, folded, top, svg or html.");
-    size_t count = source->samples[sample].frame_count;
-    for (size_t i = 0; i < count; i++) {
+    size_t count = 0;
+    bool skips_python = has_native_frame(source, sample);
+    for (size_t i = 0; i < source->samples[sample].frame_count; i++) {
         uint32_t location = sample_frames(source, sample)[i];
+        if (skips_python && location_is_python(source, location))
+            continue;
         int r = place_location(copier, location, error);
         if (r < 0)
             return r;
-        copier->frames[i] = copier->locations[location];
+        copier->frames[count++] = copier->locations[location];
     }
     if (count == 0)
         copier->frames[count++] = place_marker(copier->target, FRAME_LOST);

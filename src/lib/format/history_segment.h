@@ -16,7 +16,7 @@ bool history_read_event(const struct history_segment *segment, size_t number,
 
 struct history_origin {
     struct history_thread thread; /* its name and every label end in a NUL */
-    uint64_t frames[STACK_FRAMES_MAX + 1];
+    uint64_t frames[MIXED_FRAMES_MAX + 1];
     size_t frame_count;
 };
 

@@ -39,6 +39,7 @@ struct decoder {
     size_t line_count, line_capacity, label_count, label_capacity, value_count;
     int64_t *moment_numbers;
     size_t moment_number_count, moment_number_capacity;
+    bool has_all_frames;
 };
 
 static void decoder_done(struct decoder *decoder) {
@@ -237,7 +238,7 @@ DECODER(take_location) {
     return add_id(decoder, &decoder->locations, message.id, location);
 }
 
-DECODER(take_frames) {
+static bool push_frames(struct decoder *decoder, pb_istream_t *stream) {
     for (uint64_t id; stream->bytes_left > 0;) {
         if (!pb_decode_varint(stream, &id))
             return false;
@@ -246,6 +247,19 @@ DECODER(take_frames) {
             return false;
     }
     return true;
+}
+
+DECODER(take_frames) {
+    return decoder->has_all_frames ? pb_read(stream, NULL, stream->bytes_left)
+                                   : push_frames(decoder, stream);
+}
+
+/* These take the place of the others. */
+DECODER(take_all_frames) {
+    if (!decoder->has_all_frames)
+        decoder->reader->frame_count = decoder->reader->depth = 0;
+    decoder->has_all_frames = true;
+    return push_frames(decoder, stream);
 }
 
 DECODER(take_values) {
@@ -305,7 +319,8 @@ static bool add_moments(struct decoder *decoder, uint32_t sample) {
 
 DECODER(take_sample) {
     pprof_Sample message = {CALLBACK(take_frames), CALLBACK(take_values), CALLBACK(take_label),
-                            CALLBACK(take_moments)};
+                            CALLBACK(take_moments), CALLBACK(take_all_frames)};
+    decoder->has_all_frames = false;
     decoder->value_count = decoder->label_count = decoder->moment_number_count = 0;
     if (!take_entry(decoder, stream, field, &message))
         return false;

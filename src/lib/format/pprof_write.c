@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "lib/format/gzip.h"
 #include "lib/format/writer.h"
+#include "lib/profile/view.h"
 #include "pprof.pb.h"
 
 #define VARINT_SIZE 10
@@ -16,12 +17,14 @@ struct encoder {
     struct buffer packed; /* one list of numbers */
     size_t position;      /* of the sample or location in hand */
     bool needs_lost;      /* a sample has no frames, which Parca refuses */
+    struct location_kinds kinds;
 };
 
 static void encoder_done(struct encoder *encoder) {
     buffer_done(&encoder->bytes);
     buffer_done(&encoder->entry);
     buffer_done(&encoder->packed);
+    location_kinds_done(&encoder->kinds);
 }
 
 static uint32_t id_of(uint32_t position) {
@@ -93,17 +96,34 @@ ENCODER(put_types) {
     return ok;
 }
 
+/* Other readers get the mixed view, and ours get all frames, from which any view can be made. */
 ENCODER(put_frames) {
     size_t count = profile->samples[encoder->position].frame_count;
     const uint32_t *frames = sample_frames(profile, encoder->position);
     pb_ostream_t numbers = start_packed(encoder, count + 1);
+    bool has_python = sample_has_python(&encoder->kinds, profile, encoder->position);
     for (size_t i = 0; i < count; i++)
-        pb_encode_varint(&numbers, id_of(frames[i]));
+        if (!has_python || view_shows(VIEW_MIXED, &encoder->kinds, frames[i]))
+            pb_encode_varint(&numbers, id_of(frames[i]));
     if (count == 0) {
         pb_encode_varint(&numbers, id_of(profile->location_count));
         encoder->needs_lost = true;
     }
     return put_packed(encoder, stream, field, &numbers);
+}
+
+ENCODER(put_all_frames) {
+    if (!sample_has_python(&encoder->kinds, profile, encoder->position))
+        return true;
+    size_t count = profile->samples[encoder->position].frame_count;
+    const uint32_t *frames = sample_frames(profile, encoder->position);
+    pb_ostream_t numbers = start_packed(encoder, count);
+    bool has_plumbing = false;
+    for (size_t i = 0; i < count; i++) {
+        pb_encode_varint(&numbers, id_of(frames[i]));
+        has_plumbing |= !view_shows(VIEW_MIXED, &encoder->kinds, frames[i]);
+    }
+    return !has_plumbing || put_packed(encoder, stream, field, &numbers);
 }
 
 ENCODER(put_values) {
@@ -140,7 +160,7 @@ ENCODER(put_moments) {
 
 ENCODER(put_samples) {
     pprof_Sample sample = {CALLBACK(put_frames), CALLBACK(put_values), CALLBACK(put_labels),
-                           CALLBACK(put_moments)};
+                           CALLBACK(put_moments), CALLBACK(put_all_frames)};
     bool ok = true;
     for (encoder->position = 0; ok && encoder->position < profile->sample_count;
          encoder->position++)
@@ -258,7 +278,8 @@ int pprof_write(const struct profile *profile, struct error *error, struct buffe
         .doc_url = profile->doc_url,
     };
     pb_ostream_t stream = stream_into(&state.bytes);
-    if (!pb_encode(&stream, pprof_Profile_fields, &message))
+    if (location_kinds_init(&state.kinds, profile) < 0 ||
+        !pb_encode(&stream, pprof_Profile_fields, &message))
         return -ENOMEM;
     int r = output_status(&state.bytes, error);
     return r < 0 ? r : gzip_deflate(state.bytes.data, state.bytes.size, out);

@@ -1,6 +1,7 @@
 #include "lib/format/shape.h"
 
 #include "base/number.h"
+#include "lib/format/writer.h"
 
 void shape_done(struct shape *shape) {
     strip_rules_free(TAKE_PTR(shape->strip));
@@ -28,6 +29,15 @@ static int add_strip_mapping(struct shape *shape, const char *value, struct erro
     return strip_rules_add(&shape->strip, STRIP_MAPPING, value, error);
 }
 
+static int set_view(struct shape *shape, const char *value, struct error *error) {
+    static const char *const names[] = {
+        [VIEW_MIXED] = "mixed", [VIEW_PYTHON] = "python", [VIEW_NATIVE] = "native"};
+    for (shape->view = 0; shape->view < ELEMENTSOF(names); shape->view++)
+        if (streq(value, names[shape->view]))
+            return 0;
+    return error_set(error, -EINVAL, "frames takes mixed, python or native, not \"%.64s\"", value);
+}
+
 static int set_symbolize(struct shape *shape, const char *value, struct error *error) {
     bool symbolize;
     if (parse_switch(value, &symbolize) < 0)
@@ -51,6 +61,7 @@ const struct shape_option shape_options[SHAPE_OPTIONS_MAX + 1] = {
      "pprof, svg, html, folded, mzfg, top, legacy, jemalloc, speedscope", set_format, .letter = 'f',
      .is_format = true},
     {NULL, "type", "NAME", "show this sample type, such as alloc_space", set_type, .letter = 't'},
+    {"frames", "frames", "KIND", "show these frames: mixed, python, native", set_view},
     {"strip", "strip", "REGEX", "drop the frames of matching functions", add_strip,
      .repeats = true},
     {"strip_below", "strip-below", "REGEX", "drop them with all that they call", add_strip_below,
@@ -89,6 +100,12 @@ static int choose_type(struct profile *profile, const char *name, struct error *
                      buffer_text(&names));
 }
 
+/* pprof, also within a page, shows the mixed view and still holds the plumbing.
+ * Formats of addresses cannot hold Python frames, and so are always native. */
+static bool keeps_plumbing(const struct format *format) {
+    return !format->needs_names || format->write == pprof_write || format->write == html_write;
+}
+
 int shape_apply(const struct shape *shape, name_fn *add_names, const void *context,
                 struct error *error, struct profile **profile) {
     int r = profile_status(*profile);
@@ -96,7 +113,13 @@ int shape_apply(const struct shape *shape, name_fn *add_names, const void *conte
         profile_drop_moments(*profile);
     if (r == 0 && shape->type)
         r = choose_type(*profile, shape->type, error);
+    if (r == 0 && shape->view != VIEW_MIXED)
+        r = profile_reduce_to_view(profile, shape->view);
     if (r == 0 && shape_needs_names(shape))
         r = add_names(context, error, profile);
-    return r ?: profile_strip(profile, shape->strip, error) ?: profile_status(*profile);
+    r = r ?: profile_strip(profile, shape->strip, error);
+    /* Last, since names tell what is plumbing. */
+    if (r == 0 && shape->view == VIEW_MIXED && !keeps_plumbing(shape->format))
+        r = profile_reduce_to_view(profile, shape->view);
+    return r ?: profile_status(*profile);
 }

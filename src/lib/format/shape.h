@@ -7,12 +7,14 @@
 
 #include "lib/format/format.h"
 #include "lib/profile/strip.h"
+#include "lib/profile/view.h"
 
 /* Zeroed, it asks for a named profile with nothing left out. */
 struct shape {
     const struct format *format; /* NULL until one is chosen */
     const char *type;            /* the sample type to show, or NULL */
     struct strip_rules *strip;
+    enum view view;
     bool no_symbolize;
     enum {
         TIMES_AS_THEY_COME,
@@ -51,7 +53,7 @@ bool shape_needs_times(const struct shape *shape);
 /* Names the addresses of *profile, which it may replace. */
 typedef int name_fn(const void *context, struct error *error, struct profile **profile);
 
-/* Chooses the sample type, calls add_names if names are needed, and strips. May replace *profile.
- */
+/* Chooses the sample type, calls add_names if names are needed, strips, and takes the view. May
+ * replace *profile. */
 int shape_apply(const struct shape *shape, name_fn *add_names, const void *context,
                 struct error *error, struct profile **profile);

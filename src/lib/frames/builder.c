@@ -1,6 +1,7 @@
 #include "lib/frames/builder.h"
 
 #include "base/array.h"
+#include "lib/frames/interpreted.h"
 
 /* The thread's name and id, the program's labels, and those that a source adds. */
 #define SAMPLE_LABELS_MAX (2 + EVENT_LABELS_SIZE / 4)
@@ -71,6 +72,11 @@ static uint32_t locate(struct builder *builder, uint64_t frame) {
         if (frame_address(frame) >= MARKER_COUNT)
             return NO_CODE;
         return profile_named_location(builder->profile, marker_name(frame_marker(frame)));
+    case FRAME_TYPE_INTERPRETED:
+        builder->has_unnamed |= frame_function(frame) == FUNCTION_UNNAMED;
+        return interpreted_locate(&builder->objects, frame, builder->profile);
+    case FRAME_TYPE_FOLDED:
+        break;
     }
     return NO_CODE;
 }
@@ -97,26 +103,31 @@ static bool is_own_frame(const struct builder *builder, uint64_t frame) {
            frame_address(frame) < own.end;
 }
 
-static bool add_sample(struct builder *builder, const uint64_t *frames, size_t frame_count,
+static bool add_sample(struct builder *builder, const uint64_t *folded, size_t folded_count,
                        const struct label *labels, size_t label_count, const int64_t *values) {
-    uint32_t locations[STACK_FRAMES_MAX + 1];
+    uint64_t frames[MIXED_FRAMES_MAX + 1];
+    size_t frame_count = interpreted_unfold(&builder->objects, folded, folded_count, frames);
+    uint32_t locations[MIXED_FRAMES_MAX + 2];
     size_t count = 0;
-    bool is_cut = false;
-    for (size_t i = 0; i < frame_count && !is_cut; i++) {
-        if (!builder->keeps_own_frames && is_own_frame(builder, frames[i]))
-            continue;
-        uint32_t location = find_location(builder, frames[i]);
-        is_cut = frames[i] == MARKER_FRAME(MARKER_CUT) || location == NO_CODE ||
-                 count == STACK_FRAMES_MAX;
-        if (!is_cut)
-            locations[count++] = location;
+    bool is_cut = false, lacks_interpreted = false;
+    for (size_t i = 0; i < frame_count; i++) {
+        /* Interpreted frames were not found through the native ones, so they outlast a cut. */
+        if (frame_type(frames[i]) == FRAME_TYPE_INTERPRETED) {
+            locations[count++] = find_location(builder, frames[i]);
+            lacks_interpreted |= frame_function(frames[i]) == FUNCTION_CUT;
+        } else if (!is_cut && (builder->keeps_own_frames || !is_own_frame(builder, frames[i]))) {
+            uint32_t location = find_location(builder, frames[i]);
+            is_cut = frames[i] == MARKER_FRAME(MARKER_CUT) || location == NO_CODE;
+            if (!is_cut)
+                locations[count++] = location;
+        }
     }
     is_cut |= count == 0;
     if (is_cut)
         locations[count++] = find_location(builder, MARKER_FRAME(MARKER_CUT));
     builder->last_sample =
         profile_add_sample(builder->profile, locations, count, labels, label_count, values);
-    return is_cut;
+    return is_cut || lacks_interpreted;
 }
 
 static size_t make_labels(struct profile *profile, const struct sample_thread *thread,
@@ -150,6 +161,10 @@ bool builder_add_labelled(struct builder *builder, const uint64_t *frames, size_
 }
 
 int builder_finish(struct builder *builder, struct profile **out) {
+    interpreted_describe(&builder->objects, builder->profile);
+    if (builder->has_unnamed)
+        profile_comment(builder->profile, "Warning: the table of Python functions is full; those "
+                                          "that came later are shown as " FRAME_UNNAMED);
     int r = builder->failed ? -ENOMEM : profile_status(builder->profile);
     if (r == 0)
         *out = TAKE_PTR(builder->profile);

@@ -7,7 +7,7 @@
 struct builder {
     struct profile *profile;
     struct objects objects;
-    bool keeps_own_frames, failed;
+    bool keeps_own_frames, has_unnamed, failed;
     uint32_t last_sample; /* the position of the sample that was last added to */
 
     /* The location of each frame seen so far. */

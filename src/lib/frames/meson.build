@@ -4,6 +4,7 @@ frames_lib = static_library(
     'builder.c',
     'gaps.c',
     'history_reader.c',
+    'interpreted.c',
     'objects.c',
   ),
   dependencies: [format_dep, libm],

@@ -1,7 +1,7 @@
 /* The objects that a process has or had loaded, and its executable memory. Our threads. */
 #pragma once
 
-#include "abi/sample.h"
+#include "abi/interpreter.h"
 #include "base/buffer.h"
 #include "lib/symbol/symbolize.h"
 
@@ -18,6 +18,11 @@ struct objects {
     size_t range_count;
     struct buffer maps;            /* holds their paths */
     struct address_range own_code; /* the preload's */
+
+    /* The interpreter's table, or NULL; borrowed, and aligned to 8 bytes. Nothing is read beyond
+     * the size. */
+    const struct interpreter_table *interpreter;
+    size_t interpreter_size;
 };
 
 /* What the preload knows of the objects. Its texts must outlive the struct objects. */

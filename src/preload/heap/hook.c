@@ -6,6 +6,7 @@
 #include "preload/heap/peak.h"
 #include "preload/heap/shared.h"
 #include "preload/heap/totals.h"
+#include "preload/interpreter/table.h"
 #include "preload/sampler/remember.h"
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
@@ -17,6 +18,8 @@ THREAD_LOCAL size_t hook_request_size;
 
 static bool is_allocator_frame(uint64_t frame) {
     const struct jemalloc *jemalloc = &allocator_choice.jemalloc;
+    if (frame_type(frame) != FRAME_TYPE_NATIVE)
+        return false;
     uintptr_t address = frame_address(frame);
     return (address >= OWN_CODE_START && address < OWN_CODE_END) ||
            (address >= jemalloc->code_start && address < jemalloc->code_end);
@@ -35,15 +38,19 @@ static void count_sample(struct stack_total *total, const uint64_t *frames, size
 }
 
 static size_t walk_from_caller(uint64_t *frames, size_t capacity) {
-    struct walk walk;
-    enum walk_end end = sample_walk_here(&walk, frames, capacity);
+    _cleanup_(mixer_releasep) struct mixer *mixer = NULL;
+    struct mixed_stack stack = sample_mix_here(frames, capacity, &mixer);
     size_t count = 0;
-    for (size_t i = 0; i < walk.count; i++)
-        if (!is_allocator_frame(frames[i]))
-            frames[count++] = frames[i];
+    for (size_t i = 0; i < stack.count; i++)
+        if (!is_allocator_frame(stack.frames[i]))
+            stack.frames[count++] = stack.frames[i];
     /* This function's own frame was dropped, so there is room. */
-    if (end != WALK_COMPLETE || count == 0)
-        frames[count++] = HEAP_FRAME_CUT;
+    if (stack.is_cut || count == 0)
+        stack.frames[count++] = HEAP_FRAME_CUT;
+    if (mixer) {
+        count = table_fold(stack.frames, count, capacity);
+        memcpy(frames, stack.frames, count * sizeof *frames);
+    }
     return count;
 }
 

@@ -11,6 +11,8 @@
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
+#include "preload/sampler/interpreters.h"
+#include "preload/sampler/mixer.h"
 #include "preload/sampler/perf.h"
 #include "preload/sampler/sample.h"
 #include "preload/sampler/timers.h"
@@ -48,6 +50,8 @@ void after_fork_in_child(void) {
 
     /* Of the program's threads, only the caller is left. */
     modules_after_fork();
+    interpreters_after_fork();
+    mixers_after_fork();
     redirect_after_fork();
     threads_after_fork();
     program_threads_after_fork();

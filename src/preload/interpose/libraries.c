@@ -7,6 +7,7 @@
 #include "preload/interpose/redirect.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
+#include "preload/sampler/interpreters.h"
 #include "preload/unwind/modules.h"
 
 _export_ int dlclose(void *handle) {
@@ -14,6 +15,7 @@ _export_ int dlclose(void *handle) {
         return NEXT(dlclose)(handle);
     modules_before_unload();
     int r = NEXT(dlclose)(handle);
+    interpreters_after_unload();
     modules_after_unload();
     bare_fork_forget_unloaded();
     return r;

@@ -2,6 +2,8 @@ sampler_lib = static_library(
   'sampler',
   files(
     'debts.c',
+    'interpreters.c',
+    'mixer.c',
     'perf.c',
     'reader.c',
     'remember.c',
@@ -11,6 +13,6 @@ sampler_lib = static_library(
     'timers.c',
   ),
   kwargs: on_program_threads,
-  dependencies: [unwind_dep, history_dep],
+  dependencies: [python_dep, history_dep],
 )
-sampler_dep = declare_dependency(link_with: sampler_lib, dependencies: [unwind_dep, history_dep])
+sampler_dep = declare_dependency(link_with: sampler_lib, dependencies: [python_dep, history_dep])

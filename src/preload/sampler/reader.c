@@ -14,7 +14,9 @@ static void present(const struct ring_entry *entry, void *context) {
                                .frames = entry->frames,
                                .frame_count = entry->frame_count,
                                .is_cut = entry->is_cut,
-                               .snapshot = entry->has_snapshot ? entry_snapshot(entry) : NULL});
+                               .snapshot = entry->has_snapshot ? entry_snapshot(entry) : NULL,
+                               .runs = {entry_run_words(entry), entry->run_word_count},
+                               .stack_pointers = entry_stack_pointers(entry)});
 }
 
 void samples_drain(raw_sample_fn *visit, int64_t dropped[CAPTURE_KIND_COUNT]) {

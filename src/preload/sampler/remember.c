@@ -51,11 +51,11 @@ int64_t remember_thin_cpu(struct thread *thread, int64_t ns) {
     return total - thread->history_carry_ns;
 }
 
-void remember_cpu(struct thread *thread, const struct walk *walk, bool is_cut, int64_t ns) {
+void remember_cpu(struct thread *thread, struct mixed_stack stack, int64_t ns) {
     float periods = (float)ns / (float)MAX(cpu_period, 1);
     add(thread,
-        &(struct history_entry){HISTORY_CPU, .amount = ns, .count = periods, .frames = walk->frames,
-                                .frame_count = walk->count, .is_cut = is_cut});
+        &(struct history_entry){HISTORY_CPU, .amount = ns, .count = periods, .frames = stack.frames,
+                                .frame_count = stack.count, .is_cut = stack.is_cut});
 }
 
 void remember_allocation(const uint64_t *frames, size_t frame_count, double objects, double bytes) {

@@ -8,13 +8,14 @@
 /* In place of a kind of capture: the entry only fills the end of the ring. */
 #define ENTRY_PADDING UINT8_MAX
 
-/* Followed by the frames, the labels ("key\0value\0" pairs), and perhaps a snapshot.
- * The fields are those of struct raw_sample. */
+/* Followed by the frames, the labels ("key\0value\0" pairs), and perhaps a snapshot. Before a
+ * snapshot there may be runs, and then the frames' stack pointers. The fields are those of struct
+ * raw_sample. */
 struct ring_entry {
     _Atomic uint32_t size; /* 0 until the entry is whole */
     uint8_t kind;
-    bool is_cut;
-    bool has_snapshot;
+    bool is_cut : 1, has_snapshot : 1;
+    uint16_t run_word_count;
     uint16_t frame_count;
     uint16_t labels_size;
     pid_t tid;
@@ -27,8 +28,17 @@ static inline char *entry_labels(const struct ring_entry *entry) {
     return (char *)(entry->frames + entry->frame_count);
 }
 
+static inline uint64_t *entry_run_words(const struct ring_entry *entry) {
+    return (uint64_t *)(entry_labels(entry) + roundup(entry->labels_size, 8));
+}
+
+static inline uintptr_t *entry_stack_pointers(const struct ring_entry *entry) {
+    return entry_run_words(entry) + entry->run_word_count;
+}
+
 static inline struct snapshot *entry_snapshot(const struct ring_entry *entry) {
-    return (struct snapshot *)(entry_labels(entry) + roundup(entry->labels_size, 8));
+    size_t pointer_count = entry->run_word_count > 0 ? entry->frame_count : 0;
+    return (struct snapshot *)(entry_stack_pointers(entry) + pointer_count);
 }
 
 struct ring {

@@ -44,18 +44,18 @@ void sample_after_fork(void) {
 }
 
 /* Reserves an entry and fills in all but its kind, its weight and the extra bytes. */
-static struct ring_entry *start_entry(struct thread *thread, const struct walk *walk,
-                                      enum walk_end end, size_t extra, size_t *size) {
+static struct ring_entry *start_entry(struct thread *thread, struct mixed_stack stack, size_t extra,
+                                      size_t *size) {
     size_t labels_room = thread && thread->has_labels ? LABELS_SIZE : 0;
-    *size = sizeof(struct ring_entry) + walk->count * sizeof *walk->frames + labels_room + extra;
+    *size = sizeof(struct ring_entry) + stack.count * sizeof *stack.frames + labels_room + extra;
     struct ring_entry *entry = ring_reserve(&sample_ring, *size);
     if (!entry)
         return NULL;
     entry->time_ns = sys_clock_ns(CLOCK_MONOTONIC);
-    entry->is_cut = end != WALK_COMPLETE;
-    entry->frame_count = walk->count;
-    for (size_t i = 0; i < walk->count; i++)
-        entry->frames[i] = walk->frames[i];
+    entry->is_cut = stack.is_cut;
+    entry->frame_count = stack.count;
+    for (size_t i = 0; i < stack.count; i++)
+        entry->frames[i] = stack.frames[i];
     if (thread) {
         memcpy(entry->thread_name, thread_name(thread), THREAD_NAME_SIZE);
         entry->tid = thread->tid;
@@ -65,11 +65,19 @@ static struct ring_entry *start_entry(struct thread *thread, const struct walk *
     return entry;
 }
 
+static void add_runs(struct ring_entry *entry, const struct walk *walk, struct runs runs) {
+    entry->run_word_count = runs.count;
+    for (size_t i = 0; i < runs.count; i++)
+        entry_run_words(entry)[i] = runs.words[i];
+    for (size_t i = 0; runs.count > 0 && i < walk->count; i++)
+        entry_stack_pointers(entry)[i] = walk->stack_pointers[i];
+}
+
 /* A complex rule may use any register, and only the leaf has them all. So libunwind starts again
  * from the leaf if that is near, and otherwise from the complex frame with sp and fp. */
 static __attribute__((noinline)) struct ring_entry *
-start_entry_with_snapshot(struct thread *thread, struct walk *walk, const ucontext_t *context,
-                          size_t *size) {
+start_entry_with_snapshot(struct thread *thread, struct walk *walk, const struct mixer *mixer,
+                          const ucontext_t *context, size_t *size) {
     uintptr_t leaf_sp = registers_from_context(context).sp;
     bool from_leaf = walk->registers.sp - leaf_sp < SNAPSHOT_STACK_MAX / 4;
     uintptr_t start = (from_leaf ? leaf_sp : walk->registers.sp) & -(uintptr_t)8;
@@ -79,10 +87,14 @@ start_entry_with_snapshot(struct thread *thread, struct walk *walk, const uconte
     size_t stack_size = on_stack ? MIN(SNAPSHOT_STACK_MAX, thread->stack_high - start) & -8
                                  : SNAPSHOT_STACK_MAX / 2;
 
+    struct runs runs = mixer ? reading_runs(&mixer->reading) : (struct runs){0};
+    size_t runs_size = runs.count > 0 ? (runs.count + walk->count) * sizeof(uint64_t) : 0;
     struct ring_entry *entry =
-        start_entry(thread, walk, WALK_COMPLEX, sizeof(struct snapshot) + stack_size, size);
+        start_entry(thread, (struct mixed_stack){walk->frames, walk->count, true},
+                    runs_size + sizeof(struct snapshot) + stack_size, size);
     if (!entry)
         return NULL;
+    add_runs(entry, walk, runs);
     entry->has_snapshot = true;
     struct snapshot *snapshot = entry_snapshot(entry);
     if (from_leaf) {
@@ -171,17 +183,20 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     struct walk walk;
     walk_init(&walk, registers_from_context(context), thread->stack_low, thread->stack_high,
               thread->area->frames, STACK_FRAMES_MAX);
+    _cleanup_(mixer_releasep) struct mixer *mixer = mixer_take(&walk);
     enum walk_end end = walk_stack(&walk);
+    struct mixed_stack stack = mixer_mix(mixer, &walk, end != WALK_COMPLETE);
     if (history_weight != 0)
-        remember_cpu(thread, &walk, end != WALK_COMPLETE, history_weight);
+        remember_cpu(thread, stack, history_weight);
     if (!is_captured)
         return;
 
     size_t size;
-    struct ring_entry *entry =
-        end == WALK_COMPLEX ? start_entry_with_snapshot(thread, &walk, context, &size) : NULL;
+    struct ring_entry *entry = end == WALK_COMPLEX
+                                   ? start_entry_with_snapshot(thread, &walk, mixer, context, &size)
+                                   : NULL;
     if (!entry)
-        entry = start_entry(thread, &walk, end, 0, &size);
+        entry = start_entry(thread, stack, 0, &size);
     if (!entry) {
         sample_ring.dropped[CAPTURE_CPU] += weight;
         return;
@@ -195,11 +210,11 @@ void sample_object(size_t size) {
     if (!sample_ring.data || working_for_us)
         return;
     uint64_t frames[OBJECT_FRAMES_MAX];
-    struct walk walk;
-    enum walk_end end = sample_walk_here(&walk, frames, ELEMENTSOF(frames));
+    _cleanup_(mixer_releasep) struct mixer *mixer = NULL;
+    struct mixed_stack stack = sample_mix_here(frames, ELEMENTSOF(frames), &mixer);
 
     size_t entry_size;
-    struct ring_entry *entry = start_entry(current_thread, &walk, end, 0, &entry_size);
+    struct ring_entry *entry = start_entry(current_thread, stack, 0, &entry_size);
     if (!entry) {
         sample_ring.dropped[CAPTURE_OBJECT]++;
         return;

@@ -1,6 +1,7 @@
 /* Taking one sample, on the program's thread, and putting it in the ring. */
 #pragma once
 
+#include "preload/sampler/mixer.h"
 #include "preload/sampler/threads.h"
 
 extern struct ring sample_ring;
@@ -24,11 +25,26 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context);
 /* Records the caller's stack with an allocation's size. For use inside malloc. */
 void sample_object(size_t size);
 
-/* Walks the caller's own stack, from the caller on. For use inside malloc. */
-__attribute__((always_inline)) static inline enum walk_end
-sample_walk_here(struct walk *walk, uint64_t *frames, size_t capacity) {
+__attribute__((always_inline)) static inline void
+sample_start_here(struct walk *walk, uint64_t *frames, size_t capacity) {
     const struct thread *thread = current_thread;
     walk_init(walk, registers_here(), thread ? thread->stack_low : 0,
               thread ? thread->stack_high : 0, frames, capacity);
+}
+
+/* Walks the caller's own native stack, from the caller on. For use inside malloc. */
+__attribute__((always_inline)) static inline enum walk_end
+sample_walk_here(struct walk *walk, uint64_t *frames, size_t capacity) {
+    sample_start_here(walk, frames, capacity);
     return walk_stack(walk);
+}
+
+/* The same with an interpreter's frames. If that takes a mixer, the stack lies in there, may have
+ * more frames than the capacity, and lasts until the caller releases *mixer. */
+__attribute__((always_inline)) static inline struct mixed_stack
+sample_mix_here(uint64_t *frames, size_t capacity, struct mixer **mixer) {
+    struct walk walk;
+    sample_start_here(&walk, frames, capacity);
+    *mixer = mixer_take(&walk);
+    return mixer_mix(*mixer, &walk, walk_stack(&walk) != WALK_COMPLETE);
 }

@@ -1,5 +1,6 @@
 #include "preload/sampler/threads.h"
 
+#include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -82,6 +83,7 @@ void thread_use_signal_stack(void) {
 void thread_enter(struct thread *thread, uintptr_t stack_low, uintptr_t stack_high) {
     thread->stack_low = stack_low;
     thread->stack_high = stack_high;
+    thread->handle = pthread_self();
     current_thread = thread;
     thread->tid = sys_gettid();
 }

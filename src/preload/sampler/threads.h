@@ -39,6 +39,7 @@ struct thread {
     uint32_t name_version;
     char name[THREAD_NAME_SIZE];
     uintptr_t stack_low, stack_high; /* 0 if unknown */
+    uintptr_t handle;                /* its pthread_t, unless it is adopted */
     struct thread_area *area;
     _Atomic int64_t period; /* of its timer; 0 while it has none */
 

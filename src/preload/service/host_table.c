@@ -14,6 +14,8 @@
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
+#include "preload/sampler/interpreters.h"
+#include "preload/sampler/mixer.h"
 #include "preload/sampler/reader.h"
 #include "preload/sampler/remember.h"
 #include "preload/sampler/threads.h"
@@ -67,6 +69,11 @@ static struct host table = {
     .modules_update = modules_update,
     .modules_pin = modules_pin,
     .modules_unpin = modules_unpin,
+
+    .interpreter_get_table = interpreter_get_table,
+    .mix_runs = mix_runs,
+    .mix_blocked = mix_blocked,
+    .interpreter_get_lock = interpreter_get_lock,
 
     .heap_get_status = heap_get_status,
     .heap_set_active = heap_set_active,

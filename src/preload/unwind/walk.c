@@ -162,6 +162,7 @@ static int step_over_signal(struct walk *walk) {
 static inline void walk_plain_frames(struct walk *walk) {
     uintptr_t pc = walk->registers.pc, sp = walk->registers.sp, fp = walk->registers.fp;
     const uintptr_t low = walk->low, span = walk->high - low - sizeof sp;
+    uintptr_t *stack_pointers = walk->stack_pointers;
     size_t count = walk->count;
     for (uint64_t *frames = walk->frames; count < walk->capacity && pc > PROBE_SIZE; count++) {
         union rule rule;
@@ -173,6 +174,8 @@ static inline void walk_plain_frames(struct walk *walk) {
             (rule.fp_saved == SAVED_AT_CFA && saved_fp - low > span))
             break;
         frames[count] = frame;
+        if (stack_pointers)
+            stack_pointers[count] = sp;
         if (rule.fp_saved == SAVED_AT_CFA)
             __builtin_memcpy(&fp, (const void *)saved_fp, sizeof fp);
         __builtin_memcpy(&pc, (const void *)saved_pc, sizeof pc);
@@ -197,8 +200,12 @@ static enum walk_end walk_pinned(struct walk *walk, bool stable) {
         uintptr_t address = pc - walk->after_call;
         union rule rule;
         uint64_t frame = stable ? rule_cache_get(address, &rule) : 0;
-        if (unlikely(frame == 0))
+        if (unlikely(frame == 0)) {
             frame = find_rule(address, walk->after_call, stable, &rule);
+            walk->met_new_code |= walk->after_call;
+        }
+        if (walk->stack_pointers)
+            walk->stack_pointers[walk->count] = walk->registers.sp;
         /* No call leads to the signal trampoline, so its address is left as it is. */
         walk->frames[walk->count++] = frame + (rule.kind == RULE_SIGNAL && walk->after_call);
 

@@ -73,7 +73,7 @@ def test_redis(launch):
 
 def test_python(launch):
     app = start_python(launch)
-    profile = app.profile(CAPTURE)
+    profile = app.profile(CAPTURE + "&frames=native")
     assert_whole_native(profile)
     assert profile.share("_PyEval_EvalFrameDefault") > 0.95
 

@@ -118,7 +118,7 @@ def test_dumps_need_no_writable_folder(launch):
 def test_leaks_in_other_languages(launch, interpreter, source, sites):
     app = launch([*interpreter, program(source)])
     app.wait_for_output("ready")
-    heap = app.profile("/heap")
+    heap = app.profile("/heap?frames=native")
     for site in sites:
         leaked = heap.total(lambda sample: any(name.startswith(site) for name in sample.stack))
         # jemalloc counts a block by its size class, up to a quarter more than was asked for.

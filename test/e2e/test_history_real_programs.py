@@ -66,6 +66,6 @@ def test_a_burst_across_the_workers_of_gunicorn(launch, workdir):
     assert not any("libprofhttp-core" in open(f"/proc/{pid}/maps").read() for pid in workers)
     profile = app.profile(f"/profile/cpu?from={began}&to={ended}&pid=all").check()
     assert workers <= set(profile.by_label("pid"))
-    assert profile.total("Py_BytesMain") / 1e9 > 0.75 * spent
+    assert profile.total("application") / 1e9 > 0.75 * spent
     master = app.profile(f"/profile/cpu?from={began}&to={ended}")
     assert master.total() < 0.1 * profile.total()

@@ -83,7 +83,7 @@ def test_recording_goes_on_after_an_exec_that_failed(record, workdir):
     script = ("import os, time\ntry: os.execv('/nonexistent', ['x'])\nexcept OSError: pass\n"
               "end = time.process_time() + 0.4\nwhile time.process_time() < end: pass")
     record(["/usr/bin/python3", "-c", script])
-    assert read(workdir / "cpu.pb.gz").total("Py_RunMain") == pytest.approx(0.4e9, rel=0.25)
+    assert read(workdir / "cpu.pb.gz").total("<module>") == pytest.approx(0.4e9, rel=0.25)
 
 
 def test_it_is_not_guarded(launch):

@@ -87,7 +87,7 @@ def test_gunicorn(launch, workdir):
     workers = wait_for_workers(app, app.pid, 2)
     with traffic(port, "/"):
         cpu = app.profile("/profile/cpu?seconds=2&pid=all")
-    assert cpu.share("_PyEval_EvalFrameDefault") > 0.8
+    assert cpu.share("application") > 0.8
     assert cpu.share(lambda sample: sample.labels["pid"] in workers) > 0.9
     assert set(app.profile("/heap?pid=all").by_label("pid")) >= workers
 

@@ -154,7 +154,7 @@ def test_python(launch):
               "print('ready', flush=True); time.sleep(600)")
     app = launch(["/usr/bin/python3", "-c", script])
     app.wait_for_output("ready")
-    profile = app.profile("/profile/wall?seconds=1")
+    profile = app.profile("/profile/wall?seconds=1&frames=native")
     assert profile.share("_PyEval_EvalFrameDefault") > 0.95 and profile.share(CUT) < 0.05
     assert profile.share("PyThread_acquire_lock_timed") == pytest.approx(0.5, abs=0.05)
 

@@ -4,6 +4,8 @@ fuzz_targets = {
   'access': {'source': ['fuzz_access.c', '../../src/core/server/access.c'], 'links': [base_dep]},
   'evidence': {'source': 'fuzz_evidence.c', 'links': [evidence_reader_dep]},
   'params': {'source': ['fuzz_params.c', '../../src/core/request/params.c'], 'links': [base_dep]},
+  'python_frames': {'source': 'fuzz_python_frames.c', 'links': [python_dep]},
+  'python_lines': {'source': 'fuzz_python_lines.c', 'links': [python_dep]},
   'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/interpose/seccomp.c'], 'links': [base_dep]},
   'settings': {'source': 'fuzz_settings.c', 'links': [tree_dep]},
   'strip': {'source': 'fuzz_strip.c', 'links': [profile_dep], 'slow': true},

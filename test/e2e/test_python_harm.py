@@ -1,0 +1,47 @@
+"""Reading a Python that changes under us neither harms it nor gives a stale name."""
+
+import re
+
+from support.programs import program
+from support.pythons import each_version, interpreter, python_lines
+
+CHURN = "python/churn.py"
+
+
+def assert_no_stale_name(profile):
+    """Returns how many of the short-lived functions the profile has."""
+    seen = set()
+    for sample in profile.samples:
+        fresh = [line for line in python_lines(sample)
+                 if re.fullmatch(r"(f|call)\d+", line.function.name)]
+        if not fresh:
+            continue
+        number = int(re.search(r"\d+", fresh[0].function.name)[0])
+        seen.add(number)
+        first = number % 50 + 1
+        expected = [(f"f{number}", first), (f"call{number}", first + 2)][-len(fresh):]
+        assert [(line.function.name, line.function.start_line) for line in fresh] == expected
+        for line in fresh:
+            assert line.function.file == f"f{number}.py"
+            assert line.line - line.function.start_line in (0, 1)
+        for work, remainder in ("count", 0), ("allocate", 1), ("compress", 2):
+            assert work not in sample.stack or number % 4 == remainder
+    return len(seen)
+
+
+@each_version
+def test_churn_and_shutdown_at_the_highest_rates(launch, version):
+    plain = launch([interpreter(version), program(CHURN), 0], preload=False)
+    app = launch([interpreter(version), program(CHURN), 1], {"PROFHTTP_HEAP_SAMPLE_BYTES": 16384})
+    app.wait_for_output("ready")
+    app.send("go")
+    seen = 0
+    while app.stdout() == "ready\n":
+        wall = app.begin("GET", "/profile/wall?seconds=1&hz=1000&guard=0")
+        seen += assert_no_stale_name(app.profile("/profile/cpu?seconds=1&hz=10000&guard=0"))
+        assert_no_stale_name(wall.response().profile())
+    assert seen > 10 and assert_no_stale_name(app.profile("/profile/allocs")) > 10
+
+    app.begin_capture("/profile/cpu?seconds=60&hz=10000&guard=0")
+    assert (app.wait(), app.stdout()) == (plain.wait(), plain.stdout())
+    assert plain.wait() == 7 and app.stderr().splitlines() == app.log()

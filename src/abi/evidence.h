@@ -1,12 +1,13 @@
 /* The file in which a process's history and heap profile outlive it: see docs/evidence-format.md.
  *
- * These structures, and those of abi/history.h and abi/frame.h that they hold, are on users' disks.
- * To change one, give its record a new version and go on reading the old. */
+ * These structures, and those of abi/history.h, abi/interpreter.h and abi/frame.h that they hold,
+ * are on users' disks. To change one, give its record a new version and go on reading the old. */
 #pragma once
 
 #include <fcntl.h>
 
 #include "abi/history.h"
+#include "abi/interpreter.h"
 
 #define EVIDENCE_MAGIC "profhttp-evidence\n"
 #define EVIDENCE_VERSION 1
@@ -33,6 +34,7 @@ enum evidence_type {
     EVIDENCE_PROGRESS = 3,
     EVIDENCE_SEGMENT = 4,
     EVIDENCE_HEAP = 5,
+    EVIDENCE_INTERPRETER = 6,
 };
 
 /* Its content follows, and then zeros up to the alignment. */
@@ -87,9 +89,15 @@ struct evidence_heap {
     uint64_t from_start; /* 1 if sampling has been on since the program started */
 };
 
-_Static_assert(sizeof(struct evidence_header) == 56 && sizeof(struct history_point) == 48 &&
-                   sizeof(struct history_event) == 24 && HISTORY_PART_COUNT == 3 &&
-                   HISTORY_SEGMENT_WORDS == 65536,
+/* What the interpreter's table has gained. A struct interpreter_table follows, with its words from
+ * this one up to its count. */
+struct evidence_interpreter {
+    uint64_t first_word;
+};
+
+_Static_assert(sizeof(struct evidence_header) == 56 && sizeof(struct interpreter_table) == 256 &&
+                   sizeof(struct history_point) == 48 && sizeof(struct history_event) == 24 &&
+                   HISTORY_PART_COUNT == 3 && HISTORY_SEGMENT_WORDS == 65536,
                "the records that hold these need a new version");
 
 static inline bool evidence_is_file_name(const char *name) {

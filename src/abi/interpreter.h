@@ -1,7 +1,7 @@
 /* What the preload keeps about an interpreter in the program, such as Python. Safe anywhere.
  *
- * The table holds no pointer, and only grows. So a copy of its first interpreter_table_size() bytes
- * explains every frame that was taken before the copy, in any process that reads it. */
+ * The table holds no pointer, and only grows. So a copy of it explains every frame that was taken
+ * before the copy, in any process that reads it. */
 #pragma once
 
 #include <sys/types.h>
@@ -27,6 +27,9 @@ struct interpreter_table {
     uint64_t words[];    /* records, from FIRST_RECORD on */
 };
 
+#define INTERPRETER_TABLE_SIZE                                                                     \
+    (sizeof(struct interpreter_table) + INTERPRETER_TABLE_WORDS * sizeof(uint64_t))
+
 /* It holds a struct interpreted_function, or the frames that a folded frame stands for. */
 struct interpreter_record {
     uint32_t next; /* of the preload's index */
@@ -38,10 +41,6 @@ struct interpreted_function {
     uint32_t first_line;
     char texts[]; /* "name\0file\0", in UTF-8 */
 };
-
-static inline size_t interpreter_table_size(const struct interpreter_table *table) {
-    return sizeof *table + table->word_count * sizeof *table->words;
-}
 
 /* A line that does not fit becomes 0, which means "not known". */
 static inline uint64_t interpreted_frame(uint32_t function, uint32_t line) {

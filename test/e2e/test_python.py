@@ -1,11 +1,12 @@
 """Python's frames are in every kind of profile, in their place, on each version."""
 
 import sys
+import time
 
 import pytest
 
-from support import formats, pythons
-from support.command import folded
+from support import evidence, formats, pythons
+from support.command import SAMPLES, folded
 from support.places import ROOT
 from support.pprof import CUT
 from support.programs import program, shared_object
@@ -135,6 +136,46 @@ def test_the_history(launch):
     profile = app.profile("/profile/cpu?last=15m").check()
     assert profile.total(at("sixty")) / profile.total("shares") == pytest.approx(0.6, abs=0.05)
     assert app.profile("/profile/allocs?last=15m").total(at("large leak"))
+
+
+def test_the_evidence_after_death(launch, workdir):
+    app = start(launch, env={"PROFHTTP_DUMP_DIR": workdir, "PROFHTTP_HISTORY_HZ": 100})
+    for job in "thirty", "leak", "deep_leak", "shapes":
+        app.ask(job)
+    time.sleep(2)
+    app.kill()
+    cpu, heap = (evidence.left(workdir, mode) for mode in ("cpu", "heap"))
+    assert cpu.total(at("twenty of thirty")) == pytest.approx(0.2e9, rel=0.25)
+    assert cpu.total("produce") and "[unnamed]" not in cpu.names() | heap.names()
+    assert heap.total(at("large leak")) >= 48 * MIB
+    assert heap.total(lambda sample: sample.stack.count("descend") == 901) >= 32 * MIB
+    assert evidence.left(workdir, "cpu", "--frames", "native").share(LOOP) > 0.8
+
+    # With its first names lost, the later ones are still right.
+    [path] = workdir.glob("*.evidence")
+    data = path.read_bytes()
+    records = evidence.records(data)
+    records.remove(next(record for record in records if record.kind == evidence.INTERPRETER))
+    path.write_bytes(data[:evidence.HEADER_SIZE] + b"".join(map(bytes, records)))
+    assert evidence.left(workdir, "cpu").names() - cpu.names() == {"[unnamed]"}
+
+
+def test_saved_evidence_still_opens():
+    heap = evidence.left(SAMPLES / "python.evidence", "heap")
+    assert heap.total(calls("<module>", "hoard", "grow")) >= 8 * MIB
+
+
+def test_the_change_of_the_heap(launch):
+    app = start(launch)
+    app.ask("leak")
+    before = app.get("/profile/heap").ok().body
+    app.ask("deep_leak")
+    paths = [app.folder / name for name in ("before.pb.gz", "after.pb.gz")]
+    for path, body in zip(paths, [before, app.get("/profile/heap").ok().body]):
+        path.write_bytes(body)
+    change = folded("diff", *paths)
+    assert sum(size for stack, size in change.items() if "deep_leak" in stack) >= 32 * MIB
+    assert not any("leak" in stack for stack in change)
 
 
 @each_version

@@ -15,12 +15,7 @@ int objects_init(struct objects *objects) {
     if (r == -ENOMEM)
         return r;
 
-    /* The whole of it, since frames that are taken from now on may need records that come later. */
     objects->interpreter = host->interpreter_get_table();
-    if (objects->interpreter)
-        objects->interpreter_size =
-            sizeof *objects->interpreter + INTERPRETER_TABLE_WORDS * sizeof(uint64_t);
-
     struct module_list list = {.executable = host->executable,
                                .vdso_header = getauxval(AT_SYSINFO_EHDR),
                                .own_code = {host->code.start, host->code.end}};

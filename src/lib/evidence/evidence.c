@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/sys.h"
 #include "base/text.h"
 
 #define MODULES_MAX 8192
@@ -108,13 +109,26 @@ static int read_heap(struct record record, struct evidence *evidence) {
     return 0;
 }
 
+static int read_interpreter(struct record record, struct evidence *evidence) {
+    struct evidence_interpreter piece;
+    struct interpreter_table head;
+    if (!record_take(&record, &piece, sizeof piece) || !record_take(&record, &head, sizeof head) ||
+        head.word_count > INTERPRETER_TABLE_WORDS || piece.first_word > head.word_count ||
+        record.size != (head.word_count - piece.first_word) * sizeof *head.words)
+        return -EINVAL;
+    if (!evidence->interpreter && !(evidence->interpreter = pages_map(INTERPRETER_TABLE_SIZE)))
+        return -ENOMEM;
+    memcpy(evidence->interpreter, &head, sizeof head);
+    record_take(&record, evidence->interpreter->words + piece.first_word, record.size);
+    return 0;
+}
+
 /* Types that are not known are skipped. Segments are read when a profile is made of them. */
 static int read_record(struct record record, struct evidence *evidence) {
     static int (*const readers[])(struct record, struct evidence *) = {
-        [EVIDENCE_PROCESS] = read_process,
-        [EVIDENCE_OBJECTS] = read_objects,
-        [EVIDENCE_PROGRESS] = read_progress,
-        [EVIDENCE_HEAP] = read_heap,
+        [EVIDENCE_PROCESS] = read_process,         [EVIDENCE_OBJECTS] = read_objects,
+        [EVIDENCE_PROGRESS] = read_progress,       [EVIDENCE_HEAP] = read_heap,
+        [EVIDENCE_INTERPRETER] = read_interpreter,
     };
     if (record.type == 0 || record.type >= ELEMENTSOF(readers))
         return 0;
@@ -166,6 +180,8 @@ int evidence_read(const char *data, size_t size, struct error *error, struct evi
 void evidence_done(struct evidence *evidence) {
     buffer_done(&evidence->command);
     free(evidence->points);
+    if (evidence->interpreter)
+        munmap(evidence->interpreter, INTERPRETER_TABLE_SIZE);
     free((void *)evidence->objects.entries);
     free(evidence->records.items);
 }

@@ -18,6 +18,7 @@ struct evidence {
     size_t point_count, point_capacity;
 
     struct module_list objects;
+    struct interpreter_table *interpreter; /* or NULL. Words that are missing are 0. */
     struct evidence_heap heap;
     struct record heap_dump; /* its content is NULL if there is none */
 

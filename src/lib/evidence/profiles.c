@@ -17,6 +17,7 @@
 static int start_builder(const struct evidence *evidence, bool keeps_own_frames,
                          struct builder *builder) {
     builder->keeps_own_frames = keeps_own_frames;
+    builder->objects.interpreter = evidence->interpreter;
     return objects_add_modules(&builder->objects, &evidence->objects) ?: builder_start(builder);
 }
 

@@ -2,22 +2,17 @@
 
 #include <stdio.h>
 
-static const struct interpreter_table *table_of(const struct objects *objects) {
-    return objects->interpreter_size >= sizeof *objects->interpreter ? objects->interpreter : NULL;
-}
-
 /* NULL unless all of it is in the table. */
 static const struct interpreter_record *record_at(const struct objects *objects, uint64_t word) {
-    const struct interpreter_table *table = table_of(objects);
-    size_t word_count = table ? (objects->interpreter_size - sizeof *table) / sizeof word : 0;
-    if (word < FIRST_RECORD || word >= word_count)
+    const struct interpreter_table *table = objects->interpreter;
+    if (!table || word < FIRST_RECORD || word >= INTERPRETER_TABLE_WORDS)
         return NULL;
     const struct interpreter_record *record = (const void *)&table->words[word];
-    return record->size <= (word_count - word - 1) * sizeof word ? record : NULL;
+    return record->size <= (INTERPRETER_TABLE_WORDS - word - 1) * sizeof word ? record : NULL;
 }
 
 static uint32_t add_mapping(const struct objects *objects, struct profile *profile) {
-    const struct interpreter_table *table = table_of(objects);
+    const struct interpreter_table *table = objects->interpreter;
     const struct symbol_module *module =
         table ? objects_find_module(objects, table->code_frame) : NULL;
     char path[sizeof table->language + 3];
@@ -76,7 +71,7 @@ size_t interpreted_unfold(const struct objects *objects, const uint64_t *frames,
 }
 
 void interpreted_describe(const struct objects *objects, struct profile *profile) {
-    const struct interpreter_table *table = table_of(objects);
+    const struct interpreter_table *table = objects->interpreter;
     if (table && table->remark[0])
         profile_comment(profile, "%.*s", (int)sizeof table->remark, table->remark);
 }

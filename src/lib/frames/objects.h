@@ -19,10 +19,8 @@ struct objects {
     struct buffer maps;            /* holds their paths */
     struct address_range own_code; /* the preload's */
 
-    /* The interpreter's table, or NULL; borrowed, and aligned to 8 bytes. Nothing is read beyond
-     * the size. */
-    const struct interpreter_table *interpreter;
-    size_t interpreter_size;
+    const struct interpreter_table
+        *interpreter; /* borrowed; INTERPRETER_TABLE_SIZE bytes, or NULL */
 };
 
 /* What the preload knows of the objects. Its texts must outlive the struct objects. */

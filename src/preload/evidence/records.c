@@ -10,9 +10,11 @@
 #include "preload/evidence/file.h"
 #include "preload/heap/control.h"
 #include "preload/history/segments.h"
+#include "preload/interpreter/table.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/loader_locks.h"
 #include "preload/runtime/process.h"
+#include "preload/sampler/interpreters.h"
 #include "preload/unwind/modules.h"
 
 #define COMMAND_SIZE_MAX (4 * KIB)
@@ -21,6 +23,7 @@
 /* What the file has. */
 static struct {
     uint64_t process_hash, objects_hash;
+    uint64_t interpreter_words;
     struct saved_segment {
         uint64_t serial;
         uint32_t blocks_end, event_count;
@@ -120,6 +123,27 @@ int records_save_objects(void) {
     int r = evidence_file_append(&record);
     if (r == 0)
         saved.objects_hash = hash;
+    return r;
+}
+
+int records_save_interpreter(void) {
+    const struct interpreter_table *table = interpreter_get_table();
+    uint64_t count = table ? table_whole_words() : 0;
+    if (count <= saved.interpreter_words)
+        return 0;
+    struct evidence_interpreter piece = {saved.interpreter_words};
+    struct interpreter_table head = {count, table->code_frame};
+    memcpy(head.language, table->language, sizeof head.language);
+    memcpy(head.remark, table->remark, sizeof head.remark);
+
+    RECORD(record, EVIDENCE_INTERPRETER);
+    buffer_append(&record, &piece, sizeof piece);
+    buffer_append(&record, &head, sizeof head);
+    buffer_append(&record, table->words + piece.first_word,
+                  (count - piece.first_word) * sizeof *table->words);
+    int r = evidence_file_append(&record);
+    if (r == 0)
+        saved.interpreter_words = count;
     return r;
 }
 

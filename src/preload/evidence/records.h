@@ -8,6 +8,7 @@ void records_forget(void);
 
 int records_save_process(int64_t started_ns);
 int records_save_objects(void);
+int records_save_interpreter(void);
 int records_save_progress(const struct history_status *status, const struct history_point *points,
                           size_t point_count);
 int records_save_segments(void);

@@ -15,14 +15,14 @@
 
 static struct interpreter_table *table;
 static _Atomic uint32_t *buckets; /* the newest record of each, or 0 */
+static atomic_uint writers;       /* who may have claimed words that they have yet to fill */
 
 struct interpreter_table *table_open(void) {
     if (table)
         return table;
     KEEP_ERRNO;
     size_t index_size = BUCKETS * sizeof *buckets;
-    char *pages =
-        pages_map(index_size + sizeof *table + INTERPRETER_TABLE_WORDS * sizeof *table->words);
+    char *pages = pages_map(index_size + INTERPRETER_TABLE_SIZE);
     if (!pages)
         return NULL;
     buckets = (_Atomic uint32_t *)pages;
@@ -52,6 +52,27 @@ static uint32_t claim(size_t count, size_t limit) {
     return first;
 }
 
+/* A record that no bucket leads to yet, or 0. */
+static uint32_t add_record(const void *content, size_t size, size_t limit) {
+    writers++;
+    uint32_t word = claim(1 + howmany(size, sizeof(uint64_t)), limit);
+    if (word != 0) {
+        record_at(word)->size = size;
+        memcpy(record_at(word)->content, content, size);
+    }
+    writers--;
+    return word;
+}
+
+uint64_t table_whole_words(void) {
+    uint64_t count = table->word_count;
+    return writers == 0 ? count : 0;
+}
+
+void table_after_fork(void) {
+    writers = 0;
+}
+
 /* The record with this content, or 0 if a new one would take the table past the limit. */
 static uint32_t intern(const void *content, size_t size, size_t limit) {
     _Atomic uint32_t *bucket = &buckets[hash_bytes(0, content, size) % BUCKETS];
@@ -60,13 +81,9 @@ static uint32_t intern(const void *content, size_t size, size_t limit) {
         uint32_t known = find(newest, content, size);
         if (known != 0)
             return known;
-        if (added == 0) {
-            added = claim(1 + howmany(size, sizeof(uint64_t)), limit);
-            if (added == 0)
-                return 0;
-            record_at(added)->size = size;
-            memcpy(record_at(added)->content, content, size);
-        }
+        added = added ?: add_record(content, size, limit);
+        if (added == 0)
+            return 0;
         record_at(added)->next = newest;
         if (atomic_compare_exchange_strong(bucket, &newest, added))
             return added;

@@ -93,6 +93,7 @@ void interpreters_after_unload(void) {
 }
 
 void interpreters_after_fork(void) {
+    table_after_fork();
     if (state == OPENING)
         state = SEARCHING;
 }

@@ -172,10 +172,11 @@ static int save_progress(void) {
 static int save_changes(int64_t bytes, bool with_heap) {
     if (with_heap)
         keeper_note_point();
-    int r = records_save_process(state.started_ns) ?: records_save_objects() ?: save_progress();
+    int r = records_save_process(state.started_ns) ?: records_save_objects() ?: records_save_interpreter() ?: save_progress();
     if (r == 0 && with_heap)
         r = save_heap(bytes);
-    return r ?: records_save_segments();
+    /* Stacks that were taken meanwhile may have brought new functions. */
+    return r ?: records_save_segments() ?: records_save_interpreter();
 }
 
 static int save_everything(int64_t bytes) {

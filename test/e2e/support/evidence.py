@@ -11,7 +11,7 @@ from .places import stage
 
 HEADER_SIZE = 56
 MARK = b"\xff\x52\x45\x43"
-PROCESS, OBJECTS, PROGRESS, SEGMENT, HEAP = range(1, 6)
+PROCESS, OBJECTS, PROGRESS, SEGMENT, HEAP, INTERPRETER = range(1, 7)
 
 
 @dataclass

@@ -98,7 +98,7 @@ uint64_t python_code_frame(const struct python *python, struct reading *reading,
         return make_frame(layout, reading, code, offset, &line);
 
     uint64_t key = hash_mix(hash_mix(hash_mix(0, code->name), code->file), code->lines);
-    key = hash_mix(key, (uint64_t)offset << 32 | code->first_line);
+    key = hash_mix(hash_mix(key, offset), (uint64_t)layout->minor << 32 | code->first_line);
     struct cached_frame *entry = &cache[key % CACHE_SIZE];
     uint64_t frame = entry->frame, contents = entry->contents, line_bytes = entry->line_bytes;
     if (entry->check == check_of(key, frame, contents, line_bytes) &&

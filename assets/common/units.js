@@ -74,7 +74,9 @@ export function formatSpan(seconds) {
   const hours = Math.floor(minutes / 60);
   if (hours >= 24) return `${Math.floor(hours / 24)} d ${hours % 24} h`;
   if (hours) return `${hours} h ${minutes % 60} min`;
-  return `${minutes ? `${minutes} min ` : ''}${Math.floor(seconds % 60)} s`;
+  const rest = Math.floor(seconds % 60);
+  if (!minutes) return `${rest} s`;
+  return rest ? `${minutes} min ${rest} s` : `${minutes} min`;
 }
 
 /** @param {number} time in milliseconds since 1970 */

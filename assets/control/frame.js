@@ -92,7 +92,10 @@ async function followAddress() {
  * @param {Capture} [baseline] it is scaled to the same duration
  */
 export function viewerFragment(shown, baseline) {
-  return `#capture=${shown.id}${baseline ? `&baseline=${baseline.id}&scale=duration` : ''}`;
+  const comparison = baseline ? `&baseline=${baseline.id}&scale=duration` : '';
+  // Below the charts, a strip for each thread would push the graph out of sight.
+  const timeline = shown.range ? '&detail=none' : '';
+  return `#capture=${shown.id}${comparison}${timeline}`;
 }
 
 /** @param {string} fragment empty to close the viewer */

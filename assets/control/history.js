@@ -31,6 +31,7 @@ const state = {
   nextFetchAt: 0,
   kind: 'cpu',
   pid: chosenPid === 'all' ? 'all' : ownPid,
+  isScopeSettled: chosenPid !== '',
   viewSeconds: Infinity,
   /** @type {Viewed} */
   viewed: {},
@@ -49,7 +50,7 @@ const memoryChart = new Chart(
     ['heap_bytes', '--accent'],
   ],
   2 ** 20,
-  formatBytes,
+  (bytes) => formatBytes(bytes).replace(/\.0+ /, ' '),
 );
 let lastPickedChart = cpuChart;
 const picker = new Picker({ limits, highlight: busiestTime, changed: draw, picked: pick });
@@ -178,10 +179,16 @@ function chooseKind(kind) {
 }
 
 /** @param {string} pid this process's, or 'all' */
-export function chooseScope(pid) {
+function chooseScope(pid) {
   state.pid = pid;
+  state.isScopeSettled = true;
   refreshSeries();
   reopen();
+}
+
+/** In place of the flat charts of an idle master, unless the user has asked for those. */
+export function preferTree() {
+  if (!state.isScopeSettled && state.series?.profiles && !picker.span) chooseScope('all');
 }
 
 /** @param {string} seconds */
@@ -270,7 +277,7 @@ export function markViewed(viewed) {
   const { range, pid } = viewed.shown ?? {};
   state.viewed = viewed;
   if (!isViewerOpen()) state.viewSeconds = Infinity;
-  if (range) state.kind = range.kind;
+  if (range) Object.assign(state, { kind: range.kind, isScopeSettled: true });
   if (range && (pid === 'all' || pid === ownPid)) state.pid = pid;
   draw();
 }

@@ -4,7 +4,7 @@ import { barCell, byId, find, make } from '../common/dom.js';
 import { request, routeUrl } from '../common/server.js';
 import { startCapture } from './capture.js';
 import { isViewerOpen, showInViewer } from './frame.js';
-import { chooseScope } from './history.js';
+import { preferTree } from './history.js';
 import { poll } from './poll.js';
 import { formatBytes, formatCores } from './words.js';
 
@@ -104,14 +104,10 @@ function showProcesses(processes) {
     .slice(0, SUGGESTIONS)
     .flatMap((process) => [linkTo(process, `${process.name} (${process.pid})`), ', ']);
   const all = make('button', { className: 'link', onclick: profileTree }, 'profile them all');
-  const past = make('button', { className: 'link', onclick: showTree }, 'see the history of all');
   byId('busier').hidden = !busier.length;
   const lead = 'This process is idle. Go to where the work is done: ';
-  refill(byId('busier'), [lead, ...links, 'or ', past, ', or ', all, '.']);
-}
-
-function showTree() {
-  chooseScope('all');
+  refill(byId('busier'), [lead, ...links, 'or ', all, '.']);
+  if (busier.length) preferTree();
 }
 
 function profileTree() {

@@ -105,6 +105,14 @@ def test_a_worker_has_its_own_history_and_the_tree_has_all(story, browser):
     browser.wait_for_text("#viewer-title", f"spikes ({story.app.pid})")
 
 
+def test_an_idle_wrapper_opens_on_the_history_of_its_tree(launch, browser):
+    shell = launch(["sh", "-c", f"{program('burn.c')} light; exit"])
+    visit(browser, shell.url)
+    browser.wait_for_text("#history-facts", "the sum of the 2 processes")
+    drag_across(browser)
+    wait_for_functions(browser, ["burn_sixty"])
+
+
 def test_the_trees_profile_names_a_worker_that_began_after_the_range(story, browser):
     visit(browser, story.app.url_of("?pid=all"))
     drag_to_second(browser, 0, story.calm)

@@ -265,6 +265,15 @@ def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
     browser.wait_for_text("#identity", f"pid {child}")
 
 
+def test_an_idle_wrappers_empty_profile_leads_to_its_worker(wrapper, browser):
+    shell, child = wrapper
+    browser.visit(shell.url)
+    capture(browser, "cpu", 1)
+    with in_viewer(browser):
+        browser.click(f"#warnings a[href$='pid={child}']")
+    browser.wait_for_text("#identity", f"pid {child}")
+
+
 def test_forms_keep_to_their_process_without_scripts(wrapper, browser):
     shell, child = wrapper
     browser.allow_scripts(False)
@@ -292,6 +301,8 @@ def test_the_trees_page_says_how_far_its_controls_reach(wrapper, browser):
     shell, child = wrapper
     browser.visit(shell.url_of("?pid=all"))
     browser.wait_for_text("#heap", f"for process {shell.pid} alone")
+    browser.wait_for_text("#split h2", f"in process {shell.pid}")
+    browser.wait_for_text("footer", f"Of process {shell.pid}")
     browser.wait_for_text("#threads", "Of all processes")
     browser.click("#threads .as-text")
     browser.wait_for_text("pre", str(child))

@@ -9,6 +9,7 @@
  * @property {Blob} content pprof
  * @property {boolean} [isFile] the title is the name of the file that it came from
  * @property {boolean} [isFromAddress] it came with a page, as by format=html
+ * @property {boolean} [isBaseline] another profile has been compared with it
  * @property {string} [pid] of its process, or 'all'
  * @property {HistoryRange} [range] if it is a part of the history
  *
@@ -19,7 +20,8 @@
 const KEPT_CAPTURES = 20;
 
 /** @param {Capture} capture */
-function groupOf({ isFile, isFromAddress, range }) {
+function groupOf({ isBaseline, isFile, isFromAddress, range }) {
+  if (isBaseline) return 'baselines';
   if (isFile) return 'files';
   if (isFromAddress) return 'page loads';
   return range ? 'history' : 'captures';
@@ -89,8 +91,10 @@ export async function forgetCapture(capture) {
 export async function keepCapture(capture) {
   try {
     await inStore('readwrite', (store) => store.put(capture));
-    const group = (await keptCaptures()).filter((kept) => groupOf(kept) === groupOf(capture));
-    await Promise.all(group.slice(KEPT_CAPTURES).map(forgetCapture));
+    const others = (await keptCaptures()).filter(
+      (kept) => kept.id !== capture.id && groupOf(kept) === groupOf(capture),
+    );
+    await Promise.all(others.slice(KEPT_CAPTURES - 1).map(forgetCapture));
     return true;
   } catch {
     return false;

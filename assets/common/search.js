@@ -1,15 +1,25 @@
 // What a search for a function means.
 
+const SPECIAL = /[\\^$.*+?()[\]{}|]/g;
+
+/** Such as [cut] or [vdso]. As a regular expression, it would match nearly any name. */
+const BRACKETED_WORD = /^\[[a-z]{2}[\w -]*\]$/i;
+
 /**
- * A regular expression if the text is one, else the text as it stands. Case matters only if the
- * text has a capital.
- * @param {string} text
+ * The text as it stands if a name holds it so, or if it is no regular expression. Case matters only
+ * if the text has a capital.
+ * @param {string} typed it may have the ellipsis of a name that was cut to fit
+ * @param {string[]} names all that will be searched
  */
-export function compileSearch(text) {
+export function compileSearch(typed, names) {
+  const text = typed.replace(/^…|…$/g, '') || typed;
   const flags = text === text.toLowerCase() ? 'i' : '';
+  const escaped = text.replace(SPECIAL, '\\$&');
+  const literal = { pattern: new RegExp(escaped, flags), isLiteral: escaped !== text };
+  const isName = BRACKETED_WORD.test(text) || names.some((name) => literal.pattern.test(name));
   try {
-    return { pattern: new RegExp(text, flags), isLiteral: false };
+    return isName ? literal : { pattern: new RegExp(text, flags), isLiteral: false };
   } catch {
-    return { pattern: new RegExp(text.replace(/[^\w\s]/g, '\\$&'), flags), isLiteral: true };
+    return literal;
   }
 }

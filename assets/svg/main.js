@@ -39,7 +39,10 @@ function zoom(target) {
 
 /** @param {string} text */
 function search(text) {
-  const { pattern } = compileSearch(text);
+  const { pattern } = compileSearch(
+    text,
+    frames.map(({ name }) => name),
+  );
   const matches = new Set(text ? frames.slice(1).filter(({ name }) => pattern.test(name)) : []);
   for (const frame of frames) frame.element.classList.toggle('match', matches.has(frame));
 

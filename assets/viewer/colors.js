@@ -1,6 +1,7 @@
 // The colour of each box: by module, or by change in a difference.
 
 import { darkTheme } from '../common/canvas.js';
+import { hashOf } from './model.js';
 
 /** @import { Entry, Model } from './model.js' */
 
@@ -13,9 +14,7 @@ darkTheme.addEventListener('change', () => (isDark = darkTheme.matches));
 
 /** @param {string} text */
 function fractionOf(text) {
-  let hash = 0;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-  return ((hash >>> 8) % 1000) / 1000;
+  return ((hashOf(text) >>> 8) % 1000) / 1000;
 }
 
 /**

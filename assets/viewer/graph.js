@@ -10,7 +10,9 @@ import { Painter, ROW_HEIGHT } from './painter.js';
 /** @import { View } from './view.js' */
 
 export class Graph {
-  constructor() {
+  /** @param {(graph: Graph) => void} onDrawn */
+  constructor(onDrawn) {
+    this.onDrawn = onDrawn;
     this.scroller = byId('graph');
     this.extent = byId('extent');
     this.canvas = find('canvas', HTMLCanvasElement, this.scroller);
@@ -18,6 +20,8 @@ export class Graph {
     this.view = null;
     /** @type {Box[][]} */
     this.rows = [];
+    /** @type {Box[][]} */
+    this.rowsInSight = [];
     /** @type {TreeNode | null} Under the pointer, or chosen by keyboard. */
     this.current = null;
     this.drawnAt = 0;
@@ -121,5 +125,10 @@ export class Graph {
       if (y < -2 * ROW_HEIGHT || y > clientHeight + ROW_HEIGHT) return;
       for (const box of row) painter.paint(box, y, topOf(depth + 1), this.current);
     });
+    this.rowsInSight = this.rows.filter((_, depth) => {
+      const middle = topOf(depth) + ROW_HEIGHT / 2;
+      return middle > 0 && middle < clientHeight;
+    });
+    this.onDrawn(this);
   }
 }

@@ -1,16 +1,19 @@
 // The pointer and the keyboard on the graph.
 
 import { byId, find } from '../common/dom.js';
+import { nextMatch } from './sight.js';
 import { changeState, focusOn, readState } from './state.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
-import { pathTo } from './tree.js';
 
 /** @import { Graph } from './graph.js' */
 /** @import { TreeNode } from './tree.js' */
 
-/** @param {TreeNode | null | undefined} node */
-function zoomTo(node) {
-  if (node) changeState({ zoom: pathTo(node) });
+/**
+ * @param {Graph} graph
+ * @param {TreeNode | null | undefined} node
+ */
+function zoomTo({ view }, node) {
+  if (view && node) changeState({ zoom: view.tree.pathTo(node) });
 }
 
 /**
@@ -46,7 +49,7 @@ function moveCursor(graph, arrow) {
 function widenView() {
   const { zoom, focus } = readState();
   if (zoom.length) changeState({ zoom: [] });
-  else if (focus >= 0) changeState({ focus: -1 });
+  else if (focus) changeState({ focus: '' });
   else changeState({ range: null });
 }
 
@@ -57,11 +60,12 @@ function widenView() {
 function shortcuts(graph) {
   const focusCurrent = (/** @type {'callers' | 'callees'} */ side) => {
     const entry = (graph.current ?? graph.view?.zoomed)?.entry ?? -1;
-    if (entry >= 0) focusOn(entry, side);
+    if (graph.view && entry >= 0) focusOn(graph.view.selected.model.entries[entry], side);
   };
   return new Map([
     ['/', () => find('#search', HTMLInputElement).select()],
-    ['Backspace', () => zoomTo(graph.view?.zoomed.parent)],
+    ['n', () => byId('next-match').click()],
+    ['Backspace', () => zoomTo(graph, graph.view?.zoomed.parent)],
     ['Escape', widenView],
     ['r', () => byId('lanes').focus()],
     ['c', () => focusCurrent('callers')],
@@ -84,8 +88,9 @@ export function listenToInput(graph) {
     canvas.classList.toggle('on-box', graph.current !== null);
   });
   canvas.addEventListener('mouseleave', () => pointAt(graph, null));
-  canvas.addEventListener('click', (event) => zoomTo(graph.nodeAt(event)));
+  canvas.addEventListener('click', (event) => zoomTo(graph, graph.nodeAt(event)));
   scroller.addEventListener('blur', () => pointAt(graph, null));
+  byId('next-match').onclick = () => zoomTo(graph, nextMatch(graph));
 
   const actions = shortcuts(graph);
   document.addEventListener('keydown', (event) => {
@@ -95,7 +100,7 @@ export function listenToInput(graph) {
     const onGraph = target === scroller || target === document.body;
 
     if (onGraph && key.startsWith('Arrow')) moveCursor(graph, key);
-    else if (onGraph && key === 'Enter') zoomTo(graph.current);
+    else if (onGraph && key === 'Enter') zoomTo(graph, graph.current);
     else if (actions.has(key)) actions.get(key)?.();
     else return;
     event.preventDefault();

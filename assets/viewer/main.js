@@ -7,6 +7,7 @@ import { Graph } from './graph.js';
 import { listenToInput } from './input.js';
 import { attempt, listenToMenus } from './menus.js';
 import { listenToTimeline } from './ranges.js';
+import { pointToMatches } from './sight.js';
 import { openCapture, openEmbedded } from './sources.js';
 import { changeState, readState, STATE_CHANGE } from './state.js';
 import { showHint, showSummary } from './summary.js';
@@ -16,7 +17,9 @@ import { listenToToolbar, offerChoices, showChoices } from './toolbar.js';
 import { hideTooltip } from './tooltip.js';
 import { buildView, whenChanged } from './view.js';
 
-const graph = new Graph();
+/** @import { Profile } from './pprof.js' */
+
+const graph = new Graph(pointToMatches);
 const table = new FunctionTable();
 const timeline = new Timeline();
 
@@ -50,6 +53,20 @@ async function showState() {
   }
 }
 
+/**
+ * A link to a route takes a new profile, unless it gives a fixed range of the history.
+ * @param {Profile} profile
+ */
+function checkLinkedView({ time }) {
+  const query = new URLSearchParams(pageWindow.location.search);
+  const isFixed = query.has('from') && query.has('to');
+  const { capture, range, window } = readState();
+  if (!isServed || isFixed || capture || !query.has('format')) return;
+  byId('fresh').hidden = false;
+  const isPast = [range, window].some((times) => times && times.to <= time);
+  if (isPast) changeState({ range: null, window: null }, 'replaceState');
+}
+
 async function start() {
   document.body.dataset.stage = 'loading';
   listenToInput(graph);
@@ -59,9 +76,14 @@ async function start() {
   if (isServed) find('#home', HTMLAnchorElement).href = routeUrl('').href;
   byId('file-formats').hidden = !isServed;
 
-  const baseline = await openEmbedded();
-  const savedView = readState(byId('embedded-view').textContent);
-  if (!pageWindow.location.hash) changeState({ ...savedView, baseline }, 'replaceState');
+  const savedView = await openEmbedded();
+  const own = await openCapture('');
+  if (!pageWindow.location.hash) changeState(savedView, 'replaceState');
+  else if (own) checkLinkedView(own.profile);
+  byId('show-own').hidden = !own;
+  byId('show-own').onclick = () => changeState(savedView);
+  byId('dismiss-fresh').onclick = () => (byId('fresh').hidden = true);
+
   const refresh = () => attempt(showState);
   addEventListener(STATE_CHANGE, refresh);
   addEventListener('popstate', refresh);

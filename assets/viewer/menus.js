@@ -1,11 +1,12 @@
-// Open, Compare, Save and Help, and files dropped on the page.
+// Open, Compare, Share, Save, Help and a box's details, and files dropped on the page.
 
 import { byId, find, make, messageOf, say } from '../common/dom.js';
 import { isServed } from '../common/server.js';
 import { formatMoment } from '../common/units.js';
 import { saveAs } from './save.js';
-import { knownCaptures, openCapture, openFile } from './sources.js';
-import { changeCaptures } from './state.js';
+import { keepAsBaseline, knownCaptures, openCapture, openFile } from './sources.js';
+import { changeCaptures, focusOn } from './state.js';
+import { describeBox } from './tooltip.js';
 import { checkComparable } from './view.js';
 
 /** @import { Opened } from './sources.js' */
@@ -20,6 +21,7 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
+    for (const dialog of document.querySelectorAll('dialog')) dialog.close();
     say(byId('error'), messageOf(error));
   }
 }
@@ -44,18 +46,41 @@ function onFilePicked(id, use) {
 
 /** @param {File} file */
 async function showFile(file) {
-  const { capture } = await openFile(file);
-  changeCaptures({ capture: capture.id, baseline: '', type: '', range: null, window: null });
+  const { shown, baseline, view } = await openFile(file);
+  const ids = { capture: shown.capture.id, baseline: baseline?.capture.id ?? '' };
+  changeCaptures({ type: '', range: null, window: null, ...view, ...ids });
 }
 
 /**
  * @param {View | null} view
  * @param {Opened | undefined} baseline
  */
-function compareWith(view, baseline) {
+async function compareWith(view, baseline) {
   if (!view || !baseline) return;
   checkComparable(view.shown, baseline);
-  changeCaptures({ baseline: baseline.capture.id });
+  await keepAsBaseline(baseline);
+  const haveDurations = view.shown.profile.duration && baseline.profile.duration;
+  changeCaptures({ baseline: baseline.capture.id, scale: haveDurations ? 'duration' : '' });
+}
+
+/** @param {View} view */
+async function share(view) {
+  byId('shared-name').textContent = await saveAs(view, 'html');
+  dialogOf('share').showModal();
+}
+
+/**
+ * What the tooltip says of the zoomed box, for a screen that cannot hover, and for copying.
+ * @param {View} view
+ */
+async function showDetails(view) {
+  const entry = view.selected.model.entries[view.zoomed.entry];
+  byId('box-facts').replaceChildren(...describeBox(view, view.zoomed));
+  for (const side of /** @type {const} */ (['callers', 'callees'])) {
+    byId(`box-${side}`).onclick = () => focusOn(entry, side);
+    byId(`box-${side}`).hidden = entry.kind === 'label';
+  }
+  dialogOf('box').showModal();
 }
 
 /** @param {View} view */
@@ -80,9 +105,13 @@ export function listenToMenus(currentView) {
   byId('compare').onclick = withView(offerBaselines);
   byId('compare-file').onclick = () => byId('baseline-file').click();
   byId('save').onclick = withView(async () => dialogOf('save').showModal());
+  byId('share').onclick = withView(share);
+  byId('show-details').onclick = withView(showDetails);
   byId('help').onclick = () => dialogOf('help').showModal();
   onFilePicked('file', showFile);
-  onFilePicked('baseline-file', async (file) => compareWith(currentView(), await openFile(file)));
+  onFilePicked('baseline-file', async (file) =>
+    compareWith(currentView(), (await openFile(file)).shown),
+  );
 
   byId('save-offline').hidden = isServed;
   for (const button of byId('formats').querySelectorAll('button')) {

@@ -14,6 +14,29 @@ import { Moments } from './moments.js';
 const NO_LABEL = '(none)';
 
 /**
+ * What stands for an entry in a URL, and so means the same in any profile.
+ * @param {Entry} entry
+ */
+export function fullName({ name, module }) {
+  return module ? `${module}!${name}` : name;
+}
+
+/** @param {string} text */
+export function hashOf(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return hash >>> 0;
+}
+
+/**
+ * A short form of the full name. A path of C++ names would not fit in a URL.
+ * @param {Entry} entry
+ */
+export function digestOf(entry) {
+  return hashOf(fullName(entry)).toString(36);
+}
+
+/**
  * @param {Map<string, string>} labels
  * @param {string} key
  */
@@ -61,6 +84,15 @@ export class Model {
     /** @type {Map<string, Map<string, number>>} For each key, a site for each value. */
     this.labelSites = new Map();
     this.addLabels(this.parts.flatMap(({ source }) => source.samples.labelSets));
+  }
+
+  /**
+   * The entry that has this full name, or else this name. -1 if there is none.
+   * @param {string} name
+   */
+  findEntry(name) {
+    const exact = this.entries.findIndex((entry) => fullName(entry) === name);
+    return exact >= 0 ? exact : this.entries.findIndex((entry) => entry.name === name);
   }
 
   /**

@@ -4,7 +4,7 @@ import { encodeNumberField, WireReader } from './protobuf.js';
 
 /**
  * @typedef {{name: string, module: string, file: string, line: number, inlined: boolean}} Frame
- * @typedef {{name: string, unit: string, nameIndex: number}} SampleType
+ * @typedef {{name: string, unit: string, nameIndex: number, isGrowth: boolean}} SampleType
  *
  * @typedef {object} Samples
  * @property {number[]} offsets where each sample's stack starts, and where the last one ends
@@ -256,6 +256,8 @@ export async function readPprof(content) {
     name: text(name),
     unit: text(unit),
     nameIndex: name,
+    // What is in use belongs to one moment. Over a duration, it is the change.
+    isGrowth: tables.duration > 0 && text(name).startsWith('inuse_'),
   }));
   return {
     types,

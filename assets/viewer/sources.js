@@ -1,25 +1,20 @@
 // Where profiles come from: the page itself, the browser's kept captures, and files.
 
 import { keepCapture, keptCaptures, newCapture } from '../common/captures.js';
-import { byId, messageOf } from '../common/dom.js';
+import { messageOf } from '../common/dom.js';
 import { chosenPid, isServed, request, routeUrl } from '../common/server.js';
+import { partsOfFile, partsOfThisPage } from './page.js';
 import { readPprof } from './pprof.js';
+import { readState } from './state.js';
 import { typeTitle } from './words.js';
 
 /** @import { Capture } from '../common/captures.js' */
 /** @import { Profile } from './pprof.js' */
+/** @import { ViewState } from './state.js' */
 /** @typedef {{capture: Capture, profile: Profile}} Opened */
 
 /** @type {Map<string, Opened>} */
 const opened = new Map();
-
-/** @param {string} text */
-function decodeBase64(text) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
-  return new Blob([bytes]);
-}
 
 /**
  * @param {Capture} capture
@@ -34,26 +29,21 @@ function remember(capture, profile) {
 /**
  * What the page was written with. Its ids are the same at each load, so that links to a view of a
  * saved page work.
- * @returns {Promise<string>} the id of its baseline, if it is a saved comparison
+ * @returns {Promise<ViewState>} the view that it was saved with
  */
 export async function openEmbedded() {
-  const content = decodeBase64(byId('embedded-profile').textContent);
+  const { profile: content, baseline, view, pid, baselineTitle } = partsOfThisPage();
   if (content.size) {
     const profile = await readPprof(content);
-    const capture = newCapture(
-      `${typeTitle(profile.defaultType)} · ${profile.executable}`,
-      content,
-    );
-    if (isServed) capture.pid = chosenPid;
+    const title = `${typeTitle(profile.defaultType)} · ${profile.executable}`;
+    const capture = { ...newCapture(title, content), pid: pid || chosenPid, isFromAddress: true };
     opened.set('', remember(capture, profile));
-    if (isServed) keepCapture({ ...capture, isFromAddress: true });
+    if (isServed) keepCapture(capture);
   }
-  const baseline = decodeBase64(byId('embedded-baseline').textContent);
   if (baseline.size) {
-    const capture = { ...newCapture('the saved baseline', baseline), id: 'saved' };
-    remember(capture, await readPprof(baseline));
+    remember({ ...newCapture(baselineTitle, baseline), id: 'saved' }, await readPprof(baseline));
   }
-  return baseline.size ? 'saved' : '';
+  return { ...readState(view), capture: '', baseline: baseline.size ? 'saved' : '' };
 }
 
 /**
@@ -64,7 +54,10 @@ export async function openCapture(id) {
   if (!id || opened.has(id)) return opened.get(id);
   const capture = (await keptCaptures()).find((kept) => kept.id === id);
   if (!capture) {
-    throw new Error('This browser does not hold that profile. Open its file, or capture anew.');
+    throw new Error(
+      'This browser does not hold that profile: an address has only the view. If someone sent it, ' +
+        'ask for the file that their Share button makes.',
+    );
   }
   return remember(capture, await readPprof(capture.content));
 }
@@ -72,9 +65,14 @@ export async function openCapture(id) {
 /** What there is to compare with, newest first. */
 export async function knownCaptures() {
   const captures = [...new Set(opened.values())].map(({ capture }) => capture);
-  const kept = isServed ? await keptCaptures() : [];
+  const kept = await keptCaptures();
   captures.push(...kept.filter(({ id }) => !captures.some((capture) => capture.id === id)));
   return captures.sort((a, b) => b.time - a.time);
+}
+
+/** @param {Opened} baseline it is kept apart, so that later profiles do not push it out */
+export async function keepAsBaseline({ capture }) {
+  if (capture.id !== 'saved') await keepCapture({ ...capture, isBaseline: true });
 }
 
 /**
@@ -95,16 +93,11 @@ async function readContent(content) {
 }
 
 /**
- * The page reads pprof and saved pages itself. The server reads the other formats, and has names
- * for the addresses of its own program.
+ * The page reads pprof itself. The server reads the other formats, and has names for the addresses
+ * of its own program.
  * @param {Blob} file
  */
 async function readAnyFormat(file) {
-  if (/^<!doctype html/i.test(await file.slice(0, 16).text())) {
-    const encoded = /id="embedded-profile">([\w+/=]+)</.exec(await file.text());
-    if (!encoded) throw new Error('It is a web page with no profile in it.');
-    return readContent(decodeBase64(encoded[1]));
-  }
   const byServer = async () => readContent(await convert(file, 'pprof'));
   try {
     const read = await readContent(file);
@@ -118,12 +111,32 @@ async function readAnyFormat(file) {
   }
 }
 
-/** @param {File} file */
-export async function openFile(file) {
-  const { content, profile } = await readAnyFormat(file).catch((error) => {
-    throw new Error(`Cannot open ${file.name}. ${messageOf(error)}`);
-  });
-  const capture = { ...newCapture(file.name, content), isFile: true };
-  if (isServed) await keepCapture(capture);
+/**
+ * @param {string} title
+ * @param {{content: Blob, profile: Profile}} read
+ * @param {string} [pid]
+ */
+async function keepFile(title, { content, profile }, pid) {
+  const capture = { ...newCapture(title, content), isFile: true, pid };
+  await keepCapture(capture);
   return remember(capture, profile);
+}
+
+/**
+ * A saved page brings its view and its baseline.
+ * @param {File} file
+ * @returns {Promise<{shown: Opened, baseline?: Opened, view?: ViewState}>}
+ */
+export async function openFile(file) {
+  try {
+    const page = await partsOfFile(file);
+    if (!page) return { shown: await keepFile(file.name, await readAnyFormat(file)) };
+    const shown = await keepFile(file.name, await readContent(page.profile), page.pid);
+    const view = page.view ? readState(page.view) : undefined;
+    if (!page.baseline.size) return { shown, view };
+    const baseline = await keepFile(page.baselineTitle, await readContent(page.baseline));
+    return { shown, view, baseline };
+  } catch (error) {
+    throw new Error(`Cannot open ${file.name}. ${messageOf(error)}`);
+  }
 }

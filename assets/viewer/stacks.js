@@ -166,16 +166,25 @@ function cancelOpposites({ entryOf }, { offsets, sites, after, before, labels },
 }
 
 /**
+ * In nanoseconds: of the profile, or of as much of the range as the profile covers.
+ * @param {Model} model
+ * @param {TimeRange | null} range
+ */
+export function durationShown({ profile, moments }, range) {
+  if (!moments || !range) return profile.duration;
+  const covered = Math.min(range.to, moments.extent.to) - Math.max(range.from, moments.extent.from);
+  return Math.max(covered, 0) * 1e6;
+}
+
+/**
  * @param {Model} model
  * @param {Stacks} stacks
  * @param {ViewState} state
  */
-function baselineFactor({ profile, baseline, moments }, stacks, { scale, range }) {
+function baselineFactor(model, stacks, { scale, range }) {
   if (scale === 'total') return sum(stacks.after) / sum(stacks.before) || 1;
-  if (scale !== 'duration' || !profile.duration || !baseline?.duration) return 1;
-  if (!moments || !range) return profile.duration / baseline.duration;
-  const covered = Math.min(range.to, moments.extent.to) - Math.max(range.from, moments.extent.from);
-  return (Math.max(covered, 0) * 1e6) / baseline.duration;
+  if (scale !== 'duration' || !model.profile.duration || !model.baseline?.duration) return 1;
+  return durationShown(model, range) / model.baseline.duration;
 }
 
 /**
@@ -205,7 +214,8 @@ export function selectStacks(collected, state) {
  */
 export function arrangeStacks({ model, stacks }, { focus, inverted, group }) {
   const groupSites = model.labelSites.get(group);
-  if (focus < 0 && !inverted && !groupSites) return stacks;
+  if (!focus && !inverted && !groupSites) return stacks;
+  const focused = focus ? model.findEntry(focus) : -1;
 
   const sites = new Uint32Array(stacks.sites.length + stacks.after.length);
   /** @type {Stacks} */
@@ -216,8 +226,8 @@ export function arrangeStacks({ model, stacks }, { focus, inverted, group }) {
     if (!stacks.after[i] && !stacks.before[i]) return;
     let at = inverted ? stacks.offsets[i + 1] - 1 : stacks.offsets[i];
     const end = inverted ? stacks.offsets[i] - 1 : stacks.offsets[i + 1];
-    if (focus >= 0) {
-      while (at !== end && model.entryOf[stacks.sites[at]] !== focus) at += step;
+    if (focus) {
+      while (at !== end && model.entryOf[stacks.sites[at]] !== focused) at += step;
       if (at === end) return;
     }
     if (groupSites) sites[size++] = groupSites.get(labelValue(labels, group)) ?? 0;

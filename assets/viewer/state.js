@@ -1,8 +1,11 @@
 // What the viewer shows, kept in the URL's fragment: Back undoes a step, and a link keeps the view.
+// Functions go by their names, as a link may be followed to another profile.
 
 import { pageWindow } from '../common/server.js';
+import { fullName } from './model.js';
 import { LATEST_TIME } from './pprof.js';
 
+/** @import { Entry } from './model.js' */
 /** @import { TimeRange } from './moments.js' */
 
 /**
@@ -13,12 +16,12 @@ import { LATEST_TIME } from './pprof.js';
  * @property {string} type
  * @property {[key: string, value: string][]} filters
  * @property {string} group a label's key
- * @property {number} focus an entry, or -1
+ * @property {string} focus the full name of the function whose callers or callees are shown
  * @property {boolean} inverted
  * @property {boolean} flame the root is at the bottom
  * @property {boolean} tableHidden
  * @property {string} search
- * @property {number[]} zoom entries, from the root
+ * @property {string[]} zoom a path through the tree
  * @property {TimeRange | null} range the time that the graph and the table show
  * @property {TimeRange | null} window the time that the timeline shows
  * @property {string} detail under the timeline's first strip: 'threads', 'heat' or 'none'
@@ -50,12 +53,12 @@ export function readState(fragment = pageWindow.location.hash) {
       .filter(([name]) => name.startsWith(FILTER_PREFIX))
       .map(([name, value]) => [name.slice(FILTER_PREFIX.length), value]),
     group: fields.get('group') ?? '',
-    focus: Number(fields.get('focus') ?? -1),
+    focus: fields.get('function') ?? '',
     inverted: fields.has('inverted'),
     flame: fields.has('flame'),
     tableHidden: fields.has('tableHidden'),
     search: fields.get('search') ?? '',
-    zoom: fields.get('zoom')?.split('.').map(Number) ?? [],
+    zoom: fields.get('zoom')?.split('.') ?? [],
     range: parseRange(fields.get('range')),
     window: parseRange(fields.get('window')),
     detail: fields.get('detail') ?? '',
@@ -69,7 +72,7 @@ export function fragmentOf({ filters, focus, zoom, range, window, ...plain }) {
     if (value) fields.set(name, value === true ? '1' : value);
   }
   for (const [key, value] of filters) fields.set(FILTER_PREFIX + key, value);
-  if (focus >= 0) fields.set('focus', `${focus}`);
+  if (focus) fields.set('function', focus);
   if (zoom.length) fields.set('zoom', zoom.join('.'));
   for (const [name, times] of Object.entries({ range, window })) {
     if (times) fields.set(name, `${times.from / 1000}-${times.to / 1000}`);
@@ -91,17 +94,17 @@ export function changeState(change, step = 'pushState') {
 }
 
 /**
- * Entries are numbered anew for other captures, so what refers to them is dropped.
+ * Shows other captures, whole.
  * @param {Partial<ViewState>} change
  */
 export function changeCaptures(change) {
-  changeState({ zoom: [], focus: -1, filters: [], group: '', scale: '', ...change });
+  changeState({ zoom: [], focus: '', filters: [], group: '', scale: '', ...change });
 }
 
 /**
- * @param {number} entry
+ * @param {Entry} entry
  * @param {'callers' | 'callees'} side
  */
 export function focusOn(entry, side) {
-  changeState({ focus: entry, inverted: side === 'callers', zoom: [] });
+  changeState({ focus: fullName(entry), inverted: side === 'callers', zoom: [] });
 }

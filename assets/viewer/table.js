@@ -28,11 +28,12 @@ function weightCell({ selected: { mode, type, after, before } }, value) {
  * @param {FunctionTotal} totals
  */
 function functionRow(view, { entry, self, total }) {
-  const { name, module } = view.selected.model.entries[entry];
+  const subject = view.selected.model.entries[entry];
+  const { name, module } = subject;
   const callers = make('button', { className: 'link', title: `Who calls ${name}` }, name);
   const callees = make('button', { className: 'link', title: `What ${name} calls` }, 'Callees');
-  callers.onclick = () => focusOn(entry, 'callers');
-  callees.onclick = () => focusOn(entry, 'callees');
+  callers.onclick = () => focusOn(subject, 'callers');
+  callees.onclick = () => focusOn(subject, 'callees');
   const color = module && view.selected.mode === 'plain' ? view.palette.ofModule(module) : '';
   return make(
     'tr',

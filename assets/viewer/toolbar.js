@@ -32,7 +32,8 @@ export function listenToToolbar() {
   }
   byId('toggle-table').onclick = () => changeState({ tableHidden: !readState().tableHidden });
   byId('reset-zoom').onclick = () => changeState({ zoom: [] });
-  byId('focus').onclick = () => changeState({ focus: -1, zoom: [] });
+  byId('focus').onclick = () => changeState({ focus: '', zoom: [] });
+  byId('show-all').onclick = () => changeState({ focus: '', zoom: [], filters: [], range: null });
   byId('stop-comparing').onclick = () => changeCaptures({ baseline: '' });
   selectById('type').onchange = () => changeState({ type: selectById('type').value });
   selectById('scale').onchange = () => changeState({ scale: selectById('scale').value });
@@ -54,6 +55,18 @@ export function listenToToolbar() {
 }
 
 /**
+ * @param {HTMLSelectElement} select
+ * @param {ViewState['filters']} filters
+ */
+function showFilter(select, filters) {
+  const value = new Map(filters).get(select.name) ?? '';
+  select.value = value;
+  // A link or the timeline can choose what the list does not offer.
+  if (select.selectedIndex < 0) select.add(new Option(value, value, false, true), 1);
+  select.classList.toggle('active', value !== '');
+}
+
+/**
  * @param {string} key
  * @param {Map<string, number>} weights
  */
@@ -61,14 +74,22 @@ function labelFilter(key, weights) {
   const values = [...weights].sort(([, a], [, b]) => b - a);
   const total = values.reduce((all, [, weight]) => all + weight, 0);
   const select = make('select', { name: key, ariaLabel: `Filter by ${key}` });
-  select.append(new Option(`Any ${key}`, ''));
-  for (const [value, weight] of values.slice(0, VALUES_OFFERED)) {
-    select.append(new Option(`${value} · ${formatShare(weight, total)}`, value));
-  }
+  const optionsOf = (/** @type {typeof values} */ some) =>
+    some.map(([value, weight]) => new Option(`${value} · ${formatShare(weight, total)}`, value));
+  const rest = values.slice(VALUES_OFFERED);
+  const more = new Option(`List the other ${formatValue(rest.length, '')}…`, '');
+  select.append(new Option(`Any ${key}`, ''), ...optionsOf(values.slice(0, VALUES_OFFERED)));
+  if (rest.length) select.append(more);
+
   select.onchange = () => {
-    const filters = readState().filters.filter(([other]) => other !== key);
-    if (select.value) filters.push([key, select.value]);
-    changeState({ filters });
+    const { filters } = readState();
+    if (select.selectedOptions[0] === more) {
+      more.remove();
+      for (const option of optionsOf(rest)) select.append(option);
+      return showFilter(select, filters);
+    }
+    const others = filters.filter(([other]) => other !== key);
+    changeState({ filters: select.value ? [...others, [key, select.value]] : others });
   };
   return select;
 }
@@ -116,13 +137,12 @@ export function showChoices({ state, selected, matches, zoomed }) {
   selectById('type').value = selected.type.name;
   selectById('scale').value = state.scale;
   selectById('group').value = state.group;
-  for (const select of byId('filters').querySelectorAll('select')) {
-    select.value = new Map(state.filters).get(select.name) ?? '';
-    select.classList.toggle('active', select.value !== '');
-  }
+  for (const select of byId('filters').querySelectorAll('select'))
+    showFilter(select, state.filters);
 
-  const focused = selected.model.entries[state.focus];
-  say(byId('focus'), focused ? `${state.inverted ? 'Callers' : 'Callees'} of ${focused.name}` : '');
+  const { model } = selected;
+  const focused = state.focus && (model.entries[model.findEntry(state.focus)]?.name ?? state.focus);
+  say(byId('focus'), focused && `${state.inverted ? 'Callers' : 'Callees'} of ${focused}`);
 
   const search = find('#search', HTMLInputElement);
   whenChanged('search', [state.search], () => (search.value = state.search));

@@ -25,7 +25,7 @@ function fact(term, value) {
  * @param {View} view
  * @param {TreeNode} node
  */
-function describe({ selected, tree, state, zoomed }, node) {
+export function describeBox({ selected, tree, state, zoomed }, node) {
   const entry = selected.model.entries[node.entry];
   const facts = make('dl', {}, ...fact('Total', describeWeights(selected, node)));
   if (zoomed.parent && node.depth > zoomed.depth && selected.mode === 'plain') {
@@ -59,7 +59,7 @@ function describe({ selected, tree, state, zoomed }, node) {
  * @param {{clientX: number, clientY: number}} near
  */
 export function showTooltip(view, node, near) {
-  placeTooltip([view, node], () => describe(view, node), near);
+  placeTooltip([view, node], () => describeBox(view, node), near);
 }
 
 /**

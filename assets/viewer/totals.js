@@ -1,8 +1,10 @@
 // Self and total weights for each function, and searching among functions.
 
 import { compileSearch } from '../common/search.js';
+import { shortName } from './words.js';
 
-/** @import { Selected } from './stacks.js' */
+/** @import { Model } from './model.js' */
+/** @import { Selected, Stacks } from './stacks.js' */
 
 /**
  * In a difference, self and total are changes.
@@ -10,7 +12,7 @@ import { compileSearch } from '../common/search.js';
  *
  * @typedef {object} Matches
  * @property {Uint8Array} entries 1 for each entry that matches
- * @property {boolean} isLiteral the text is no regular expression, and was taken as it stands
+ * @property {boolean} isLiteral the text was not taken as a regular expression
  * @property {number} after the weights of the stacks that hold a match
  * @property {number} before
  */
@@ -40,23 +42,45 @@ export function functionTotals({ model, stacks: { offsets, sites, after, before 
 }
 
 /**
- * @param {Selected} selected
- * @param {string} text
- * @returns {Matches | null}
+ * The position of the first of these entries in a stack, or -1.
+ * @param {Model} model
+ * @param {Stacks} stacks
+ * @param {number} stack
+ * @param {Uint8Array} entries
  */
-export function findMatches({ model, stacks: { offsets, sites, after, before } }, text) {
-  if (!text) return null;
-  const { pattern, isLiteral } = compileSearch(text);
-  const entries = Uint8Array.from(model.entries, ({ name, kind }) =>
-    Number(kind !== 'label' && pattern.test(name)),
-  );
-  const matches = { entries, isLiteral, after: 0, before: 0 };
-  for (let stack = 0; stack < after.length; stack++) {
-    let at = offsets[stack];
-    while (at < offsets[stack + 1] && !entries[model.entryOf[sites[at]]]) at++;
-    if (at === offsets[stack + 1]) continue;
-    matches.after += after[stack];
-    matches.before += before[stack];
+export function firstMatch({ entryOf }, { offsets, sites }, stack, entries) {
+  for (let at = offsets[stack]; at < offsets[stack + 1]; at++) {
+    if (entries[entryOf[sites[at]]]) return at - offsets[stack];
   }
-  return matches;
+  return -1;
+}
+
+/**
+ * The weights of the stacks that hold any of these entries.
+ * @param {{model: Model, stacks: Stacks}} source
+ * @param {Uint8Array} entries
+ */
+export function weighMatches({ model, stacks }, entries) {
+  const weights = { after: 0, before: 0 };
+  for (let stack = 0; stack < stacks.after.length; stack++) {
+    const [after, before] = [stacks.after[stack], stacks.before[stack]];
+    if (!(after || before) || firstMatch(model, stacks, stack, entries) < 0) continue;
+    weights.after += after;
+    weights.before += before;
+  }
+  return weights;
+}
+
+/**
+ * A function matches by its whole name, or by the short one that a narrow box shows.
+ * @param {Model} model
+ * @param {string} text
+ */
+export function matchEntries(model, text) {
+  const names = model.entries.map(({ name, kind }) =>
+    kind === 'label' ? [] : [name, shortName(name)],
+  );
+  const { pattern, isLiteral } = compileSearch(text, names.flat());
+  const entries = Uint8Array.from(names, (both) => Number(both.some((name) => pattern.test(name))));
+  return { entries, isLiteral };
 }

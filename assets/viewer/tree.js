@@ -1,6 +1,8 @@
 // The call tree. A node is a run of stacks that start alike, and is split into its children only
 // when they are asked for, so the work follows what is drawn and not the size of the profile.
 
+import { digestOf } from './model.js';
+
 /** @import { Model } from './model.js' */
 /** @import { Frame } from './pprof.js' */
 /** @import { Stacks } from './stacks.js' */
@@ -20,16 +22,6 @@
 /** @param {{after: number, before: number}} weights */
 export function widthOf({ after, before }) {
   return after + before;
-}
-
-/**
- * From the root's child to the node.
- * @param {TreeNode} node
- */
-export function pathTo(node) {
-  const path = [];
-  for (; node.parent; node = node.parent) path.push(node.entry);
-  return path.reverse();
 }
 
 /**
@@ -108,15 +100,40 @@ export class Tree {
   }
 
   /**
+   * The digests of the entries from the root's child to the node.
+   * @param {TreeNode} node
+   */
+  pathTo(node) {
+    const path = [];
+    for (; node.parent; node = node.parent) path.push(digestOf(this.model.entries[node.entry]));
+    return path.reverse();
+  }
+
+  /**
    * The node at the end of the path, or at as much of it as this tree has.
-   * @param {number[]} path
+   * @param {string[]} path
    */
   follow(path) {
+    const { entries } = this.model;
     let node = this.root;
-    for (const entry of path) {
-      const child = this.children(node).find((candidate) => candidate.entry === entry);
+    for (const digest of path) {
+      const child = this.children(node).find(({ entry }) => digestOf(entries[entry]) === digest);
       if (!child) break;
       node = child;
+    }
+    return node;
+  }
+
+  /**
+   * The node that a stack passes through at a depth.
+   * @param {number} stack one that has weight
+   * @param {number} depth
+   */
+  nodeOf(stack, depth) {
+    const { offsets, sites } = this.stacks;
+    let node = this.root;
+    for (const site of sites.subarray(offsets[stack], offsets[stack] + depth)) {
+      node = this.children(node).find(({ entry }) => entry === this.model.entryOf[site]) ?? node;
     }
     return node;
   }

@@ -3,7 +3,7 @@
 import { Palette } from './colors.js';
 import { Model } from './model.js';
 import { arrangeStacks, collectStacks, commonTypes, selectStacks } from './stacks.js';
-import { findMatches, functionTotals } from './totals.js';
+import { functionTotals, matchEntries, weighMatches } from './totals.js';
 import { Tree } from './tree.js';
 import { typeTitle } from './words.js';
 
@@ -38,8 +38,11 @@ export function checkComparable(shown, baseline) {
   if ([shown, baseline].some(({ profile }) => profile.samples.values.some((value) => value < 0))) {
     throw new Error('These cannot be compared: one of them is itself a difference.');
   }
-  if (commonTypes(shown.profile.types, baseline.profile.types).length) return;
-  const [ours, theirs] = [shown, baseline].map(({ profile }) => typeTitle(profile.defaultType));
+  const [a, b] = [shown.profile, baseline.profile];
+  const mixesGrowthWithSnapshot =
+    [...a.types, ...b.types].some(({ isGrowth }) => isGrowth) && !(a.duration && b.duration);
+  if (commonTypes(a.types, b.types).length && !mixesGrowthWithSnapshot) return;
+  const [ours, theirs] = [a, b].map(({ defaultType }) => typeTitle(defaultType));
   throw new Error(
     `These cannot be compared: this profile measures “${ours}”, and ${baseline.capture.title} ` +
       `measures “${theirs}”. Choose a profile of the same kind.`,
@@ -68,6 +71,7 @@ export function buildView(state, shown, baseline) {
     [selected, focus, inverted],
     () => new Tree(model, arrangeStacks(selected, state)),
   );
+  const found = whenChanged('found', [model, search], () => search && matchEntries(model, search));
   return {
     state,
     shown,
@@ -77,6 +81,8 @@ export function buildView(state, shown, baseline) {
     zoomed: tree.follow(state.zoom),
     palette: whenChanged('palette', [model], () => new Palette(model)),
     totals: whenChanged('totals', [selected], () => functionTotals(selected)),
-    matches: whenChanged('matches', [selected, search], () => findMatches(selected, search)),
+    matches: whenChanged('matches', [selected, found], () =>
+      found ? { ...found, ...weighMatches(selected, found.entries) } : null,
+    ),
   };
 }

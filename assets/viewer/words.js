@@ -19,8 +19,9 @@ const TYPE_TITLES = new Map([
 ]);
 
 /** @param {SampleType} type */
-export function typeTitle({ name }) {
-  return TYPE_TITLES.get(name) ?? name;
+export function typeTitle({ name, isGrowth }) {
+  const title = TYPE_TITLES.get(name) ?? name;
+  return isGrowth ? `Change in ${title.toLowerCase()}` : title;
 }
 
 /**
@@ -40,7 +41,7 @@ export function describeWeights({ mode, type: { unit }, after: total }, { after,
  * @param {string} name
  */
 export function shortName(name) {
-  if (/operator\W/.test(name)) return name;
+  if (!/[<(]/.test(name) || /operator\W/.test(name)) return name;
   let short = '';
   let depth = 0;
   for (const character of name) {

@@ -17,10 +17,10 @@ def gperftools_profile(job, path, seconds):
     return path
 
 
-def jemalloc_dump(job, folder, mib):
+def jemalloc_dump(job, folder, mib, preloads=True):
     folder.mkdir()
     run([job, 0, mib], cwd=folder, env={
-        "LD_PRELOAD": "libjemalloc.so.2", "MALLOC_CONF": "prof:true,prof_final:true"})
+        "LD_PRELOAD": "libjemalloc.so.2" * preloads, "MALLOC_CONF": "prof:true,prof_final:true"})
     return next(folder.glob("jeprof.*.heap"))
 
 
@@ -83,6 +83,14 @@ def test_jemalloc_dumps_in_and_out(tmp_path, link):
     profhttp("convert", original, "--strip-mapping", "jemalloc", "-o", copy)
     assert jeprof_total(job, copy) == pytest.approx(profile.total(), abs=10)
     assert " hoard" in jeprof("--text", job, copy).stdout
+
+
+@pytest.mark.parametrize("is_linked_in", [False, True])
+def test_a_jemalloc_dump_ends_in_the_callers_of_malloc(tmp_path, is_linked_in):
+    linked = ["-Wl,--whole-archive,-l:libjemalloc_pic.a,--no-whole-archive", "-lstdc++", "-lm"]
+    job = program("job.c", *linked * is_linked_in)
+    dump = jemalloc_dump(job, tmp_path / "dump", 256, preloads=not is_linked_in)
+    assert converted(dump).by_leaf()["hoard"] == pytest.approx(256 << 20, rel=0.2)
 
 
 def test_marker_frames_keep_their_weight_and_get_no_wrong_name():

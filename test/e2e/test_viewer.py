@@ -5,6 +5,7 @@ import random
 
 import pytest
 from selenium.webdriver import Keys
+from selenium.webdriver.support.select import Select
 
 from support import pprof
 from support.made_up import HOSTILE_NAMES, made_up_pprof
@@ -50,10 +51,6 @@ def show(app, browser, file):
 def served(app, browser):
     browser.visit(app.url_of("static/viewer.html"))
     browser.wait_for_text("#welcome")
-
-
-def pick(browser, path, into="#file"):
-    browser.find(into).send_keys(str(path))
 
 
 def row(browser, depth):
@@ -116,6 +113,39 @@ def test_search_counts_each_stack_once(browser, show, text, result, rows):
     browser.press("/", text, Keys.ENTER)
     assert browser.wait_for_text("#matched") == result
     assert list(browser.table()) == rows
+
+
+def test_a_name_is_found_as_it_is_shown(browser, show):
+    long = "shop::Cart<int>::add(std::string const&) const"
+    names = ["cc1plus+0x6adf80", "Cache::operator[]", "[cut]", "cute", long]
+    show([([name], S) for name in names])
+    for text, found in [(name, [name]) for name in names] + [
+            ("shop::Cart::add", [long]), ("…Cart::ad…", [long]), ("[lost]", []),
+            ("^c[cu]", ["cc1plus+0x6adf80", "cute"])]:
+        browser.press("/", text, Keys.ENTER)
+        assert sorted(browser.table()) == found, text
+
+
+def test_matches_out_of_sight_are_pointed_to(browser, show):
+    show([("main seen_needle", 5000 * S), (["main"] + ["deep"] * 99 + ["deep_needle"], 4999 * S),
+          ("main tiny tiny_needle", S)])
+    browser.press("/", "seen_needle", Keys.ENTER)
+    assert browser.text("#next-match") == ""
+    browser.press("/", "needle", Keys.ENTER)
+    assert browser.text("#next-match") == "Next match (50.0% of them out of sight)"
+    for name in "deep_needle", "tiny_needle", "seen_needle":
+        browser.click("#next-match")
+        assert browser.text("#hint").endswith(f"in {name}")
+        assert name in [browser.hover_box(depth, 0.5) for depth in range(25)]
+
+
+def test_a_long_list_of_threads_says_what_it_leaves_out(browser, show):
+    show([("main work", S * (600 - i), {"thread": f"pool {i}"}) for i in range(600)])
+    Select(browser.find("#filters select")).select_by_visible_text("List the other 100…")
+    browser.choose("#filters select", "pool 599")
+    browser.driver.refresh()
+    assert browser.wait_for_text("#total") == "CPU time 1.00 s"
+    assert browser.find("#filters select").get_attribute("value") == "pool 599"
 
 
 def test_inverted_and_the_callers_of_a_function(browser, show):
@@ -197,18 +227,30 @@ def test_the_keyboard_moves_and_zooms(browser, show):
 def test_each_dialog_closes_on_its_own_buttons(browser, show):
     show(SHOP)
     for opener, button in [("#help", "#help-dialog button"), ("#save", "#formats [value=pprof]"),
-                           ("#compare", "#compare-file")]:
+                           ("#compare", "#compare-file"), ("#compare", "#compare-dialog .close"),
+                           ("#save", "#save-dialog .close"), ("#share", "#share-dialog .close")]:
         browser.click(opener)
-        assert browser.text("dialog")
+        browser.wait_for_text("dialog")
         browser.click(button)
         assert browser.text("dialog") == "", opener
     browser.downloaded("*.pb.gz")
+    browser.downloaded("*.html")
 
     browser.click("#help")
     browser.click("#help-dialog h2")
     assert browser.text("dialog"), "a click on its text leaves it open"
     browser.click_box(0, 0.01)
     assert browser.text("dialog") == "", "a click beside it closes it"
+
+
+def test_an_error_is_not_left_behind_a_dialog(browser, show, file):
+    show(SHOP)
+    browser.click("#help")
+    browser.pick(file("broken.pb.gz", made_up_pprof(SHOP)[:-20]))
+    browser.wait_for_text("#error", "Cannot open")
+    assert browser.text("dialog") == ""
+    browser.click("#inverted")
+    assert browser.text("#error") == ""
 
 
 def test_the_deepest_stack_can_be_reached(browser, show):
@@ -231,6 +273,26 @@ def test_a_narrow_window_needs_no_sideways_scrolling(browser, show):
     assert row(browser, 2) == ["parse", "render", "walk"]
 
 
+def test_a_phone_reaches_source_lines_and_callees(browser, show, file):
+    browser.resize(320, 640)
+    show(SHOP + [(["main", "a_long_name" * 20], 1)])
+    browser.click_box(2, 0.1)
+    browser.click("#show-details")
+    assert "src/code.c:10" in browser.wait_for_text("#box-facts")
+    browser.click("#box-callers")
+    assert browser.text("#focus, dialog") == "Callers of parse"
+
+    browser.click("#functions tr:last-child .callees button")
+    assert browser.text("#focus").startswith("Callees of")
+    browser.pick(file("a_long_name" * 9, made_up_pprof(EARLIER_SHOP)), "#baseline-file")
+    browser.wait_for_text("#comparison")
+    browser.click("#functions [title^='Who calls a_long']")
+    browser.press("/", "m.*", Keys.ENTER)
+    browser.wait_for_text("#matched", "→")
+    assert browser.script("const page = document.documentElement;"
+                          "return page.scrollWidth - page.clientWidth") == 0
+
+
 def is_red(color):
     return color[0] > color[2] + 40
 
@@ -249,11 +311,12 @@ def test_negative_values_make_a_red_and_blue_difference(browser, show):
 
 def test_comparing_with_a_file_and_saving_the_comparison(browser, show, file):
     show(SHOP, seconds=10)
-    pick(browser, file("old.pb.gz", made_up_pprof(EARLIER_SHOP, seconds=20)), "#baseline-file")
+    browser.pick(file("old.pb.gz", made_up_pprof(EARLIER_SHOP, seconds=20)), "#baseline-file")
     browser.wait_for_text("#comparison", "old.pb.gz")
-    browser.choose("#scale", "duration")
     assert browser.table()["scan"][0] == "+3.50 s", "the baseline ran twice as long"
+    assert browser.text("#warnings") == ""
     browser.choose("#scale", "")
+    assert "compares 10.0 s with a baseline of 20.0 s" in browser.text("#warnings")
     assert browser.table()["scan"][0] == "+3.00 s"
     assert browser.table()["gone"][0] == "−1.00 s"
     assert row(browser, 2)[:2] == ["render", "parse"]
@@ -271,11 +334,24 @@ def test_comparing_with_a_file_and_saving_the_comparison(browser, show, file):
 def test_different_kinds_are_not_compared(browser, show, file):
     show(SHOP)
     heap = made_up_pprof([("main", 1)], types=[("inuse_space", "bytes")])
-    pick(browser, file("heap.pb.gz", heap), "#baseline-file")
+    browser.pick(file("heap.pb.gz", heap), "#baseline-file")
     assert "Memory in use" in browser.wait_for_text("#error", "cannot be compared")
-    pick(browser, file("diff.pb.gz", made_up_pprof([("main", -S)])), "#baseline-file")
+    browser.pick(file("diff.pb.gz", made_up_pprof([("main", -S)])), "#baseline-file")
     browser.wait_for_text("#error", "itself a difference")
     assert browser.text("#total") == "CPU time 10.0 s"
+
+
+def test_growth_is_headed_as_a_change_and_compared_only_with_growth(browser, show, file):
+    def heap(mib, **options):
+        return {"samples": [("main leak", [mib << 20] * 2)], **options,
+                "types": [("alloc_space", "bytes"), ("inuse_space", "bytes")]}
+
+    show(**heap(8, seconds=5))
+    assert browser.text("#total") == "Change in memory in use +8.00 MiB"
+    browser.pick(file("snapshot.pb.gz", made_up_pprof(**heap(100))), "#baseline-file")
+    browser.wait_for_text("#error", "“Change in memory in use”, and snapshot.pb.gz measures")
+    browser.pick(file("growth.pb.gz", made_up_pprof(**heap(2, seconds=5))), "#baseline-file")
+    browser.wait_for_text("#total", "+6.00 MiB")
 
 
 def test_the_table_of_a_file_from_go_agrees_with_another_reader(browser, show, file):
@@ -286,7 +362,7 @@ def test_the_table_of_a_file_from_go_agrees_with_another_reader(browser, show, f
     theirs = ours.with_name("theirs.pb.gz")
     go_pprof("-proto", "-symbolize=none", f"-output={theirs}", ours)
     show(SHOP)
-    pick(browser, theirs)
+    browser.pick(theirs)
     browser.wait_for_text("#title", "theirs.pb.gz")
 
     expected = pprof.parse(theirs.read_bytes())
@@ -303,16 +379,16 @@ def test_a_damaged_file_opens_or_gets_a_sentence(browser, show, file):
         damaged = bytearray(gzip.decompress(made_up_pprof(SHOP)))
         damaged[chance.randrange(len(damaged))] = chance.randrange(256)
         name = f"damaged-{attempt}.pb"
-        pick(browser, file(name, damaged))
+        browser.pick(file(name, damaged))
         words = browser.wait_for_text("#title, #error", name)
         assert words == name or f"Cannot open {name}. It" in words
 
 
 def test_a_saved_page_says_what_it_cannot_do(browser, show, file):
     show(SHOP)
-    pick(browser, file("stacks.folded", b"main;work 3\n"))
+    browser.pick(file("stacks.folded", b"main;work 3\n"))
     browser.wait_for_text("#error", "profhttp convert")
-    pick(browser, file("cut.pb.gz", made_up_pprof(SHOP)[:-20]))
+    browser.pick(file("cut.pb.gz", made_up_pprof(SHOP)[:-20]))
     browser.wait_for_text("#error", "Cannot open cut.pb.gz. Its gzip is damaged.")
 
     browser.click("#save")
@@ -323,16 +399,16 @@ def test_a_saved_page_says_what_it_cannot_do(browser, show, file):
 
 
 def test_the_server_opens_other_formats(app, browser, served, file):
-    pick(browser, file("stacks.folded", b"main;work 3\r\nmain;rest 1"))
+    browser.pick(file("stacks.folded", b"main;work 3\r\nmain;rest 1"))
     browser.wait_for_text("#title", "stacks.folded")
     assert row(browser, 2) == ["work", "rest"]
-    pick(browser, file("page.html", app.post("/convert?format=html", made_up_pprof(SHOP)).body))
+    browser.pick(file("page.html", app.post("/convert?format=html", made_up_pprof(SHOP)).body))
     browser.wait_for_text("#total", "10.0 s")
     browser.driver.back()
     browser.wait_for_text("#title", "stacks.folded")
 
     broken = b"main;work 3\nmain;rest many\n"
-    pick(browser, file("broken.folded", broken))
+    browser.pick(file("broken.folded", broken))
     browser.wait_for_text("#error", app.post("/convert", broken).error(400).strip())
 
 
@@ -349,7 +425,7 @@ def test_a_dropped_file_opens(browser, served, file):
     ("speedscope", '"weights":[2]')])
 def test_the_server_saves_the_type_that_is_shown(browser, served, file, name, expected):
     types = [("inuse_objects", "count"), ("inuse_space", "bytes")]
-    pick(browser, file("heap.pb.gz", made_up_pprof([("main few", [2, 4096])], types=types)))
+    browser.pick(file("heap.pb.gz", made_up_pprof([("main few", [2, 4096])], types=types)))
     browser.wait_for_graph()
     browser.choose("#type", "inuse_objects")
     browser.click("#save")
@@ -391,6 +467,8 @@ def test_without_scripts_the_page_is_a_table(app, browser, file):
     browser.visit(file("page.html", app.post("/convert?format=html", profile).ok().body))
     for name in HOSTILE_NAMES:
         assert name.decode(errors="replace") in browser.text("pre")
+    lines = browser.text("pre").splitlines()
+    assert sum("16.7" in line or "16.67" in line for line in lines) == len(HOSTILE_NAMES)
     assert not browser.all("img, [onload]")
 
 

@@ -181,7 +181,7 @@ def test_every_type_divides_by_weight_and_what_has_no_time_is_named(browser, sho
 def test_a_baseline_is_scaled_to_the_length_of_the_range(browser, show, tmp_path):
     show(SHOP, f"#range={START + 6}-{START + 8}")
     (tmp_path / "old.pb.gz").write_bytes(made_up_pprof([("main spike", 5 * S)], seconds=20))
-    browser.find("#baseline-file").send_keys(str(tmp_path / "old.pb.gz"))
+    browser.pick(tmp_path / "old.pb.gz", "#baseline-file")
     browser.wait_for_text("#comparison", "old.pb.gz")
     browser.choose("#scale", "duration")
     assert browser.table()["spike"][0] == "+1.50 s"

@@ -107,6 +107,8 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
 
     if (request->is_piece)
         return respond_with_piece(request, &rendering, profile, response);
+    if (is_of_this_process && streq(shape.format->name, "html"))
+        profile_comment(profile, "pid: %d", getpid());
     return render_profile(&rendering, &profile, error, &response->body)
                ?: respond_in_format(delivery, shape.format, response);
 }

@@ -1,5 +1,6 @@
 /* The viewer as one page that needs nothing else. It holds the profile as pprof, so no name is
  * ever markup and saving loses nothing, and a table for those who run no scripts. */
+#include "base/text.h"
 #include "lib/format/assets.h"
 #include "lib/format/writer.h"
 
@@ -20,6 +21,19 @@ static void append_base64(struct buffer *out, const uint8_t *bytes, size_t size)
     }
 }
 
+/* Line by line, as markup takes no control characters. */
+static int write_table(const struct profile *profile, struct error *error, struct buffer *markup) {
+    _cleanup_(buffer_done) struct buffer table = {0};
+    int r = top_write_rows(profile, TABLE_ROWS, error, &table);
+    if (r < 0)
+        return r;
+    for (char *rest = table.data; rest && *rest;) {
+        text_append_markup(markup, strsep(&rest, "\n"));
+        buffer_putc(markup, '\n');
+    }
+    return buffer_status(markup);
+}
+
 int html_write(const struct profile *profile, struct error *error, struct buffer *out) {
     _cleanup_(buffer_done) struct buffer pprof = {0};
     _cleanup_(buffer_done) struct buffer encoded = {0};
@@ -27,7 +41,7 @@ int html_write(const struct profile *profile, struct error *error, struct buffer
     if (profile) {
         int r = pprof_write(profile, error, &pprof);
         if (r == 0)
-            r = top_write_rows(profile, TABLE_ROWS, error, &table);
+            r = write_table(profile, error, &table);
         if (r < 0)
             return r;
         append_base64(&encoded, (const uint8_t *)pprof.data, pprof.size);

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "lib/format/writer.h"
+#include "lib/profile/allocator_frames.h"
 
 void shape_done(struct shape *shape) {
     strip_rules_free(TAKE_PTR(shape->strip));
@@ -117,7 +118,7 @@ int shape_apply(const struct shape *shape, name_fn *add_names, const void *conte
         r = profile_reduce_to_view(profile, shape->view);
     if (r == 0 && shape_needs_names(shape))
         r = add_names(context, error, profile);
-    r = r ?: profile_strip(profile, shape->strip, error);
+    r = r ?: profile_strip_allocator(profile, error) ?: profile_strip(profile, shape->strip, error);
     /* Last, since names tell what is plumbing. */
     if (r == 0 && shape->view == VIEW_MIXED && !keeps_plumbing(shape->format))
         r = profile_reduce_to_view(profile, shape->view);

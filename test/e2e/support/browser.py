@@ -130,6 +130,10 @@ class Browser:
     def wait_for_graph(self):
         self.wait_for_text("#total")
 
+    def pick(self, path, into="#file"):
+        """Chooses a file to open, or with "#baseline-file" one to compare with."""
+        self.find(into).send_keys(str(path))
+
     def area(self, selector):
         return self.script("return arguments[0].getBoundingClientRect()", self.find(selector))
 

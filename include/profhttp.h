@@ -50,7 +50,7 @@ static __inline__ int profhttp_clear_labels(void) {
 /* Writes the server's URL, such as "http://127.0.0.1:6060/", and returns its length.
  *
  * -ENOENT: there is no server.
- * -ERANGE: the URL does not fit in `size` bytes; 32 bytes are enough. */
+ * -ERANGE: the URL does not fit in `size` bytes; 32 are enough for IPv4, and 64 for IPv6. */
 static __inline__ int profhttp_get_url(char *url, size_t size) {
     static void *cache;
     int (*function)(char *, size_t);

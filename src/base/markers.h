@@ -14,6 +14,7 @@
 #define FRAME_UNSAMPLED "[unsampled]"
 #define FRAME_UNNAMED "[unnamed]"
 #define FRAME_NATIVE "[native]"
+#define FRAME_PRUNED "[pruned]"
 
 /* X(identifier, name, what it means to the user) */
 #define MARKERS(X)                                                                                 \
@@ -25,7 +26,8 @@
     X(START_UP, FRAME_START_UP, "A new process used this time before it could be sampled.")        \
     X(UNSAMPLED, FRAME_UNSAMPLED, "This memory was allocated while sampling was paused or off.")   \
     X(UNNAMED, FRAME_UNNAMED, "The table of Python functions had no room for this name.")          \
-    X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")
+    X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")                                  \
+    X(PRUNED, FRAME_PRUNED, "Light callees were added together, to keep the profile small.")
 
 enum marker {
 #define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,

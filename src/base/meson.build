@@ -1,6 +1,7 @@
 base_lib = static_library(
   'base',
   files(
+    'address.c',
     'array.c',
     'buffer.c',
     'crc32.c',

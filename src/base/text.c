@@ -74,6 +74,28 @@ void text_append_utf8(struct buffer *out, const char *text) {
     append_escaped(out, text, "", buffer_putc);
 }
 
+void text_append_escaped_path(struct buffer *out, const char *path) {
+    for (size_t size; *path; path += MAX(size, 1)) {
+        size = utf8_char_size(path);
+        if (size > 0)
+            buffer_append(out, path, size);
+        else
+            buffer_printf(out, "\\%03o", (uint8_t)*path);
+    }
+}
+
+void text_append_unescaped_path(struct buffer *out, const char *text) {
+    for (; *text; text++) {
+        if (text[0] == '\\' && (text[1] == '2' || text[1] == '3') &&
+            strspn(text + 2, "01234567") >= 2) {
+            buffer_putc(out, (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0')));
+            text += 3;
+        } else {
+            buffer_putc(out, *text);
+        }
+    }
+}
+
 void text_append_plain(struct buffer *out, const char *text) {
     append_escaped(out, text, "", escape_markup);
 }
@@ -105,13 +127,18 @@ static const struct scale *choose_scale(const char *unit, unsigned style) {
 }
 
 struct amount text_amount(double value, const char *unit, unsigned style) {
+    return text_amount_beside(value, value, unit, style);
+}
+
+struct amount text_amount_beside(double value, double largest, const char *unit, unsigned style) {
     const struct scale *scale = choose_scale(unit, style);
     bool whole = style & AMOUNT_WHOLE;
     size_t power = 0;
-    while (MAX(value, -value) >= scale->step && scale->units[power + 1]) {
+    while (MAX(largest, -largest) >= scale->step && scale->units[power + 1]) {
         if (whole && (int64_t)value % scale->step != 0)
             break;
         value /= scale->step;
+        largest /= scale->step;
         power++;
     }
     const char *name = scale->units[power];

@@ -1,9 +1,9 @@
 /* The list command. A profiled process has a thread named "profhttp:PORT", or "profhttp:off". */
-#include <arpa/inet.h>
 #include <glob.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 
+#include "base/address.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -32,28 +32,46 @@ static bool is_ours(const char *task) {
     return field && strtoul(field + strlen("\nUid:"), NULL, 10) == getuid();
 }
 
-/* Lines are "N: ADDRESS:PORT PEER:PORT STATE ...", in hexadecimal; listeners come first. */
-static struct in_addr find_listener(const char *task, uint64_t port) {
+/* The kernel writes an address as one or four words, each in eight hexadecimal digits. */
+static struct in6_addr parse_address(const char *text) {
+    struct in6_addr address = {0};
+    size_t count = MIN(strcspn(text, ":") / 8, 4);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = 0;
+        scan_u64(&text, text + 8, 16, &word);
+        address.s6_addr32[i] = word;
+    }
+    return count == 1 ? address_from_ipv4(address.s6_addr32[0]) : address;
+}
+
+/* Lines are "N: ADDRESS:PORT PEER:PORT STATE ...", in hexadecimal. */
+static bool find_listener(const char *task, const char *name, uint64_t port,
+                          struct in6_addr *address) {
     char path[PATH_MAX], line[256];
-    snprintf(path, sizeof path, "%snet/tcp", task);
+    snprintf(path, sizeof path, "%snet/%s", task, name);
     _cleanup_(fclosep) FILE *table = fopen(path, "re");
     while (table && fgets(line, sizeof line, table)) {
-        char *cursor = strchr(line, ':');
+        char *start = strstr(line, ": "), *cursor = start;
         unsigned long fields[5] = {0};
         for (size_t i = 0; cursor && *cursor && i < ELEMENTSOF(fields); i++)
             fields[i] = strtoul(cursor + 1, &cursor, 16);
-        if (fields[1] == port && fields[4] == TCP_LISTEN && fields[0] != INADDR_ANY)
-            return (struct in_addr){fields[0]};
+        if (start && fields[1] == port && fields[4] == TCP_LISTEN) {
+            *address = parse_address(start + 2);
+            return true;
+        }
     }
-    return (struct in_addr){htonl(INADDR_LOOPBACK)};
+    return false;
 }
 
 static void append_row(struct buffer *rows, long pid, const char *task, const char *port_text) {
-    char url[64] = "-";
+    char url[URL_SIZE] = "-";
     uint64_t port;
-    if (parse_u64(port_text, 1, UINT16_MAX, &port) == 0)
-        snprintf(url, sizeof url, "http://%s:%u/", inet_ntoa(find_listener(task, port)),
-                 (unsigned)port);
+    if (parse_u64(port_text, 1, UINT16_MAX, &port) == 0) {
+        struct in6_addr address = IN6ADDR_ANY_INIT;
+        if (!find_listener(task, "tcp", port, &address))
+            find_listener(task, "tcp6", port, &address);
+        address_url(address, port, url, sizeof url);
+    }
 
     _cleanup_(buffer_done) struct buffer command = {0};
     read_proc(task, "cmdline", &command);

@@ -1,6 +1,5 @@
 #include "settings/settings.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <signal.h>
 
@@ -110,7 +109,7 @@ static int take_port(const struct setting *setting, const char *text, void *fiel
 static int take_address(const struct setting *setting, const char *text, void *field) {
     (void)setting;
     text = streq_nocase(text, "localhost") ? "127.0.0.1" : text;
-    return inet_pton(AF_INET, text, field) == 1 ? 0 : -EINVAL;
+    return address_parse(text, field);
 }
 
 static int take_token(const struct setting *setting, const char *text, void *field) {
@@ -173,7 +172,7 @@ static const struct setting table[] = {
     {"PROFHTTP_ENABLE", take_switch, FIELD(enable), SWITCH},
     {"LIBPROCESS_ENABLE_PROFILER", take_switch, FIELD(cpu_enabled), SWITCH},
     {"PROFHTTP_PORT", take_port, FIELD(port), "a port from 0 to 65535, or off"},
-    {"PROFHTTP_BIND", take_address, FIELD(bind), "an IPv4 address", .governs_access = true},
+    {"PROFHTTP_BIND", take_address, FIELD(bind), "an IPv4 or IPv6 address", .governs_access = true},
     {"PROFHTTP_INSECURE", take_switch, FIELD(insecure), SWITCH},
     {"PROFHTTP_TOKEN", take_token, FIELD(token), "one line of less than 1024 bytes",
      .governs_access = true},
@@ -217,8 +216,26 @@ const char *environment_get(char *const *environment, const char *name) {
     return value;
 }
 
+/* For a Service named profhttp or profhttp-x, Kubernetes gives every pod of the namespace
+ * NAME_SERVICE_HOST, NAME_SERVICE_PORT, NAME_PORT=tcp://..., NAME_PORT_6060_TCP_ADDR and the like.
+ */
+static bool is_from_kubernetes(const char *entry) {
+    for (const char *at = entry, *rest; *at && *at != '='; at++) {
+        if (startswith(at, "_SERVICE_HOST=") || startswith(at, "_SERVICE_PORT"))
+            return true;
+        if ((rest = startswith(at, "_PORT_")) && *rest >= '0' && *rest <= '9')
+            return true;
+        if ((rest = startswith(at, "_PORT=")))
+            return startswith(rest, "tcp://") || startswith(rest, "udp://") ||
+                   startswith(rest, "sctp://");
+    }
+    return false;
+}
+
 static void parse_entry(const char *entry, settings_complaint_fn *complain,
                         struct settings *settings) {
+    if (is_from_kubernetes(entry))
+        return;
     for (const struct setting *setting = table; setting < table + ELEMENTSOF(table); setting++) {
         const char *value = value_of(entry, setting->name);
         if (!value)
@@ -241,7 +258,7 @@ void settings_parse(char *const *environment, settings_complaint_fn *complain,
     settings->enable = settings->cpu_enabled = settings->children = settings->raw = true;
     settings->python = true;
     settings->port = PORT_UNSET;
-    settings->bind.s_addr = htonl(INADDR_LOOPBACK);
+    settings->bind = address_from_ipv4(htonl(INADDR_LOOPBACK));
     settings->log = LOG_INFO;
     settings->heap = HEAP_ON;
     settings->heap_sample_bytes = 512 * KIB;

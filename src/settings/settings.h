@@ -3,9 +3,8 @@
 #pragma once
 
 #include <limits.h>
-#include <netinet/in.h>
 
-#include "base/macro.h"
+#include "base/address.h"
 #include "settings/kinds.h"
 
 #define PORT_DEFAULT 6060
@@ -32,7 +31,7 @@ struct settings {
     bool enable, cpu_enabled, insecure, children, raw, python;
     bool access_is_bad; /* a setting that governs access has a bad value: no server */
     int port;           /* 0 for any */
-    struct in_addr bind;
+    struct in6_addr bind;
     int signal; /* 0 for none */
     enum log_level log;
     enum heap_setting heap;
@@ -59,7 +58,3 @@ int settings_parse_token(const char *text, struct settings *settings);
 
 /* getenv() for the given environment: programs such as bash replace that function. */
 const char *environment_get(char *const *environment, const char *name);
-
-static inline bool address_is_loopback(struct in_addr address) {
-    return ntohl(address.s_addr) >> 24 == 127;
-}

@@ -81,6 +81,7 @@ def test_the_token_from_a_file(launch, workdir):
 
 @pytest.mark.parametrize("name, value", [
     ("PROFHTTP_BIND", "0.0.0.0"),
+    ("PROFHTTP_BIND", "::"),
     ("PROFHTTP_BIND", "127.0.0.1.5"),
     ("PROFHTTP_BIND", "127.0.0.1:80,0.0.0.0"),
     ("PROFHTTP_TOKEN_FILE", "/no/such/file"),
@@ -100,7 +101,9 @@ def test_a_bad_access_setting_means_no_server(launch, name, value):
     ({"PROFHTTP_BIND": OUTER, "PROFHTTP_INSECURE": 1}, [], True),
     ({"PROFHTTP_BIND": "0.0.0.0", "PROFHTTP_TOKEN": TOKEN}, [], False),
     ({"PROFHTTP_BIND": "0.0.0.0", "PROFHTTP_TOKEN": TOKEN}, ["--oauth2-bearer", TOKEN], True),
-], ids=["default", "insecure", "without-token", "with-token"])
+    ({"PROFHTTP_BIND": "::", "PROFHTTP_TOKEN": TOKEN}, ["--oauth2-bearer", TOKEN], True),
+    ({"PROFHTTP_BIND": "::", "PROFHTTP_INSECURE": 1}, ["--connect-to", "::[::1]:"], True),
+], ids=["default", "insecure", "without-token", "with-token", "ipv4-to-both", "ipv6-to-both"])
 def test_an_address_other_than_loopback(launch, env, options, reached):
     # Nothing outside the namespace can connect, so curl asks its own server.
     network = in_namespaces("--net", f"ip link set lo up && ip address add {OUTER} dev lo")

@@ -48,9 +48,38 @@ def test_a_go_profile_loses_nothing(go_profiles, tmp_path, name):
                 go_pprof(*report, go_profiles / name).stdout)
 
 
-def test_the_heap_text_of_go_agrees_with_its_pprof(go_profiles):
-    assert converted(go_profiles / "heap.txt").total() == pytest.approx(
-        converted(go_profiles / "heap.pb.gz").total(), rel=0.05)
+@pytest.mark.parametrize("kind, function", [
+    ("heap", "main.hoard"), ("block", "main.wait"), ("goroutine", "main.main")])
+def test_the_texts_of_go_agree_with_its_pprof(go_profiles, kind, function):
+    text, packed = (converted(go_profiles / f"{kind}.{ending}") for ending in ("txt", "pb.gz"))
+    assert text.sample_types == packed.sample_types
+    assert text.total() == pytest.approx(packed.total(), rel=0.05)
+    assert text.total(function) == pytest.approx(packed.total(function), rel=0.05) != 0
+
+
+@pytest.mark.parametrize("path, function", [
+    ("goroutine?debug=1", "main"), ("goroutine?debug=2", "main"), ("heap?debug=1", "site_a")])
+def test_our_own_texts_are_read(heap_app, tmp_path, path, function):
+    heap_app.ask(f"keep a 4 {16 << 20}")
+    response = heap_app.get(f"/debug/pprof/{path}").ok()
+    assert response.headers.get_content_type() == "text/plain" and function in response.text
+    (tmp_path / "text").write_bytes(response.body)
+    expected = heap_app.profile(f"/debug/pprof/{path.split('?')[0]}").total(function)
+    assert converted(tmp_path / "text", "--no-symbolize").total(function) == pytest.approx(
+        expected, rel=0.01) != 0
+    if "heap" in path:
+        assert "of 64MB total" in go_pprof("-top", "-symbolize=none", tmp_path / "text").stdout
+
+
+@pytest.mark.parametrize("kind, function", [("heap", "site_a"), ("profile", "burn_sixty")])
+def test_what_jeprof_raw_writes_is_read(request, tmp_path, kind, function):
+    app = request.getfixturevalue("heap_app" if kind == "heap" else "busy_app")
+    if kind == "heap":
+        app.ask(f"keep a 4 {16 << 20}")
+    run(["sh", "-c", 'jeprof --raw --seconds=2 "$0" > raw', app.url_of(f"pprof/{kind}")],
+        cwd=tmp_path, env={"JEPROF_TMPDIR": str(tmp_path)})
+    profile = converted(tmp_path / "raw", "--no-symbolize")
+    assert profile.share(function) > 0.25 and profile.share("main") > 0.9
 
 
 @pytest.mark.parametrize("link", LINKS)

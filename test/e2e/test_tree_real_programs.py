@@ -52,8 +52,10 @@ def test_nginx_through_a_reload_and_a_quit(nginx, workdir):
     app, master, port = nginx
     old = wait_for_workers(app, master, 2)
     assert app.status()["pid"] == master
-    assert not IS_ROOT or all(f"Uid:\t{USER.pw_uid}" in Path(f"/proc/{pid}/status").read_text()
-                              for pid in old)
+    wait_until(lambda: not IS_ROOT or all(
+        f"Uid:\t{USER.pw_uid}" in Path(f"/proc/{pid}/status").read_text() for pid in old),
+        "the workers to drop root")
+    assert wait_for_workers(app, master, 2) == old
     assert members(app)[min(old)]["cmdline"] == "nginx: worker process"
 
     with traffic(port, "/page"):

@@ -8,7 +8,8 @@
 #define PROXY "proxy.example"
 
 static bool admits(const char *token, const struct credentials *given) {
-    struct settings settings = {.bind = {htonl(INADDR_LOOPBACK)}, .allowed_hosts = PROXY};
+    struct settings settings = {.bind = address_from_ipv4(htonl(INADDR_LOOPBACK)),
+                                .allowed_hosts = PROXY};
     snprintf(settings.token, sizeof settings.token, "%s", token);
     struct error error = {0};
     int status = access_check(&settings, given, false, &error);

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     }
     static const char *const readable[] = {"pprof", "mzfg", "legacy", "jemalloc"};
-    static const char *const others[] = {"folded", "top", "svg", "speedscope"};
+    static const char *const others[] = {"folded", "top", "tree", "svg", "speedscope"};
     for (size_t i = 0; i < ELEMENTSOF(readable); i++)
         write_and_read_back(profile, readable[i], true);
     for (size_t i = 0; i < ELEMENTSOF(others); i++)

@@ -12,7 +12,7 @@ fuzz_targets = {
   'unwind': {'source': 'fuzz_unwind.c', 'links': [unwind_dep]},
   'detect': {'source': 'fuzz_reader.c', 'links': [format_dep]},
 }
-foreach format : ['folded', 'heap', 'legacy', 'mzfg', 'pprof']
+foreach format : ['contention', 'counts', 'folded', 'heap', 'legacy', 'mzfg', 'pprof', 'symbolized']
   fuzz_targets += {
     format: {'source': 'fuzz_reader.c', 'links': [format_dep], 'flags': '-DREADER=@0@_read'.format(format)},
   }

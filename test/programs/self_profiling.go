@@ -1,4 +1,4 @@
-// Writes Go's own profiles into the working directory: cpu.pb.gz, heap.pb.gz and heap.txt.
+// Writes Go's own profiles into the working directory, as pprof and, all but the CPU's, as text.
 package main
 
 import (
@@ -30,6 +30,10 @@ func crunch(context.Context) {
 	}
 }
 
+func wait() {
+	<-time.After(50 * time.Millisecond)
+}
+
 func main() {
 	pprof.StartCPUProfile(create("cpu.pb.gz"))
 	pprof.Do(context.Background(), pprof.Labels("route", "/cart"), crunch)
@@ -39,4 +43,11 @@ func main() {
 	runtime.GC()
 	pprof.Lookup("heap").WriteTo(create("heap.pb.gz"), 0)
 	pprof.Lookup("heap").WriteTo(create("heap.txt"), 1)
+
+	runtime.SetBlockProfileRate(1)
+	wait()
+	for _, name := range []string{"block", "goroutine"} {
+		pprof.Lookup(name).WriteTo(create(name+".pb.gz"), 0)
+		pprof.Lookup(name).WriteTo(create(name+".txt"), 1)
+	}
 }

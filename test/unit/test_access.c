@@ -46,8 +46,11 @@ TEST(without_a_token_the_host_must_be_ours) {
                 "127.0.0.1.other.example", "notlocalhost", "192.0.2.1",
                 "localhost:80@other.example", "[::1].other.example", "sub.proxy.example",
                 "ported.example:1");
-    struct settings bound = {.bind = {inet_addr("192.0.2.1")}};
+    struct settings bound = {.bind = address_from_ipv4(inet_addr("192.0.2.1"))};
     assert_int_equal(STATUS(bound, .host = "192.0.2.1:6060"), 0);
+    assert_int_equal(address_parse("2001:db8::1", &bound.bind), 0);
+    EXPECT_EACH(0, bound, host, "[2001:db8::1]:6060", "[2001:DB8:0::1]", "[0::1]");
+    EXPECT_EACH(403, bound, host, "[2001:db8::2]:6060", "[]", "[", "192.0.2.1");
 }
 
 TEST(other_sites_are_refused) {
@@ -75,6 +78,6 @@ int main(void) {
         cmocka_unit_test(other_sites_are_refused),
         cmocka_unit_test(a_link_may_lead_only_to_an_entrance),
     };
-    without.bind.s_addr = htonl(INADDR_LOOPBACK);
+    without.bind = address_from_ipv4(htonl(INADDR_LOOPBACK));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -114,12 +114,94 @@ TEST(folded_as_people_have_it) {
     assert_read_as(LITERAL("\xef\xbb\xbf# made by perf\r\n\r\nmain;f(int, 3) 4 \t10  \r\n"
                            "  main; gr\xc3\xb6\xc3\x9f\x65; 2.0\rmain;0x1f -1"),
                    "main;0x1f -1\nmain;f(int, 3) 4 10\nmain;gr\xc3\xb6\xc3\x9f\x65 2\n");
-    OWNED fractions = read_text("a 0.25\nb 0.25\nc 0.25\nd 0.25\ne 1e3\n");
-    assert_int_equal(total_of(fractions, 0), 1001);
+    assert_read_as(LITERAL("main;parse 3\n 4\n"), "[lost] 4\nmain;parse 3\n");
     assert_refused(LITERAL("a 1\n\nb;c"), -EINVAL, "line 3");
-    assert_refused(LITERAL("a 1\nb 1,5\n"), -EINVAL, "line 2");
-    assert_refused(LITERAL("a 1\nb nan\n"), -EINVAL, "line 2");
-    assert_refused(LITERAL("a 1\nb 99999999999999999999\n"), -EINVAL, "line 2");
+}
+
+TEST(fractions_keep_their_shares) {
+    assert_read_as(LITERAL("a 0.4\nb 0.3\nc 0.2\n"), "a 400\nb 300\nc 200\n");
+    assert_read_as(LITERAL("a 2e-6\nb 1\n"), "a 2\nb 1000000\n");
+    assert_read_as(LITERAL("a 1234.4\nb 5678.4\n"), "a 1234\nb 5679\n");
+    OWNED profile = read_text("a 0.25\nb 1e3\n");
+    BYTES text = describe(profile);
+    assert_contains(text.data, "samples_x1000/count");
+    assert_contains(text.data, "multiplied by 1000");
+}
+
+TEST(two_counts_are_before_and_after) {
+    assert_read_as(LITERAL("main;parse 10 30\nmain;reply 20 5\nmain;same 1 1\n"),
+                   "main;parse 20\nmain;reply -15\n");
+    assert_read_as(LITERAL("main;worker 1 30\nmain;idle 5\n"), "main;idle 5\nmain;worker 1 30\n");
+}
+
+TEST(a_stray_line_is_skipped_with_a_warning) {
+    static const char *const strays[] = {"b 1,5", "b nan", "b 99999999999999999999",
+                                         "2030-01-02 15:04:05 could not attach"};
+    for (size_t i = 0; i < ELEMENTSOF(strays); i++) {
+        BYTES file = {0};
+        buffer_printf(&file, "main;a 1\n%s\nmain;c 2\n", strays[i]);
+        OWNED profile = read_text(file.data);
+        assert_written(profile, "folded", "main;a 1\nmain;c 2\n");
+        assert_contains(profile_text(profile, profile->comments[0]),
+                        "Warning: skipped 1 of 3 lines, for want of a weight; the first is line 2");
+    }
+}
+
+TEST(other_files_are_named_for_what_they_are) {
+    static const char *const files[][2] = {
+        {"192.0.2.1 - - [01/Jan/2030:00:00:00 +0000] \"GET / HTTP/1.1\" 200 512\n", "access log"},
+        {"192.0.2.1 - - [01/Jan/2030:00:00:00 +0000] \"GET / HTTP/1.1\" 200 5 \"-\" \"A (b; c)\"\n",
+         "access log"},
+        {"# HELP up Whether it is.\n# TYPE up gauge\nup 1\n", "metrics"},
+        {"requests_total{code=\"200\"} 1027\n", "metrics"},
+        {"2030-01-02T15:04:05Z served in 12\n", "a log"},
+        {"Jan  2 15:04:05 web1 cron: session 7\n", "a log"},
+        {"{\"nodes\": [], \"startTime\": 1\n}", "JSON"},
+        {"{\n  \"endTime\": 1\n}\n", "JSON"},
+        {"goroutine 1 [running]:\nmain.main()\n", "debug=2"},
+        {"app 71 12.5: 250000 cpu-clock:\n\t401120 main+0x10 (/app)\n", "perf script"},
+        {"# callgrind format\nevents: Ir\n", "callgrind"},
+        {"\x89PNG\r\n\x1a\n", "picture"},
+        {"\x28\xb5\x2f\xfd\x04", "zstd"},
+        {"\x07\x01\x02\x03", "binary data"},
+    };
+    for (size_t i = 0; i < ELEMENTSOF(files); i++)
+        assert_refused(files[i][0], strlen(files[i][0]), -EINVAL, files[i][1]);
+}
+
+TEST(the_texts_of_tcmalloc) {
+    assert_read_as(
+        LITERAL("heap profile: 2: 9 [2: 9] @ heapz_v2/524288\n2: 1048576 [0: 0] @ 0x11\n"),
+        "0x10 1658823\n");
+    assert_read_as(LITERAL("heap profile: 2: 9 [2: 9] @ growthz\n1: 4096 [1: 4096] @ 0x11\n"),
+                   "0x10 4096\n");
+    OWNED profile =
+        read_text("--- contentionz 1 ---\ncycles/second = 2000000000\n"
+                  "sampling period = 100\nms since reset = 1500\ndiscarded samples = 0\n"
+                  "  4000   3 @ 0x2011 0x2021\n--- Memory map: ---\n"
+                  "2000-3000 r-xp 00001000 08:01 5    /app\n");
+    assert_written(profile, "folded", "app+0x1020;app+0x1010 200000\n");
+    assert_int_equal(total_of(profile, 0), 300);
+    assert_int_equal(profile->duration_ns, 1500000000);
+    assert_refused(LITERAL("--- contention:\n4000 3 @ 0x11\n"), -EINVAL, "cycles/second");
+}
+
+TEST(counted_stacks_with_names_or_without) {
+    assert_read_as(LITERAL("goroutine profile: total 3\n2 @ 0x11 0x21 0x31\n"
+                           "# labels: {\"a\":\"b\"}\n"
+                           "#\t0x10\tmain.wait+0x10\t\t/src/a b.go:7\n#\t0x20\toperator+\n\n"
+                           "1 @ 0x41\n"),
+                   "0x40 1\noperator+;main.wait 2\n");
+    assert_refused(LITERAL("threads profile: total 1\nmain 1\n"), -EINVAL, "line 2");
+}
+
+TEST(names_in_front_of_a_profile) {
+    assert_read_as(
+        LITERAL("--- symbol\nbinary=app\n0x0000000000000011 Ring::operator--(int)--step\n"
+                "0x0000000000000020 main\n---\n--- heap\n"
+                "heap_v2/1\n@ 0x11 0x21\n t*: 1: 64 [0: 0]\n"),
+        "main;Ring::operator--(int);step 64\n");
+    assert_refused(LITERAL("--- symbol\n0x11 main\n"), -EINVAL, "no profile");
 }
 
 TEST(what_is_no_profile) {
@@ -200,6 +282,13 @@ int main(void) {
         cmocka_unit_test(many_inline_frames_used_often_are_refused),
         cmocka_unit_test(gzip_members_limits_and_damage),
         cmocka_unit_test(folded_as_people_have_it),
+        cmocka_unit_test(fractions_keep_their_shares),
+        cmocka_unit_test(two_counts_are_before_and_after),
+        cmocka_unit_test(a_stray_line_is_skipped_with_a_warning),
+        cmocka_unit_test(other_files_are_named_for_what_they_are),
+        cmocka_unit_test(the_texts_of_tcmalloc),
+        cmocka_unit_test(counted_stacks_with_names_or_without),
+        cmocka_unit_test(names_in_front_of_a_profile),
         cmocka_unit_test(what_is_no_profile),
         cmocka_unit_test(mzfg_as_materialize_writes_it),
         cmocka_unit_test(heap_dumps_are_scaled_once_and_placed),

@@ -66,8 +66,8 @@ TEST(top_counts_recursion_once) {
                         "Type: cpu\nTotal: 2.00s\nDuration: 2.50s\ntwo\xef\xbf\xbdlines\n\n"
                         "       self   self%       total  total%  function\n"
                         "      1.50s   75.0%       1.50s   75.0%  in;ner\\\n"
-                        "   500.00ms   25.0%    500.00ms   25.0%  app+0x1030\n"
-                        "          0    0.0%       1.50s   75.0%  main\n"
+                        "      0.50s   25.0%       0.50s   25.0%  app+0x1030\n"
+                        "          0    0.0%       1.50s   75.0%  walk\n"
                         "(and 2 more)\n");
 }
 

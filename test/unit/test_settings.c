@@ -40,7 +40,7 @@ TEST(values_ignore_case_and_spaces) {
               "LIBPROCESS_ENABLE_PROFILER=No", "PROFHTTP_TOKEN= a b\n", "PROFHTTP_BIND=0.0.0.0");
     assert_string_equal(complaint, "");
     assert_true(s.port == PORT_OFF && s.heap == HEAP_INACTIVE && !s.cpu_enabled);
-    assert_true(s.mode == CAPTURE_OBJECT && s.interval == 100 && s.bind.s_addr == INADDR_ANY);
+    assert_true(s.mode == CAPTURE_OBJECT && s.interval == 100 && address_is_any(s.bind));
     assert_string_equal(s.token, "a b");
     assert_int_equal(PARSE("PROFHTTP_PORT=0").port, 0);
 }
@@ -87,7 +87,7 @@ TEST(a_bad_value_is_named_and_changes_nothing) {
 TEST(a_bad_value_that_governs_access_is_remembered) {
     char long_token[2 * SETTING_TEXT_MAX];
     snprintf(long_token, sizeof long_token, "PROFHTTP_TOKEN=%0*d", SETTING_TEXT_MAX, 0);
-    char *const bad[] = {"PROFHTTP_BIND=::1", "PROFHTTP_BIND=127.1", "PROFHTTP_TOKEN=a\nb",
+    char *const bad[] = {"PROFHTTP_BIND=:::1", "PROFHTTP_BIND=127.1", "PROFHTTP_TOKEN=a\nb",
                          "PROFHTTP_ALLOWED_HOSTS=*", long_token};
     for (size_t i = 0; i < ELEMENTSOF(bad); i++)
         assert_true(PARSE(bad[i], "PROFHTTP_PORT=1").access_is_bad);

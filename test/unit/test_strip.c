@@ -88,7 +88,7 @@ TEST(bad_patterns_are_refused_with_their_place) {
     int r = 0;
     for (int i = 0; r == 0 && i < 1000; i++)
         r = strip_rules_add(&rules, STRIP_MAPPING, "x", &error);
-    assert_contains(error.message, "more than 64 strip rules");
+    assert_contains(error.message, "more than 64 rules");
 }
 
 static void assert_gives_up(const char *pattern, size_t name_size, size_t name_count) {

@@ -1,8 +1,8 @@
 #include "core/request/exchange.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include "base/lock.h"
 #include "base/text.h"
@@ -94,26 +94,39 @@ static void show_life(struct request *request) {
     }
 }
 
-#define GONE (POLLRDHUP | POLLHUP | POLLERR | POLLNVAL)
+struct pollfd request_watch(const struct request *request) {
+    return (struct pollfd){request->client_fd, request->has_probed ? 0 : POLLRDHUP};
+}
+
+static bool has_gone(struct request *request) {
+    struct pollfd client = request_watch(request);
+    if (poll(&client, 1, 0) <= 0)
+        return false;
+    if (client.revents != POLLRDHUP || request->forwarded)
+        return true;
+    /* A client that has only ended its sending (nc -N) looks like one that has closed, until it is
+     * sent something: the latter then resets the connection. Every answer starts with "HTTP". */
+    request->has_probed = send(request->client_fd, "H", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+    return !request->has_probed;
+}
 
 bool request_cancelled(void *context) {
     struct request *request = context;
-    struct pollfd client = {request->client_fd, POLLRDHUP};
     show_life(request);
-    return requests.cancelled || (poll(&client, 1, 0) > 0 && (client.revents & GONE));
+    return requests.cancelled || has_gone(request);
 }
 
 int request_wait(struct request *request, int64_t deadline, int fd) {
-    /* Any further byte from the port's owner asks us to stop waiting and answer now. */
-    struct pollfd waits[] = {{request->client_fd, POLLRDHUP | (request->forwarded ? POLLIN : 0)},
-                             {requests.hurry_fd, POLLIN},
-                             {fd, POLLIN}};
-    for (int ready = 0; ready <= 0 && now_ns() < deadline;) {
-        show_life(request);
+    while (now_ns() < deadline && !request_cancelled(request)) {
+        struct pollfd waits[] = {request_watch(request), {requests.hurry_fd, POLLIN}, {fd, POLLIN}};
+        /* Any further byte from the port's owner asks us to stop waiting and answer now. */
+        if (request->forwarded)
+            waits[0].events |= POLLIN;
         int64_t until = request->show_life ? now_ns() + SIGN_OF_LIFE_INTERVAL : NEVER;
-        ready = poll(waits, ELEMENTSOF(waits), ms_until(MIN(deadline, until)));
-        if (ready < 0 && errno != EINTR)
+        if (poll(waits, ELEMENTSOF(waits), ms_until(MIN(deadline, until))) < 0 && errno != EINTR)
             return -errno;
+        if ((waits[0].revents & POLLIN) || waits[1].revents || waits[2].revents)
+            break;
     }
     return request_cancelled(request) ? -ECANCELED : 0;
 }

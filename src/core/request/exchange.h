@@ -2,6 +2,7 @@
  * the port's owner. Our threads. */
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -21,9 +22,10 @@ struct request {
     bool forwarded; /* by the port's owner, who is then the client */
     bool is_piece;  /* this process's part of a pid=all request: answer with unnamed pprof */
     bool has_slow_place;
-    bool needs_times;          /* of each sample: set before a profile is collected */
-    bool over_tree;            /* pid=all */
-    int64_t late_ns;           /* by how much this piece starts after the others */
+    bool has_probed;  /* the client sends no more, and has got the first byte of its answer */
+    bool needs_times; /* of each sample: set before a profile is collected */
+    bool over_tree;   /* pid=all */
+    int64_t late_ns;  /* by how much this piece starts after the others */
     const char *owner_objects; /* of a piece: what the owner can name without opening a path */
 
     /* If set, it is called about once a second during slow work, to tell the client that this
@@ -39,6 +41,7 @@ struct response {
     char filename[64];  /* makes it an attachment */
     char policy[512];   /* Content-Security-Policy; if empty, one that allows nothing */
     char allow[32];     /* of a 405 */
+    char ignored[128];  /* the names of the parameters that had no effect */
     char process[64];   /* of a piece: the name of the process */
     struct error error; /* what a route that returns a negative errno has to say */
     struct buffer body;
@@ -68,6 +71,9 @@ void respond_errno(struct response *response, int code);
 /* Waits for the deadline, for fd (or -1) to be readable, or to be told to hurry. -ECANCELED if the
  * client has gone. */
 int request_wait(struct request *request, int64_t deadline, int fd);
+
+/* What to poll for, to hear that the client may have gone. */
+struct pollfd request_watch(const struct request *request);
 
 /* Whether the client has gone; a symbol_scope's cancelled. */
 bool request_cancelled(void *request);

@@ -4,6 +4,9 @@
 
 #include "base/number.h"
 
+#define SHOWN_NAME_MAX 32
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.;"
+
 void params_done(struct params *params) {
     while (params->count > 0)
         free(params->items[--params->count].name);
@@ -37,7 +40,7 @@ static char *decode(const char *text, const char *end, char *out) {
 static int add(struct params *params, const char *text, const char *end, struct error *error) {
     if (params->count == PARAMS_MAX)
         return error_set(error, -EINVAL, "too many parameters: at most %d are read", PARAMS_MAX);
-    _cleanup_(freep) char *name = malloc(end - text + 2);
+    _cleanup_(freep) char *name = calloc(end - text + 2 + sizeof(bool), 1);
     if (!name)
         return -ENOMEM;
     const char *equals = memchr(text, '=', end - text);
@@ -48,7 +51,8 @@ static int add(struct params *params, const char *text, const char *end, struct 
         return error_set(error, -EINVAL,
                          "parameter %zu has a NUL or a bad %% escape; write %% itself as %%25",
                          params->count + 1);
-    params->items[params->count++] = (struct param){TAKE_PTR(name), value};
+    bool *was_read = (bool *)(name + (end - text) + 2);
+    params->items[params->count++] = (struct param){TAKE_PTR(name), value, was_read};
     return 0;
 }
 
@@ -65,11 +69,41 @@ int params_parse(struct params *params, const char *text, size_t size, struct er
     return 0;
 }
 
-const char *params_get(const struct params *params, const char *name) {
-    for (size_t i = 0; i < params->count; i++)
-        if (streq(params->items[i].name, name))
-            return params->items[i].value;
+const char *params_next(const struct params *params, const char *name, size_t *cursor) {
+    while (*cursor < params->count) {
+        const struct param *param = &params->items[(*cursor)++];
+        if (streq(param->name, name)) {
+            *param->was_read = true;
+            return param->value;
+        }
+    }
     return NULL;
+}
+
+const char *params_get(const struct params *params, const char *name) {
+    return params_next(params, name, &(size_t){0});
+}
+
+static bool is_unread(const struct params *params, const struct param *param) {
+    const struct param *first = params->items;
+    while (!streq(first->name, param->name))
+        first++;
+    return first == param && !*param->was_read && param->value[0];
+}
+
+void params_list_unread(const struct params *params, char *out, size_t size) {
+    size_t used = 0;
+    for (const struct param *param = params->items; param < params->items + params->count;
+         param++) {
+        size_t length = MIN(strlen(param->name), SHOWN_NAME_MAX);
+        if (!is_unread(params, param) || used + length + strlen(", ") >= size)
+            continue;
+        if (used > 0)
+            used = stpcpy(out + used, ", ") - out;
+        for (const char *c = param->name; c < param->name + length; c++)
+            out[used++] = strchr(NAME_CHARACTERS, *c) ? *c : '?';
+    }
+    out[used] = '\0';
 }
 
 int params_get_number(const struct params *params, const char *name, uint64_t min, uint64_t max,

@@ -13,14 +13,12 @@ static const char *default_format_name(const struct delivery *delivery) {
 
 static int read_option(const struct params *params, const struct shape_option *option,
                        struct error *error, struct shape *shape) {
-    for (size_t i = 0; i < params->count; i++) {
-        const struct param *param = &params->items[i];
-        if (!streq(param->name, option->parameter))
-            continue;
+    size_t cursor = 0;
+    for (const char *value; (value = params_next(params, option->parameter, &cursor));) {
         if (!option->repeats)
-            return option->set(shape, param->value, error);
+            return option->set(shape, value, error);
         /* A form sends its empty fields too. */
-        int r = param->value[0] ? option->set(shape, param->value, error) : 0;
+        int r = value[0] ? option->set(shape, value, error) : 0;
         if (r < 0)
             return r;
     }
@@ -77,6 +75,17 @@ static int respond_in_format(const struct delivery *delivery, const struct forma
     return respond(response, format->content_type);
 }
 
+/* Over the tree, the pieces have read the parameters, and so it is they that warn. */
+static void warn_of_ignored(const struct request *request, struct profile *profile,
+                            struct response *response) {
+    if (request->over_tree)
+        return;
+    params_list_unread(&request->params, response->ignored, sizeof response->ignored);
+    if (response->ignored[0])
+        profile_comment(profile, "Warning: this route does not take, and has ignored: %s",
+                        response->ignored);
+}
+
 int deliver(struct request *request, const struct delivery *delivery, struct response *response) {
     struct error *error = &response->error;
     _cleanup_(shape_done) struct shape shape = {0};
@@ -105,6 +114,7 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
     if (r > 0)
         return 0; /* Every process refused, and the response holds the first refusal. */
 
+    warn_of_ignored(request, profile, response);
     if (request->is_piece)
         return respond_with_piece(request, &rendering, profile, response);
     if (is_of_this_process && streq(shape.format->name, "html"))

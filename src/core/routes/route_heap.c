@@ -28,6 +28,8 @@ static int collect(struct request *request, const void *context, struct error *e
                    struct profile **out) {
     const struct heap_view *view = context;
     uint64_t seconds = 0;
+    /* Go's clients ask for a collection first. There is no garbage here, so that wish is met. */
+    params_get(&request->params, "gc");
     int r = params_get_number(&request->params, "seconds", 1, SECONDS_MAX, error, &seconds);
     if (r == 0)
         r = seconds ? collect_growth(request, seconds, error, out) : heap_profile_now(error, out);
@@ -44,6 +46,12 @@ static int collect(struct request *request, const void *context, struct error *e
 
 static int deliver_heap(struct request *request, struct heap_view view, struct delivery delivery,
                         struct response *response) {
+    static const struct format text = {"text", ".txt", TYPE_TEXT,
+                                       NULL,   true,   named_heap_text_write};
+    const char *debug = params_get(&request->params, "debug");
+    if (debug && strtol(debug, NULL, 10) > 0 && !delivery.format &&
+        !params_get(&request->params, "format"))
+        delivery.format = &text;
     delivery.collect = collect;
     delivery.context = &view;
     delivery.stem = view.default_type == HEAP_ALLOC_SPACE ? "allocs" : "heap";

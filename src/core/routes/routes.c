@@ -164,6 +164,8 @@ static int run_route(const struct route *route, struct request *request,
     request_leave_slow_place(request);
     if (r == -ESRCH && route->answer == route_root && strstr(request->accept, "text/html"))
         return route_gone(request, response);
+    if (r == 0 && pid == 0 && !request->over_tree && response->status == 200)
+        params_list_unread(&request->params, response->ignored, sizeof response->ignored);
     return r;
 }
 

@@ -74,7 +74,7 @@ int forward_request(struct request *request, pid_t pid, struct response *respons
         if (now_ns() >= slow_from && request_take_slow_place(request, &response->error) < 0)
             return -EAGAIN;
         struct pollfd waits[] = {{call.stream, wire_call_events(&call)},
-                                 {request->client_fd, POLLRDHUP},
+                                 request_watch(request),
                                  {call.hurried ? -1 : requests_hurry_fd(), POLLIN}};
         poll(waits, ELEMENTSOF(waits), 250);
         if (request_cancelled(request))

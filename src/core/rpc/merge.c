@@ -23,6 +23,7 @@ struct merge {
         pids; /* that gave a piece; one process gives two if it calls exec or setuid */
     size_t pid_count;
     struct buffer own_objects;
+    char ignored[sizeof((struct response *)NULL)->ignored]; /* as our own piece gives them */
 
     struct wire_call *calls;
     struct pollfd *waits;
@@ -141,6 +142,8 @@ static int step_call(struct merge *merge, struct wire_call *call) {
         merge->admits_newcomers = false;
     if (r < 0)
         return 0;
+    if (pid == getpid())
+        memcpy(merge->ignored, piece.ignored, sizeof merge->ignored);
     if (piece.status == 200)
         return take_piece(merge, pid, &piece, sum);
     if (piece.status == 409 && pid == getpid())
@@ -156,7 +159,7 @@ static int wait_and_step(struct merge *merge) {
     for (size_t i = 0; i < count; i++)
         waits[i] = (struct pollfd){merge->calls[i].stream, wire_call_events(&merge->calls[i])};
     waits[count] = (struct pollfd){merge->admits_newcomers ? merge->joined_fd : -1, POLLIN};
-    waits[count + 1] = (struct pollfd){merge->request->client_fd, POLLRDHUP};
+    waits[count + 1] = request_watch(merge->request);
     poll(waits, count + 2, 250);
     if (request_cancelled(merge->request))
         return -ECANCELED;
@@ -226,6 +229,7 @@ int merge_tree(struct request *request, struct response *response, struct profil
         return forward_explain(-ETIMEDOUT, getpid(), &response->error);
 
     response_done(response);
+    memcpy(response->ignored, merge.ignored, sizeof response->ignored);
     r = finish(&merge, &response->error, closed_mappings);
     if (r == 0)
         *out = TAKE_PTR(merge.merged);

@@ -139,6 +139,7 @@ static int take_response(struct buffer *in, struct response *response) {
     clean_field(response->filename, sizeof response->filename);
     clean_field(response->policy, sizeof response->policy);
     clean_field(response->allow, sizeof response->allow);
+    clean_field(response->ignored, sizeof response->ignored);
     response->process[sizeof response->process - 1] = '\0';
     memmove(in->data, in->data + body_start, body_size);
     buffer_truncate(in, body_size);

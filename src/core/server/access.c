@@ -1,6 +1,5 @@
 #include "core/server/access.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -80,14 +79,14 @@ static bool is_listed(const char *list, const char *host) {
  * page read our answers. An address cannot. */
 static bool is_our_host(const struct settings *settings, const char *host) {
     char name[256];
-    struct in_addr address;
+    struct in6_addr address;
     host_name(host, name);
-    if (inet_pton(AF_INET, name, &address) == 1 &&
-        (address_is_loopback(address) || address.s_addr == settings->bind.s_addr ||
-         settings->bind.s_addr == INADDR_ANY))
+    if (address_parse(name, &address) == 0 &&
+        (address_is_loopback(address) || IN6_ARE_ADDR_EQUAL(&address, &settings->bind) ||
+         address_is_any(settings->bind)))
         return true;
     return streq_nocase(name, "localhost") || endswith(name, ".localhost") ||
-           streq(name, "[::1]") || is_listed(settings->allowed_hosts, host);
+           is_listed(settings->allowed_hosts, host);
 }
 
 static bool is_cross_site(const struct settings *settings, const struct credentials *given) {

@@ -1,6 +1,5 @@
 #include "core/server/clients.h"
 
-#include <arpa/inet.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -48,36 +47,28 @@ void clients_count(int change) {
         host->wake_service();
 }
 
-static bool get_peer(int fd, struct sockaddr_in *peer) {
-    *peer = (struct sockaddr_in){0};
-    return getpeername(fd, (struct sockaddr *)peer, &(socklen_t){sizeof *peer}) == 0 &&
-           peer->sin_family == AF_INET;
+static bool is_connection(int fd) {
+    struct sockaddr peer = {0};
+    return getpeername(fd, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           (peer.sa_family == AF_INET || peer.sa_family == AF_INET6);
 }
 
 /* The first TCP connection after the descriptor, or -1. */
-static int next_connection(int fd, struct sockaddr_in *peer) {
+static int next_connection(int fd) {
     int free_in_a_row = 0;
     while (free_in_a_row < DESCRIPTOR_GAP_MAX) {
         errno = 0;
-        if (get_peer(++fd, peer))
+        if (is_connection(++fd))
             return fd;
         free_in_a_row = errno == EBADF ? free_in_a_row + 1 : 0;
     }
     return -1;
 }
 
-struct client *client_begins(const char *address, int port) {
-    struct sockaddr_in peer;
-    struct in_addr wanted;
-    inet_pton(AF_INET, address, &wanted);
-    int fd = STDERR_FILENO;
-    do
-        fd = next_connection(fd, &peer);
-    while (fd >= 0 && (peer.sin_port != htons(port) || peer.sin_addr.s_addr != wanted.s_addr));
-
+struct client *client_begins(int fd) {
     HOLD(&clients.lock);
     FOREACH_CLIENT(client) {
-        if (fd >= 0 && client->fd == 0) {
+        if (client->fd == 0) {
             *client = (struct client){fd, NEVER, NEVER};
             return client;
         }
@@ -112,9 +103,8 @@ static void drop_if_silent(int fd, struct silent_sockets *silent) {
     /* Through a copy, since civetweb may close the descriptor and use the number again. */
     _cleanup_(closep) int copy = dup(fd);
     int sock = copy >= 0 ? copy : fd, unread = 0;
-    struct sockaddr_in peer;
     struct stat file;
-    if (!get_peer(sock, &peer) || fstat(sock, &file) < 0 || ioctl(sock, FIONREAD, &unread) < 0 ||
+    if (!is_connection(sock) || fstat(sock, &file) < 0 || ioctl(sock, FIONREAD, &unread) < 0 ||
         unread > 0)
         return;
     for (size_t i = 0; i < clients.silent.count; i++)
@@ -133,8 +123,7 @@ int64_t clients_tend(void) {
 
     HOLD(&clients.lock);
     struct silent_sockets silent = {0};
-    struct sockaddr_in peer;
-    for (int fd = STDERR_FILENO; (fd = next_connection(fd, &peer)) >= 0;) {
+    for (int fd = STDERR_FILENO; (fd = next_connection(fd)) >= 0;) {
         const struct client *known = NULL;
         FOREACH_CLIENT(client) {
             if (client->fd == fd)
@@ -151,7 +140,6 @@ int64_t clients_tend(void) {
 }
 
 void clients_drop_all(void) {
-    struct sockaddr_in peer;
-    for (int fd = STDERR_FILENO; (fd = next_connection(fd, &peer)) >= 0;)
+    for (int fd = STDERR_FILENO; (fd = next_connection(fd)) >= 0;)
         shutdown(fd, SHUT_RDWR);
 }

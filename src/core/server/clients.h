@@ -16,8 +16,8 @@ void clients_count(int change);
 /* A connection whose request has been read. */
 struct client;
 
-/* Finds the socket by its peer: civetweb does not tell it. NULL if the peer has already gone. */
-struct client *client_begins(const char *address, int port);
+/* NULL if there are CLIENTS_MAX already. */
+struct client *client_begins(int fd);
 void client_ends(struct client *client);
 int client_fd(const struct client *client);
 

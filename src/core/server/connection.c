@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "abi/host.h"
 #include "base/text.h"
@@ -17,25 +18,39 @@
 
 static _Atomic size_t bodies_size; /* of all requests together */
 
-static char answered; /* its address marks a connection whose answer is ready */
+/* Their addresses mark a connection whose answer is ready, and one whose request was unreadable. */
+static char answered, refused;
 
 void connections_init(void) {
     bodies_size = 0;
 }
 
 int connection_begins(const struct mg_connection *connection, void **data) {
-    (void)connection, (void)data;
+    (void)connection;
+    *data = NULL;
     clients_count(1);
     return 0;
 }
 
+static bool is_absolute(const char *target) {
+    return strncasecmp(target, "http://", strlen("http://")) == 0 ||
+           strncasecmp(target, "https://", strlen("https://")) == 0;
+}
+
 void connection_ends(const struct mg_connection *connection) {
+    /* civetweb takes a request for a whole URL as one for a proxy, and gives it no answer. */
+    const struct mg_request_info *info = mg_get_request_info(connection);
+    if (!mg_get_user_connection_data(connection) && info->request_uri &&
+        is_absolute(info->request_uri))
+        connection_answer((struct mg_connection *)connection);
     clients_count(-1);
     pool_connection_ends(mg_get_user_connection_data(connection) == &answered);
 }
 
 static bool expects_continue(struct mg_connection *connection) {
-    return mg_get_header(connection, "Expect") != NULL;
+    /* HTTP/1.0 has no interim answers. */
+    return mg_get_header(connection, "Expect") &&
+           streq(mg_get_request_info(connection)->http_version, "1.1");
 }
 
 static bool has_body(struct mg_connection *connection) {
@@ -80,15 +95,17 @@ static void discard_body(struct mg_connection *connection, struct client *client
 }
 
 static void write_response(struct mg_connection *connection, struct client *client,
-                           const struct response *response, bool with_body) {
+                           const struct response *response, const struct request *request) {
     if (buffer_status(&response->body) < 0)
         response = &response_no_memory;
-    char disposition[128] = "", allow[64] = "";
+    char disposition[128] = "", allow[64] = "", ignored[192] = "";
     if (response->filename[0])
         snprintf(disposition, sizeof disposition,
                  "Content-Disposition: attachment; filename=\"%s\"\r\n", response->filename);
     if (response->allow[0])
         snprintf(allow, sizeof allow, "Allow: %s\r\n", response->allow);
+    if (response->ignored[0])
+        snprintf(ignored, sizeof ignored, "Profhttp-Ignored-Parameters: %s\r\n", response->ignored);
 
     const char *body = response->body.data;
     size_t size = response->body.size;
@@ -97,15 +114,17 @@ static void write_response(struct mg_connection *connection, struct client *clie
     char head[2 * KIB];
     int head_size = snprintf(
         head, sizeof head,
-        "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s%s%s%s"
+        "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n%s%s%s%s%s"
         "Content-Security-Policy: %s\r\nX-Content-Type-Options: nosniff\r\n"
         "X-Frame-Options: DENY\r\nReferrer-Policy: same-origin\r\nCache-Control: no-store\r\n"
         "Connection: close\r\n\r\n",
         status, mg_get_response_code_text(NULL, status), response->content_type, size, disposition,
-        allow, status >= 400 ? "X-Go-Pprof: 1\r\n" : "",
+        allow, ignored, status >= 400 ? "X-Go-Pprof: 1\r\n" : "",
         status == 401 ? "WWW-Authenticate: Basic realm=\"profhttp\"\r\n" : "",
         response->policy[0] ? response->policy : "default-src 'none'; frame-ancestors 'none'");
-    bool sent = mg_write(connection, head, head_size) == head_size;
+    int ahead = request && request->has_probed ? 1 : 0;
+    bool sent = mg_write(connection, head + ahead, head_size - ahead) == head_size - ahead;
+    bool with_body = !request || !streq(request->method, "HEAD");
     for (size_t at = 0; sent && with_body && at < size; at += STEP) {
         size_t part = MIN(STEP, size - at);
         if (client)
@@ -118,7 +137,8 @@ static void write_response(struct mg_connection *connection, struct client *clie
 static bool prepare_response(struct mg_connection *connection, struct client *client,
                              struct request *request, struct response *response) {
     struct credentials credentials = {
-        mg_get_header(connection, "Authorization"), mg_get_header(connection, "Host"),
+        mg_get_header(connection, "Authorization"),
+        request->host[0] ? request->host : mg_get_header(connection, "Host"),
         mg_get_header(connection, "Origin"), mg_get_header(connection, "Sec-Fetch-Site"),
         mg_get_header(connection, "Sec-Fetch-Mode")};
     int status =
@@ -146,6 +166,25 @@ static void mark_answered(struct mg_connection *connection) {
     pool_answer_is_ready();
 }
 
+/* A whole URL names the host too, in place of the header. The request then points into *copy. */
+static int take_whole_url(const char *url, char **copy, struct request *request) {
+    const char *authority = strstr(url, "//") + 2;
+    size_t size = strcspn(authority, "/?");
+    const char *rest = authority + size;
+    if (asprintf(copy, "%.*s%c/%s", (int)size, authority, '\0', rest + (*rest == '/')) < 0) {
+        *copy = NULL;
+        return -ENOMEM;
+    }
+    char *path = *copy + size + 1, *query = strchr(path, '?');
+    if (query) {
+        *query = '\0';
+        request->query = query + 1;
+    }
+    request->host = *copy;
+    request->path = path;
+    return 0;
+}
+
 static int answer(struct mg_connection *connection, struct client *client) {
     const struct mg_request_info *info = mg_get_request_info(connection);
     _cleanup_(response_done) struct response response = {0};
@@ -157,13 +196,17 @@ static int answer(struct mg_connection *connection, struct client *client) {
         .host = mg_get_header(connection, "Host") ?: "",
         .client_fd = client_fd(client),
     };
-    bool unread = prepare_response(connection, client, &request, &response);
+    _cleanup_(freep) char *url = NULL;
+    int r = is_absolute(info->request_uri) ? take_whole_url(info->request_uri, &url, &request) : 0;
+    if (r < 0)
+        respond_errno(&response, r);
+    bool unread = r == 0 && prepare_response(connection, client, &request, &response);
     bodies_size -= request.body.size;
     /* A small answer fits in the socket's buffer, so no client can make it take long. */
     bool ends_soon = !unread && response.body.size <= SMALL_ANSWER;
     if (ends_soon)
         mark_answered(connection);
-    write_response(connection, client, &response, !streq(request.method, "HEAD"));
+    write_response(connection, client, &response, &request);
     if (unread)
         discard_body(connection, client);
     if (!ends_soon)
@@ -180,7 +223,7 @@ static int answer(struct mg_connection *connection, struct client *client) {
 
 int connection_answer(struct mg_connection *connection) {
     const struct mg_request_info *info = mg_get_request_info(connection);
-    struct client *client = client_begins(info->remote_addr, info->remote_port);
+    struct client *client = client_begins(info->remote_port);
     if (!client)
         return 503;
     request_begins();
@@ -197,6 +240,7 @@ int connection_refuse(struct mg_connection *connection, int status, const char *
                  "%.200s: send plain HTTP/1.0 or 1.1, with at most 16 KiB of URL and headers",
                  message && message[0] ? message : "the request cannot be read");
     respond_error(&response, status, response.error.message);
-    write_response(connection, NULL, &response, true);
+    mg_set_user_connection_data(connection, &refused);
+    write_response(connection, NULL, &response, NULL);
     return 0;
 }

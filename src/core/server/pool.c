@@ -1,5 +1,6 @@
 #include "core/server/pool.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -197,11 +198,11 @@ static void refuse(int client, int code) {
     close(client);
 }
 
-static int accept_and_count(void *address, unsigned *size) {
+static int accept_and_count(void) {
     HOLD(&pool.lock);
     if (pool.is_closing)
         return -ECANCELED;
-    int client = (int)sys_call(SYS_accept4, pool.listener, address, size, SOCK_CLOEXEC);
+    int client = (int)sys_call(SYS_accept4, pool.listener, NULL, NULL, SOCK_CLOEXEC);
     if (client >= 0)
         pool.connections++;
     return client;
@@ -214,7 +215,7 @@ bool pool_takes_accept(int fd, void *address, unsigned *size, int *client) {
     poll(waits, ELEMENTSOF(waits), -1);
 
     *client = -1;
-    int r = accept_and_count(address, size);
+    int r = accept_and_count();
     if (r < 0) {
         /* civetweb calls again at once, until mg_stop() has told it to end. */
         sleep_ns(pool.is_closing ? 200 * NS_PER_US : 20 * NS_PER_MS);
@@ -226,6 +227,9 @@ bool pool_takes_accept(int fd, void *address, unsigned *size, int *client) {
         pool_connection_ends(false);
     } else {
         *client = r;
+        *(struct sockaddr_in *)address =
+            (struct sockaddr_in){AF_INET, htons(r), {htonl(INADDR_LOOPBACK)}};
+        *size = sizeof(struct sockaddr_in);
     }
     return true;
 }

@@ -23,7 +23,10 @@ void pool_release(void);
  * loaded it with RTLD_DEEPBIND. */
 bool pool_is_in_control(void);
 
-/* Each returns false if the call is not civetweb's, and must be made as usual. */
+/* Each returns false if the call is not civetweb's, and must be made as usual.
+ *
+ * civetweb does not tell its callbacks a connection's descriptor, and has no use for the peer's
+ * address. So it is given a made-up one, whose port is the descriptor. */
 bool pool_takes_thread(pthread_t *id, void *(*run)(void *), void *argument);
 bool pool_takes_listen(int fd);
 bool pool_takes_accept(int fd, void *address, unsigned *size, int *client);

@@ -58,7 +58,7 @@ static int place_location(struct copier *copier, uint32_t location, struct error
         return 0;
     /* 0 and 1 would read as the end of the samples, as would what becomes 0 when 1 is added. */
     if (entry->address > 1 && entry->address != UINT64_MAX) {
-        copier->locations[location] = copy_location_with_lines(copier, location, 0);
+        copier->locations[location] = copy_location(copier, location);
         return profile_status(copier->target);
     }
     const char *name = FRAME_LOST;

@@ -1,7 +1,7 @@
 /* Tells a profile's format by its content, and hands it to that format's reader. */
 #include "base/text.h"
 #include "lib/format/gzip.h"
-#include "lib/format/reader.h"
+#include "lib/format/strangers.h"
 
 /* A pprof message opens with small tags and lengths, and holds a NUL for its empty string. */
 static bool is_binary(struct span input) {
@@ -11,36 +11,13 @@ static bool is_binary(struct span input) {
     return memchr(input.start, '\0', span_size(input));
 }
 
-static int refuse_known_strangers(const struct reader *reader) {
-    static const char *const strangers[][2] = {
-        {"\xff\xfe", "is UTF-16 text. Save it as UTF-8"},
-        {"\xfe\xff", "is UTF-16 text. Save it as UTF-8"},
-        {"\177ELF", "is a program or library, not a profile"},
-        {"PERFILE2", "is perf's own data. Turn it into folded stacks first"},
-        {"profhttp-evidence\n", "is what a dead process left. Read it with 'profhttp postmortem'"},
-        {"PK\3\4", "is a zip archive. Unpack it first"},
-        {"\x1f\x8b", "is gzipped twice. Run gunzip on it once"},
-        {"<?xml", "is a picture or page. Use the pprof file that it was made from"},
-        {"<svg", "is a picture or page. Use the pprof file that it was made from"},
-        {"<!doctype", "is a web page, not a profile"},
-        {"<!DOCTYPE", "is a web page, not a profile"},
-    };
-    for (size_t i = 0; i < ELEMENTSOF(strangers); i++) {
-        struct span input = reader->input;
-        if (span_take(&input, strangers[i][0]))
-            return error_set(reader->error, -EINVAL, "The input %s.", strangers[i][1]);
-    }
-    return 0;
-}
-
-static int read_any(struct reader *reader) {
-    int r = refuse_known_strangers(reader);
-    if (r < 0)
-        return r;
-    if (is_legacy(reader->input))
+int bare_profile_read(struct reader *reader) {
+    if (is_legacy(reader->input)) {
+        reader->line = 0;
         return legacy_read(reader);
+    }
     if (is_binary(reader->input))
-        return pprof_read(reader);
+        return refuse_other_binary(reader) ?: pprof_read(reader);
 
     struct reader ahead = *reader;
     struct span line;
@@ -50,7 +27,20 @@ static int read_any(struct reader *reader) {
         return mzfg_read(reader);
     if (span_take(&line, "heap_v2/") || span_take(&line, "heap profile:"))
         return heap_read(reader);
-    return folded_read(reader);
+    if (span_take(&line, "--- contention") || span_take(&line, "--- mutex:"))
+        return contention_read(reader);
+    while (span_size(line) > 0 && line.start[0] == '#' && reader_line(&ahead, &line))
+        continue;
+    if (is_counts_header(line))
+        return counts_read(reader);
+    return refuse_other_text(reader) ?: folded_read(reader);
+}
+
+static int read_any(struct reader *reader) {
+    struct span input = reader->input;
+    if (span_take(&input, "--- symbol"))
+        return symbolized_read(reader);
+    return refuse_by_signature(reader) ?: bare_profile_read(reader);
 }
 
 int format_read(const void *data, size_t size, struct error *error, struct profile **out) {

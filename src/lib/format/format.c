@@ -20,6 +20,7 @@ static const struct format formats[] = {
     {"jemalloc", ".heap", BINARY, NULL, false, jemalloc_write},
     {"speedscope", ".speedscope.json", "application/json", NULL, true, speedscope_write,
      .shows_times = true},
+    {"tree", ".tree", TEXT, NULL, true, tree_write},
 };
 
 int format_by_name(const char *name, struct error *error, const struct format **out) {

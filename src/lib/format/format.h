@@ -41,6 +41,9 @@ int format_read_large(const void *data, size_t size, unsigned factor, struct err
 int pprof_write(const struct profile *profile, struct error *error, struct buffer *out);
 int heap_text_write(const struct profile *profile, struct error *error, struct buffer *out);
 
+/* That text with a line that names each frame, as Go's heap?debug=1 has. */
+int named_heap_text_write(const struct profile *profile, struct error *error, struct buffer *out);
+
 /* The `top` table, with its first row_limit functions. */
 int top_write_rows(const struct profile *profile, size_t row_limit, struct error *error,
                    struct buffer *out);

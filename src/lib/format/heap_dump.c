@@ -13,16 +13,15 @@
 
 #include <math.h>
 
-#include "base/array.h"
 #include "lib/format/maps.h"
+#include "lib/format/stack_text.h"
 
 struct scanner {
     struct reader *reader;
     heap_stack_fn *visit;
     void *context;
     uint64_t sample_bytes; /* 0 if every allocation was recorded */
-    uint64_t *addresses;
-    size_t count, capacity;
+    struct addresses addresses;
     size_t stack_line; /* of a stack that still waits for its weight, or 0 */
 };
 
@@ -45,10 +44,6 @@ double heap_scale(double objects, double bytes, uint64_t sample_bytes) {
     return sample_bytes == 0 ? 1 : -1 / expm1(-bytes / objects / (double)sample_bytes);
 }
 
-static int64_t round_saturated(double value) {
-    return value < 0x1p63 ? llround(value) : INT64_MAX;
-}
-
 /* "objects: bytes", unbiased. */
 static bool take_pair(struct span *line, uint64_t sample_bytes, int64_t values[2]) {
     uint64_t objects, bytes;
@@ -66,6 +61,13 @@ static bool take_values(struct span *line, uint64_t sample_bytes, int64_t values
            take_pair(line, sample_bytes, values + HEAP_ALLOC_OBJECTS) && span_take(line, "]");
 }
 
+/* gperftools' own heap profiler, and tcmalloc's records of growth and of fragmentation, which may
+ * end in a "z". */
+static bool is_unsampled(struct span kind) {
+    return span_take(&kind, "heapprofile") || span_take(&kind, "growth") ||
+           span_take(&kind, "fragmentation");
+}
+
 static int read_header(struct scanner *scanner) {
     struct span line;
     int64_t totals[HEAP_VALUE_COUNT];
@@ -73,10 +75,11 @@ static int read_header(struct scanner *scanner) {
         return error_set(scanner->reader->error, -EINVAL, "The heap dump is empty.");
     struct span whole = line;
     if (span_take(&line, "heap profile:") && take_values(&line, 0, totals) &&
-        span_take(&line, "@") && span_take(&line, "heapprofile"))
+        span_take(&line, "@") && is_unsampled(line))
         return 0;
     /* Go writes twice its period. */
-    unsigned factor = span_take(&line, "heap_v2/") ? 1 : span_take(&line, "heap/") ? 2 : 0;
+    bool is_v2 = span_take(&line, "heap_v2/") || span_take(&line, "heapz_v2/");
+    unsigned factor = is_v2 ? 1 : span_take(&line, "heap/") ? 2 : 0;
     uint64_t period;
     if (factor == 0 || !span_take_number(&line, 10, &period) || period < factor ||
         span_size(line) > 0)
@@ -85,22 +88,6 @@ static int read_header(struct scanner *scanner) {
                            "samples",
                            SPAN_QUOTE(whole));
     scanner->sample_bytes = period / factor;
-    return 0;
-}
-
-static int read_addresses(struct scanner *scanner, struct span line) {
-    scanner->count = 0;
-    for (uint64_t address; span_take_number(&line, 16, &address);) {
-        if (scanner->count == READER_DEPTH_LIMIT)
-            return reader_fail(scanner->reader, "a stack is deeper than the limit of %d frames",
-                               READER_DEPTH_LIMIT);
-        if (ARRAY_RESERVE(scanner->addresses, scanner->capacity, scanner->count + 1) < 0)
-            return -ENOMEM;
-        scanner->addresses[scanner->count++] = address;
-    }
-    if (span_size(line) > 0)
-        return reader_fail(scanner->reader, "\"%.*s\" is not an address",
-                           SPAN_QUOTE(span_trim(line)));
     return 0;
 }
 
@@ -117,7 +104,7 @@ static int read_line(struct scanner *scanner, struct span line) {
     if (span_take(&line, "@")) {
         int r = check_no_stack_waits(scanner);
         scanner->stack_line = scanner->reader->line;
-        return r < 0 ? r : read_addresses(scanner, line);
+        return r < 0 ? r : stack_text_scan(scanner->reader, line, &scanner->addresses);
     }
     bool is_total = span_take(&line, "t*:");
     /* One thread's share, the ages of objects (f:) and comments add nothing to the totals. */
@@ -132,9 +119,11 @@ static int read_line(struct scanner *scanner, struct span line) {
                            SPAN_QUOTE(whole));
     if (is_total && scanner->stack_line == 0)
         return 0; /* the total of the whole dump */
-    int r = is_total ? 0 : read_addresses(scanner, line);
+    int r = is_total ? 0 : stack_text_scan(scanner->reader, line, &scanner->addresses);
     scanner->stack_line = 0;
-    return r < 0 ? r : scanner->visit(scanner->context, scanner->addresses, scanner->count, values);
+    return r < 0 ? r
+                 : scanner->visit(scanner->context, scanner->addresses.items,
+                                  scanner->addresses.count, values);
 }
 
 /* Leaves the input at the maps. */
@@ -146,11 +135,11 @@ static int scan(struct reader *reader, heap_stack_fn *visit, void *context,
     if (r == 0)
         *sample_bytes = scanner.sample_bytes;
     for (struct span line; r >= 0 && reader_line(reader, &line);) {
-        if (span_take(&line, "MAPPED_LIBRARIES:") || span_take(&line, "--- Memory map:"))
+        if (is_maps_heading(line))
             break;
         r = read_line(&scanner, line);
     }
-    free(scanner.addresses);
+    free(scanner.addresses.items);
     return r < 0 ? r : check_no_stack_waits(&scanner);
 }
 
@@ -163,14 +152,8 @@ int heap_dump_scan(const char *text, size_t size, heap_stack_fn *visit, void *co
 
 static int add_stack(void *context, const uint64_t *addresses, size_t count,
                      const int64_t values[HEAP_VALUE_COUNT]) {
-    struct reader *reader = context;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t call = addresses[i] - (addresses[i] > 0);
-        int r = reader_push(reader, profile_location(reader->profile, PROFILE_NONE, call, NULL, 0));
-        if (r < 0)
-            return r;
-    }
-    return reader_add_sample(reader, NULL, 0, values);
+    return stack_text_push(context, addresses, count)
+               ?: reader_add_sample(context, NULL, 0, values);
 }
 
 int heap_read(struct reader *reader) {

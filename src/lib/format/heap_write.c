@@ -6,6 +6,7 @@
 #include "lib/format/address_space.h"
 #include "lib/format/heap_dump.h"
 #include "lib/format/maps.h"
+#include "lib/format/stack_text.h"
 #include "lib/format/writer.h"
 
 /* A second record is worth its line when one alone gets the objects wrong by this share. */
@@ -117,6 +118,12 @@ static uint64_t choose_period(const struct dump *dump) {
     return MAX(dump->profile->period, 1);
 }
 
+enum dialect {
+    JEMALLOC,
+    GPERFTOOLS,
+    GO, /* gperftools' with names */
+};
+
 static void append_record(struct buffer *out, const struct record *record) {
     buffer_printf(out, "%.0f: %.0f [%.0f: %.0f]", record->inuse.objects, record->inuse.bytes,
                   record->alloc.objects, record->alloc.bytes);
@@ -135,7 +142,7 @@ static void add_pair(struct pair *sum, struct pair pair) {
     sum->bytes += pair.bytes;
 }
 
-static int write_records(const struct dump *dump, bool as_jemalloc, struct error *error,
+static int write_records(const struct dump *dump, enum dialect dialect, struct error *error,
                          struct record *total, struct buffer *out) {
     int r = 0;
     for (size_t i = 0; r == 0 && i < dump->profile->sample_count; i++) {
@@ -148,7 +155,7 @@ static int write_records(const struct dump *dump, bool as_jemalloc, struct error
         for (size_t j = 0; j < 2 && records[j].inuse.objects + records[j].alloc.objects > 0; j++) {
             add_pair(&total->inuse, records[j].inuse);
             add_pair(&total->alloc, records[j].alloc);
-            if (as_jemalloc) {
+            if (dialect == JEMALLOC) {
                 append_stack(out, dump->profile, i);
                 buffer_puts(out, "  t*: ");
                 append_record(out, &records[j]);
@@ -158,13 +165,17 @@ static int write_records(const struct dump *dump, bool as_jemalloc, struct error
                 buffer_putc(out, ' ');
                 append_stack(out, dump->profile, i);
             }
+            if (dialect == GO) {
+                stack_text_write_frames(dump->profile, i, out);
+                buffer_putc(out, '\n');
+            }
         }
         r = output_status(out, error);
     }
     return r;
 }
 
-static int write_dump(const struct profile *profile, bool as_jemalloc, struct error *error,
+static int write_dump(const struct profile *profile, enum dialect dialect, struct error *error,
                       struct buffer *out) {
     struct dump dump = {0};
     for (enum heap_value value = 0; value < HEAP_VALUE_COUNT; value++) {
@@ -186,24 +197,28 @@ static int write_dump(const struct profile *profile, bool as_jemalloc, struct er
 
     _cleanup_(buffer_done) struct buffer body = {0};
     struct record total = {0};
-    r = write_records(&dump, as_jemalloc, error, &total, &body);
+    r = write_records(&dump, dialect, error, &total, &body);
     if (r < 0)
         return r;
-    if (as_jemalloc)
+    if (dialect == JEMALLOC)
         buffer_printf(out, "heap_v2/%" PRIu64 "\n  t*: ", dump.sample_bytes);
     else
         buffer_puts(out, "heap profile: ");
     append_record(out, &total);
-    if (!as_jemalloc)
+    if (dialect != JEMALLOC)
         buffer_printf(out, " @ heap_v2/%" PRIu64, dump.sample_bytes);
     buffer_printf(out, "\n%s\nMAPPED_LIBRARIES:\n", buffer_text(&body));
     return maps_write(placed, error, out);
 }
 
 int jemalloc_write(const struct profile *profile, struct error *error, struct buffer *out) {
-    return write_dump(profile, true, error, out);
+    return write_dump(profile, JEMALLOC, error, out);
 }
 
 int heap_text_write(const struct profile *profile, struct error *error, struct buffer *out) {
-    return write_dump(profile, false, error, out);
+    return write_dump(profile, GPERFTOOLS, error, out);
+}
+
+int named_heap_text_write(const struct profile *profile, struct error *error, struct buffer *out) {
+    return write_dump(profile, GO, error, out);
 }

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "lib/format/reader.h"
 #include "pprof.pb.h"
 
@@ -173,6 +174,16 @@ DECODER(take_comment) {
     return true;
 }
 
+static uint32_t unescape_path(struct decoder *decoder, uint32_t path) {
+    struct profile *profile = decoder->reader->profile;
+    const char *text = profile_text(profile, path);
+    if (strnlen(text, PATH_MAX) == PATH_MAX || !strchr(text, '\\'))
+        return path;
+    _cleanup_(buffer_done) struct buffer raw = {0};
+    text_append_unescaped_path(&raw, text);
+    return check(decoder, buffer_status(&raw)) ? profile_string(profile, raw.data) : path;
+}
+
 DECODER(take_mapping) {
     pprof_Mapping message = {0};
     if (!take_entry(decoder, stream, field, &message))
@@ -181,7 +192,7 @@ DECODER(take_mapping) {
         .start = message.start,
         .limit = message.limit,
         .offset = message.offset,
-        .path = resolve_string(decoder, message.path),
+        .path = unescape_path(decoder, resolve_string(decoder, message.path)),
         .build_id = resolve_string(decoder, message.build_id),
         .has_functions = message.has_functions,
         .has_filenames = message.has_filenames,

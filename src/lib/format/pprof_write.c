@@ -231,8 +231,8 @@ ENCODER(put_functions) {
 }
 
 /* Strict readers refuse a whole profile for one string that is not UTF-8, as a thread's name is
- * when the kernel cuts it. The paths of mappings keep their bytes, or the files could not be found.
- */
+ * when the kernel cuts it. The paths of mappings are escaped instead, so that we can still find the
+ * files. */
 ENCODER(put_strings) {
     _cleanup_(freep) bool *is_path = calloc(profile->string_count + 1, sizeof *is_path);
     if (!is_path)
@@ -242,7 +242,7 @@ ENCODER(put_strings) {
     bool ok = true;
     for (size_t i = 0; ok && i < profile->string_count + encoder->needs_lost; i++) {
         buffer_truncate(&encoder->entry, 0);
-        (is_path[i] ? buffer_puts : text_append_utf8)(
+        (is_path[i] ? text_append_escaped_path : text_append_utf8)(
             &encoder->entry, i < profile->string_count ? profile_text(profile, i) : FRAME_LOST);
         ok = put_bytes(stream, field, &encoder->entry);
     }

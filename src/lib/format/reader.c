@@ -81,24 +81,42 @@ bool reader_line(struct reader *reader, struct span *line) {
     return false;
 }
 
-bool reader_weight(struct reader *reader, struct span text, int64_t *weight) {
-    /* Whole numbers stay exact beyond the 53 bits of a double. */
-    struct span digits = text;
-    bool negative = span_take(&digits, "-");
+int64_t round_saturated(double value) {
+    return value < 0x1p63 ? llround(value) : INT64_MAX;
+}
+
+static bool span_to_whole(struct span text, int64_t *value) {
+    bool negative = span_take(&text, "-");
     uint64_t whole;
-    if (span_take_number(&digits, 10, &whole) && span_size(digits) == 0 && whole <= INT64_MAX) {
-        *weight = negative ? -(int64_t)whole : (int64_t)whole;
+    if (!span_take_number(&text, 10, &whole) || span_size(text) > 0 || whole > INT64_MAX)
+        return false;
+    *value = negative ? -(int64_t)whole : (int64_t)whole;
+    return true;
+}
+
+bool span_to_decimal(struct span text, double *value) {
+    int64_t whole;
+    if (span_to_whole(text, &whole)) {
+        *value = (double)whole;
         return true;
     }
-
     char copy[64] = "", *end;
     size_t size = span_size(text);
     if (size == 0 || size >= sizeof copy)
         return false;
     memcpy(copy, text.start, size);
-    double value = strtod(copy, &end) + reader->carry;
-    if (strspn(copy, "0123456789.eE+-") != size || *end != '\0' || !(fabs(value) < 0x1p63))
+    *value = strtod(copy, &end);
+    return strspn(copy, "0123456789.eE+-") == size && *end == '\0' && fabs(*value) < 0x1p63;
+}
+
+bool reader_weight(struct reader *reader, struct span text, int64_t *weight) {
+    /* Whole numbers stay exact beyond the 53 bits of a double. */
+    if (span_to_whole(text, weight))
+        return true;
+    double value;
+    if (!span_to_decimal(text, &value))
         return false;
+    value += reader->carry;
     *weight = llround(value);
     reader->carry = (value - (double)*weight) * (1 - 0x1p-40); /* a half must not round again */
     return true;

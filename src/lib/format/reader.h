@@ -31,11 +31,20 @@ struct reader {
 };
 
 bool is_legacy(struct span input);
+/* Tells the format by content: any but that of symbolized_read(), which wraps one of them. */
+int bare_profile_read(struct reader *reader);
+
+int contention_read(struct reader *reader);
+int counts_read(struct reader *reader);
 int folded_read(struct reader *reader);
 int heap_read(struct reader *reader);
 int legacy_read(struct reader *reader);
 int mzfg_read(struct reader *reader);
 int pprof_read(struct reader *reader);
+int symbolized_read(struct reader *reader);
+
+/* Whether the line opens a file for counts_read(). */
+bool is_counts_header(struct span line);
 
 /* Stores "Bad FORMAT profile at line (or byte) N: cause." and yields -EINVAL. */
 _printf_(2, 3) void reader_complain(const struct reader *reader, const char *format, ...);
@@ -55,9 +64,14 @@ int reader_add_sample(struct reader *reader, const struct label *labels, size_t 
 /* The next line that is not blank, without the spaces around it; false at the end. */
 bool reader_line(struct reader *reader, struct span *line);
 
-/* The whole text as a decimal, perhaps with a sign, a fraction or an exponent. What rounding
- * leaves over goes to the next weight, so that totals hold. */
+/* The whole text as a decimal, perhaps with a sign, a fraction or an exponent. */
+bool span_to_decimal(struct span text, double *value);
+
+/* The same, rounded. What that leaves over goes to the next weight, so that totals hold. */
 bool reader_weight(struct reader *reader, struct span text, int64_t *weight);
+
+/* For a value that is not negative. */
+int64_t round_saturated(double value);
 
 static inline size_t span_size(struct span span) {
     return span.end - span.start;

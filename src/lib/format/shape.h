@@ -5,7 +5,8 @@
  * in struct shape, a row in that table, and a step in shape_apply(). */
 #pragma once
 
-#include "lib/format/format.h"
+#include "lib/format/budget.h"
+#include "lib/profile/filter.h"
 #include "lib/profile/strip.h"
 #include "lib/profile/view.h"
 
@@ -15,7 +16,9 @@ struct shape {
     const char *type;            /* the sample type to show, or NULL */
     struct strip_rules *strip;
     enum view view;
-    bool no_symbolize;
+    struct filter filter;
+    struct budget budget;
+    bool drops_other_types, no_symbolize;
     enum {
         TIMES_AS_THEY_COME,
         TIMES_WANTED,

@@ -10,6 +10,7 @@ int mzfg_write(const struct profile *profile, struct error *error, struct buffer
 int speedscope_write(const struct profile *profile, struct error *error, struct buffer *out);
 int svg_write(const struct profile *profile, struct error *error, struct buffer *out);
 int top_write(const struct profile *profile, struct error *error, struct buffer *out);
+int tree_write(const struct profile *profile, struct error *error, struct buffer *out);
 
 /* With no profile, the viewer that asks for a file. */
 int html_write(const struct profile *profile, struct error *error, struct buffer *out);

@@ -189,3 +189,11 @@ int copy_comments(struct copier *copier) {
     }
     return 0;
 }
+
+int copier_replace(struct copier *copier, struct profile **target, struct profile **source) {
+    if (copy_comments(copier) < 0 || profile_status(*target) < 0)
+        return -ENOMEM;
+    profile_free(*source);
+    *source = TAKE_PTR(*target);
+    return 0;
+}

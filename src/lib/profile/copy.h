@@ -46,3 +46,6 @@ void copy_mappings(struct copier *copier);
 
 /* Those that the target does not have yet. */
 int copy_comments(struct copier *copier);
+
+/* Copies the comments too, and then puts *target in the place of *source, which it frees. */
+int copier_replace(struct copier *copier, struct profile **target, struct profile **source);

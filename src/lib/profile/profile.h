@@ -18,6 +18,8 @@
 #define COMMENT_SECONDS "Sampling time (s)"
 /* The key of the one that marks a profile as a part of the history, and tells which. */
 #define COMMENT_HISTORY "From the history"
+/* The key of the one that tells how much of a profile has passed its filters. */
+#define COMMENT_FILTERED "Filtered"
 
 struct value_type {
     uint32_t type, unit;
@@ -172,4 +174,9 @@ static inline int64_t *sample_values(const struct profile *profile, size_t sampl
 
 static inline const struct line *location_lines(const struct profile *profile, size_t location) {
     return profile->lines + profile->locations[location].first_line;
+}
+
+/* A location is as many frames as it has lines, or one if it has none. */
+static inline size_t inline_count(const struct profile *profile, size_t location) {
+    return MAX(profile->locations[location].line_count, 1);
 }

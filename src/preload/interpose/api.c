@@ -1,19 +1,12 @@
 #include "preload/interpose/api.h"
 
-#include <arpa/inet.h>
-#include <stdio.h>
-
 #include "preload/runtime/process.h"
 #include "preload/sampler/threads.h"
 
 int server_url(char *url, size_t size) {
     if (!process.active || process.tree.port == 0)
         return -ENOENT;
-    char host[INET_ADDRSTRLEN] = "127.0.0.1";
-    if (process.settings.bind.s_addr != INADDR_ANY)
-        inet_ntop(AF_INET, &process.settings.bind, host, sizeof host);
-    int length = snprintf(url, size, "http://%s:%d/", host, (int)process.tree.port);
-    return (size_t)length < size ? length : -ERANGE;
+    return address_url(process.settings.bind, process.tree.port, url, size);
 }
 
 _export_ int profhttp_get_url(char *url, size_t size) {

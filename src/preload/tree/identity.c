@@ -12,7 +12,7 @@ _Static_assert(sizeof TREE_VARIABLE + WORD_COUNT * WORD_DIGITS < TREE_VARIABLE_S
 static uint64_t fingerprint(const struct settings *settings) {
     const char *texts[] = {PROFHTTP_VERSION, settings->token, settings->token_file,
                            settings->address_file};
-    uint64_t hash = hash_mix(hash_mix(0, settings->port), settings->bind.s_addr);
+    uint64_t hash = hash_bytes(hash_mix(0, settings->port), &settings->bind, sizeof settings->bind);
     for (size_t i = 0; i < ELEMENTSOF(texts); i++)
         hash = hash_bytes(hash, texts[i], strlen(texts[i]));
     return hash;

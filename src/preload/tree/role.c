@@ -12,7 +12,7 @@
 #define RETRY_DELAY_MAX (4 * NS_PER_S)
 #define ELDERS_TURN (250 * NS_PER_MS)
 
-void role_init(struct role *role, const struct tree_identity *tree, struct in_addr address,
+void role_init(struct role *role, const struct tree_identity *tree, struct in6_addr address,
                bool may_own, bool was_owner) {
     *role = (struct role){tree, address, may_own, .fd = -1, .listener = -1, .retry_at = NEVER};
     role->has_priority = was_owner || tree->founder_pid == (uint64_t)getpid();
@@ -21,14 +21,26 @@ void role_init(struct role *role, const struct tree_identity *tree, struct in_ad
     owner_reset();
 }
 
-static int listen_on(struct in_addr host, int *port) {
-    struct sockaddr_in address = {AF_INET, htons(*port), host};
-    _cleanup_(closep) int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, 512) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)
+static int listen_on(struct in6_addr host, int *port) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in ipv4;
+        struct sockaddr_in6 ipv6;
+    } address = {.ipv6 = {.sin6_family = AF_INET6, .sin6_port = htons(*port), .sin6_addr = host}};
+    bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&host);
+    if (is_ipv4)
+        address.ipv4 = (struct sockaddr_in){AF_INET, htons(*port), {host.s6_addr32[3]}};
+    socklen_t size = is_ipv4 ? sizeof address.ipv4 : sizeof address.ipv6;
+    _cleanup_(closep) int fd =
+        socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0)
         return -errno;
-    *port = ntohs(address.sin_port);
+    if (!is_ipv4 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)) < 0)
+        return -errno;
+    if (bind(fd, &address.any, size) < 0 || listen(fd, 512) < 0 ||
+        getsockname(fd, &address.any, &size) < 0)
+        return -errno;
+    *port = ntohs(is_ipv4 ? address.ipv4.sin_port : address.ipv6.sin6_port);
     return take_fd(&fd);
 }
 

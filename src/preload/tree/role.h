@@ -6,7 +6,7 @@
 
 struct role {
     const struct tree_identity *tree;
-    struct in_addr address;
+    struct in6_addr address;
     bool may_own, has_priority;
     bool must_give_way; /* the program is short of threads, so ours are to end */
     pid_t first_parent;
@@ -24,7 +24,7 @@ struct role {
     uint64_t nonce;
 };
 
-void role_init(struct role *role, const struct tree_identity *tree, struct in_addr address,
+void role_init(struct role *role, const struct tree_identity *tree, struct in6_addr address,
                bool may_own, bool was_owner);
 
 /* Starts a new tree on the port, or on any if that is 0. Returns the port. */

@@ -1,8 +1,7 @@
-/* Folded stacks: a line for each, "root;caller;leaf WEIGHT". */
+/* Writes folded stacks: a line for each, "root;caller;leaf WEIGHT". */
 #include <inttypes.h>
 
 #include "lib/format/flatten.h"
-#include "lib/format/reader.h"
 #include "lib/format/writer.h"
 
 struct sorter {
@@ -83,60 +82,4 @@ int folded_write(const struct profile *profile, struct error *error, struct buff
         buffer_printf(out, "%" PRId64 "\n", weight);
     }
     return r < 0 ? r : output_status(out, error);
-}
-
-/* A bare address stays one, so that it can still be given a name. */
-static uint32_t read_frame(struct profile *profile, struct span name) {
-    struct span digits = name;
-    uint64_t address;
-    if (span_take(&digits, "0x") && span_take_number(&digits, 16, &address) &&
-        span_size(digits) == 0)
-        return profile_location(profile, PROFILE_NONE, address, NULL, 0);
-    struct function function = {profile_string_sized(profile, name.start, span_size(name))};
-    struct line line = {profile_function(profile, &function)};
-    return profile_location(profile, PROFILE_NONE, 0, &line, 1);
-}
-
-static int read_stack(struct reader *reader, struct span line) {
-    struct span stack = line;
-    while (stack.end > stack.start && !is_blank(stack.end[-1]))
-        stack.end--;
-    int64_t weight;
-    if (stack.end == stack.start ||
-        !reader_weight(reader, (struct span){stack.end, line.end}, &weight)) {
-        if (reader->profile->sample_count > 0)
-            return reader_fail(reader,
-                               "\"%.*s\" does not end in a space and a weight (is the "
-                               "file cut short?)",
-                               SPAN_QUOTE(line));
-        return error_set(reader->error, -EINVAL,
-                         "The input is not pprof, mzfg, a jemalloc heap_v2 dump or a gperftools "
-                         "profile. Nor is it folded stacks: line %zu, \"%.*s\", does not end in a "
-                         "space and a weight.",
-                         reader->line, SPAN_QUOTE(line));
-    }
-    while (stack.start < stack.end) {
-        const char *end = memchr(stack.start, ';', span_size(stack));
-        struct span name = span_trim((struct span){stack.start, end ? end : stack.end});
-        int r = span_size(name) > 0 ? reader_push(reader, read_frame(reader->profile, name)) : 0;
-        if (r < 0)
-            return r;
-        stack.start = end ? end + 1 : stack.end;
-    }
-    reader_reverse(reader);
-    return reader_add_sample(reader, NULL, 0, &weight);
-}
-
-int folded_read(struct reader *reader) {
-    reader->format = "folded";
-    profile_add_type(reader->profile, "samples", "count");
-    int r = 0;
-    for (struct span line; r == 0 && reader_line(reader, &line);) {
-        bool is_comment = line.start[0] == '#' && (span_size(line) == 1 || is_blank(line.start[1]));
-        if (!is_comment)
-            r = read_stack(reader, line);
-    }
-    if (r == 0 && reader->profile->sample_count == 0)
-        return reader_fail(reader, "it has comments but no stacks");
-    return r;
 }

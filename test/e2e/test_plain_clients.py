@@ -38,8 +38,8 @@ def test_a_tree_on_ipv6(launch):
 
 @pytest.mark.parametrize("query", ["", "&pid=all"])
 def test_a_client_may_end_its_sending_early(shared_app, query):
-    answer = exchange(shared_app, f"GET /profile/cpu?seconds=1&guard=0&format=top{query} HTTP/1.0\r\n\r\n",
-                      ends_sending=True)
+    path = f"/profile/cpu?seconds=1&guard=0&format=top{query}"
+    answer = exchange(shared_app, f"GET {path} HTTP/1.0\r\n\r\n", ends_sending=True)
     assert answer.startswith(b"HTTP/1.1 200 ") and b"burn_sixty" in answer
 
 

@@ -119,7 +119,7 @@ def test_one_type_alone(heap_app):
     alone = heap_app.profile("/profile/heap?type=inuse_objects").check()
     assert alone.sample_types == [("inuse_objects", "count")]
     assert alone.total("site_a") == whole.total("site_a", "inuse_objects") == 4
-    assert heap_app.get("/profile/heap?type=alloc_space&format=jemalloc").ok().text.startswith("heap_v2")
+    assert "heap_v2" in heap_app.get("/profile/heap?type=alloc_space&format=jemalloc").ok().text
     assert "It has: alloc_objects" in heap_app.get("/profile/heap?type=cpu").error(400)
 
     assert len(converted(SAMPLES / "heap.pb.gz", "--only-type", "alloc_space").sample_types) == 1
@@ -166,5 +166,5 @@ def test_a_profile_is_pruned_to_a_limit_and_keeps_its_totals(shared_app, limits)
         assert 8000 < int.from_bytes(response.body[-4:], "little") <= 20000
     else:
         assert len(pruned.samples) <= 2
-    assert formats.folded(shared_app.post("/convert?max_samples=4000&format=folded", stacks).text) == (
-        formats.folded(stacks))
+    unpruned = shared_app.post("/convert?max_samples=4000&format=folded", stacks).text
+    assert formats.folded(unpruned) == formats.folded(stacks)

@@ -97,14 +97,9 @@ private_apt() {
 
 # configure FOLDER [OPTION...]: sets a build folder up, or gives one that exists these options.
 configure() {
-    local folder=$1 jemalloc
+    local folder=$1
     shift
     if [[ ! -e $folder/build.ninja ]]; then
-        # Debian's jemalloc has profiling only on x86.
-        if [[ $(uname -m) == aarch64 ]] && command -v apt-get >/dev/null; then
-            jemalloc=$("$root/scripts/build-jemalloc") || return
-            set -- "-Djemalloc=$jemalloc" "$@"
-        fi
         meson setup "$@" "$folder" "$root"
     elif (($#)); then
         meson configure "$@" "$folder"

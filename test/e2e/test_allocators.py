@@ -52,6 +52,17 @@ def test_a_shared_jemalloc_is_profiled(launch):
     assert app.profile("/heap").by_leaf()["site_a"] == pytest.approx(64 * MIB, rel=0.02)
 
 
+@pytest.mark.parametrize("env", [{}, {"MALLOC_CONF": "prof:true"}], ids=["plain", "prof-true"])
+def test_a_shared_jemalloc_that_did_not_get_our_options(launch, env):
+    app = launch([program("heap.c", SOURCES / "own_conf.c", "-ljemalloc")], env)
+    app.ask(f"keep a 4 {16 * MIB}")
+    app.ask(f"churn b 4 {16 * MIB}")
+    heap = app.profile("/heap")
+    assert (heap.total("site_a"), heap.total("site_b")) == pytest.approx((64 * MIB, 0), rel=0.02)
+    for site in "site_a", "site_b":
+        assert heap.total(site, "alloc_space") == pytest.approx(64 * MIB, rel=0.02)
+
+
 def test_redis_is_profiled_through_its_jemalloc_and_keeps_its_statistics(launch):
     port = free_port()
     app = launch(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",

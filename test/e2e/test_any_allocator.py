@@ -86,8 +86,8 @@ def test_tcmallocs_unwinder_closes_no_descriptor_of_ours(launch: Launcher, heap:
     wait_until(lambda: app.get(f"/status?pid={child}").status == 200, "the child to join")
 
 
-@pytest.mark.parametrize("version", ["4.5.0", "5.2.0"])
-def test_an_old_jemalloc(launch: Launcher, conda, version: str) -> None:
+@pytest.mark.parametrize("version", ["4.5.0", "5.3.0"])
+def test_a_jemalloc_that_is_old_or_cannot_profile(launch: Launcher, conda, version: str) -> None:
     file = conda.public(f"jemalloc={version}") / "lib" / "libjemalloc.so.2"
     app = launch([program("owners.cc")], {"LD_PRELOAD": f"{library()} {file}", **DENSE})
     check_owners(app)
@@ -174,6 +174,21 @@ def test_memory_is_split_by_what_the_allocator_can_tell(start: Start, allocator:
     else:
         assert parts["anonymous"] == pytest.approx(64, abs=10)
         assert 70 < parts["fragmentation"] + parts["dirty"] < 125
+
+
+def test_a_leak_in_swi_prolog_which_links_tcmalloc(launch: Launcher) -> None:
+    """Against tcmalloc's own count."""
+    size = "malloc_property('generic.current_allocated_bytes'({}))"
+    goal = (f"{size.format('Before')}, "
+            "forall(between(1, 300000, N), recordz(leak, fact(N, [a, b, c]))), "
+            f"{size.format('After')}, Grown is After - Before, "
+            "format('~d bytes~n', Grown), flush_output, read(_)")
+    app = launch(["swipl", "-g", goal, "-t", "halt"], {"PROFHTTP_HEAP_SAMPLE_BYTES": 16384})
+    app.wait_for_output("bytes")
+    assert "tcmalloc" in app.status()["allocator"]
+    stacks = app.profile("/heap").check().samples
+    leaked = sum(sorted(sample.values[-1] for sample in stacks)[-2:])  # a record, and its reference
+    assert leaked == pytest.approx(int(app.stdout().split()[0]), rel=0.15)
 
 
 def test_threads_that_allocate_during_dumps(start: Start) -> None:

@@ -5,6 +5,9 @@
  *   free                    frees all that was kept
  *   with FUNCTION           site_with keeps 32 MiB from that member of the malloc family
  *   scatter FIRST COUNT     allocates and frees from COUNT different stacks
+ *   hoard COUNT             keeps 4 KiB from each of COUNT different stacks
+ *   deep SIZE               keeps a block from a stack that is too deep for a profile
+ *   stall SECONDS           allocates without rest, and answers with the longest wait, in ms
  *   storm SECONDS           four threads do nothing but allocate */
 #include "common.h"
 
@@ -75,15 +78,28 @@ FRAME static void *site_with(const char *function) {
 }
 
 /* The bits of `path` choose the call site at each level. */
-FRAME static void branch(size_t path, int levels) {
-    if (levels == 0) {
+FRAME static void branch(size_t path, int levels, size_t kept_size) {
+    if (levels == 0 && kept_size > 0) {
+        keep(malloc(kept_size));
+    } else if (levels == 0) {
         free(escape(malloc(64)));
     } else if (path & 1) {
-        branch(path >> 1, levels - 1);
+        branch(path >> 1, levels - 1, kept_size);
         escape(NULL); /* or the compiler would merge the two calls */
     } else {
-        branch(path >> 1, levels - 1);
+        branch(path >> 1, levels - 1, kept_size);
     }
+}
+
+static double longest_allocation(double seconds) {
+    double longest = 0, now = seconds_of(CLOCK_MONOTONIC), end = now + seconds;
+    while (now < end) {
+        double before = now;
+        free(escape(malloc(4096)));
+        now = seconds_of(CLOCK_MONOTONIC);
+        longest = now - before > longest ? now - before : longest;
+    }
+    return longest;
 }
 
 FRAME static void *allocate_until(void *end) {
@@ -117,7 +133,16 @@ int main(void) {
             keep(site_with(word));
         } else if (sscanf(line, "scatter %zu %zu", &first, &count) == 2) {
             for (size_t path = first; path < first + count; path++)
-                branch(path, 20);
+                branch(path, 20, 0);
+        } else if (sscanf(line, "hoard %zu", &count) == 1) {
+            for (size_t path = 0; path < count; path++)
+                branch(path, 20, 4096);
+        } else if (sscanf(line, "deep %zu", &size) == 1) {
+            branch(0, 1000, size);
+        } else if (sscanf(line, "stall %zu", &count) == 1) {
+            printf("%.2f\n", longest_allocation((double)count) * 1000);
+            fflush(stdout);
+            continue;
         } else if (sscanf(line, "storm %zu", &count) == 1) {
             storm((double)count);
         } else {

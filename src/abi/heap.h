@@ -45,7 +45,8 @@ struct heap_status {
     int64_t active_since_ns; /* of the real-time clock */
     int64_t paused_ns;       /* since then */
     uint64_t sample_bytes;
-    size_t dropped_samples; /* that found no room in our table of live blocks */
+    const char *python_obstacle; /* why Python's small objects are not sampled, or NULL */
+    size_t dropped_samples;      /* that found no room in our table of live blocks */
 };
 
 /* Without jemalloc, and for Python's small objects, these are estimates from the samples. */

@@ -7,6 +7,7 @@
 #include "preload/entry/entry.h"
 #include "preload/entry/notice.h"
 #include "preload/heap/peak.h"
+#include "preload/heap/pymalloc.h"
 #include "preload/interpose/api.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
@@ -131,8 +132,10 @@ static void start(void) {
         return;
     }
     walk_prepare();
-    if (settings->python)
+    if (settings->python) {
         interpreters_start();
+        pymalloc_start();
+    }
     peak_init(service_wake);
     bool will_serve =
         new_tree ? settings->port != PORT_OFF && !settings->access_is_bad : process.tree.port != 0;

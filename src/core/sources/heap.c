@@ -95,6 +95,9 @@ static void describe_limits(struct profile *profile, const struct heap_status *s
                         "Warning: the table of stacks is full; for later ones, the %s "
                         "have only their innermost frames",
                         status->keeps_live_stacks ? "cumulative values" : "samples");
+    if (status->python_obstacle)
+        profile_comment(profile, "Warning: Python's small objects are missing, since %s",
+                        status->python_obstacle);
     if (status->dropped_samples > 0)
         profile_comment(profile,
                         "Warning: %zu samples found no room in the table of live blocks, so the "
@@ -165,8 +168,7 @@ static int dump_now(struct error *error, struct buffer *dump) {
     if (r < 0)
         return r;
     r = host->heap_dump(dump);
-    return r < 0 ? error_set(error, -EIO, "the heap could not be dumped: %s", errno_text(r))
-                 : 0;
+    return r < 0 ? error_set(error, -EIO, "the heap could not be dumped: %s", errno_text(r)) : 0;
 }
 
 int heap_snapshot_take(struct error *error, struct heap_snapshot *out) {

@@ -18,7 +18,8 @@ static int protection_at(const struct dl_phdr_info *object, uintptr_t address, u
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &object->dlpi_phdr[i];
         uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
-        if (segment->p_type == PT_GNU_RELRO && address >= (start & -page) && address < (end & -page))
+        if (segment->p_type == PT_GNU_RELRO && address >= (start & -page) &&
+            address < (end & -page))
             return PROT_READ;
         if (segment->p_type == PT_LOAD && address >= start && address < end)
             protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |

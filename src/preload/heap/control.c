@@ -8,6 +8,7 @@
 #include "preload/heap/live.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/profiler.h"
+#include "preload/heap/pymalloc.h"
 #include "preload/heap/system.h"
 #include "preload/heap/totals.h"
 
@@ -41,6 +42,7 @@ void heap_after_fork(bool keep) {
     lock = (struct lock){0};
     countdown_after_fork();
     live_after_fork();
+    pymalloc_after_fork();
     heap_set_paused(false);
     bool cannot_dump = !profiler_survived_fork();
     if ((!keep || cannot_dump) && !allocator_choice.unavailable &&
@@ -72,6 +74,7 @@ void heap_get_status(struct heap_status *status) {
     status->keeps_live_stacks = jemalloc->samples && jemalloc->is_builtin;
     status->guesses_sizes = jemalloc->samples && !jemalloc->is_builtin;
     status->dump_has_totals = jemalloc->keeps_totals;
+    status->python_obstacle = pymalloc_obstacle();
     status->dropped_samples = live_dropped();
 }
 

@@ -4,6 +4,7 @@
 #include "preload/heap/countdown.h"
 #include "preload/heap/large_table.h"
 #include "preload/heap/peak.h"
+#include "preload/heap/pymalloc.h"
 #include "preload/heap/shared.h"
 #include "preload/heap/totals.h"
 #include "preload/interpreter/table.h"
@@ -11,8 +12,8 @@
 #include "preload/sampler/sample.h"
 #include "preload/unwind/modules.h"
 
-/* Twice what jemalloc keeps: in Python, each call can take several. */
-#define OWN_FRAMES_MAX 256
+/* As deep as jemalloc's own stacks. */
+#define OWN_FRAMES_MAX 128
 
 THREAD_LOCAL size_t hook_request_size;
 
@@ -62,6 +63,7 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
         return;
     }
     *count = walk_from_caller(frames, capacity);
+    pymalloc_catch_up(frames, *count);
     struct stack_total *total = totals_find(frames, *count);
 
     if (!allocator_choice.jemalloc.is_builtin) {
@@ -86,6 +88,8 @@ void *hook_sample(void *block, size_t size, enum block_source source) {
         return NULL;
     uint64_t frames[OWN_FRAMES_MAX];
     size_t count = walk_from_caller(frames, ELEMENTSOF(frames));
+    if (source == SOURCE_MALLOC)
+        pymalloc_catch_up(frames, count);
     struct stack_total *total =
         size >= LARGE_SIZE ? totals_find_large(frames, count) : totals_find(frames, count);
     count_sample(total, frames, count, size);

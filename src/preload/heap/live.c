@@ -81,6 +81,10 @@ struct live_slot *live_detach(const void *address) {
     return NULL;
 }
 
+enum block_source live_source(const struct live_slot *slot) {
+    return slot->block.source;
+}
+
 void live_reattach(struct live_slot *slot) {
     if (slot)
         slot->address &= ~DETACHED;

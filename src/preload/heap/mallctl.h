@@ -3,7 +3,8 @@
 
 #include "preload/heap/allocator.h"
 
-static inline int mallctl_call(const char *name, void *old, size_t old_size, void *new, size_t new_size) {
+static inline int mallctl_call(const char *name, void *old, size_t old_size, void *new,
+                               size_t new_size) {
     if (!allocator_choice.jemalloc.mallctl)
         return -ENOTSUP;
     return -allocator_choice.jemalloc.mallctl(name, old, old ? &old_size : NULL, new, new_size);

@@ -35,6 +35,7 @@ heap_lib = static_library(
     'objects.c',
     'peak.c',
     'profiler.c',
+    'pymalloc.c',
     'shared.c',
     'stats.c',
     'system.c',

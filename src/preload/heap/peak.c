@@ -119,7 +119,8 @@ static bool measure(void) {
         return false;
 
     struct heap_peak found = {.bytes = stats.allocated - stats.own_allocated,
-                              .time_ns = clock_ns(CLOCK_REALTIME), .paused_ns = status.paused_ns};
+                              .time_ns = clock_ns(CLOCK_REALTIME),
+                              .paused_ns = status.paused_ns};
     bool higher = (int64_t)found.bytes >= threshold();
     if (higher && !heap_dump_is_brief(found.bytes))
         note_missed(found.bytes);

@@ -1,0 +1,44 @@
+"""The CPU time of a Python program that does little but allocate, beside memray.
+
+It runs on Debian's Python and on the newest. memray sees small objects only when it traces Python's
+allocators, and then records every one, so it is measured both ways."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from measure import Targets, interleave, printed_number
+from support import conda_forge
+from support.process import Launcher
+from support.programs import program
+from support.pythons import DEBIAN
+
+ROUNDS = 15
+WORK = 30
+
+
+def seconds(python: Path, *options: str, preload: bool = False,
+            env: dict[str, int] | None = None) -> Callable[[], float]:
+    def measure() -> float:
+        with Launcher() as launch:
+            argv = [python, *options, program("bench/objects.py"), WORK]
+            return float(printed_number(launch(argv, env, preload=preload, server=False)))
+    return measure
+
+
+with Targets() as targets:
+    newest = conda_forge.public("python=3.14", "memray") / "bin/python3"
+    memray = ["-m", "memray", "run", "--quiet", "--output", "memray.bin"]
+    for name, python in ("Debian's Python", DEBIAN), ("Python 3.14", newest):
+        contenders = {
+            "alone": seconds(python),
+            "profhttp": seconds(python, preload=True),
+            "PROFHTTP_PYTHON=0": seconds(python, preload=True, env={"PROFHTTP_PYTHON": 0}),
+        }
+        if python == newest:
+            contenders["memray"] = seconds(python, *memray)
+            contenders["memray with small objects"] = seconds(
+                python, *memray, "--trace-python-allocators")
+        figures = interleave(ROUNDS, contenders)
+        print(f"{name}, seconds: " + "; ".join(f"{key} {figures[key]:.3f}" for key in figures))
+        ratio = figures["profhttp"] / figures["alone"]
+        targets.check(ratio <= 1.05, f"{ratio:.3f} of the time alone (target: 1.05)")

@@ -4,10 +4,13 @@
  * would write our buffer into its file of the same number. */
 #pragma once
 
+#include <dirent.h>
 #include <limits.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
 
 /* Appends what is left to read. -EFBIG past limit bytes. */
 int fd_read_all(int fd, size_t limit, struct buffer *out);

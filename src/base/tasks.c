@@ -1,15 +1,13 @@
 #include "base/tasks.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/number.h"
 #include "base/sys.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 long tasks_count(void) {
     KEEP_ERRNO;

@@ -96,6 +96,21 @@ void text_append_unescaped_path(struct buffer *out, const char *text) {
     }
 }
 
+bool text_append_character(struct buffer *out, uint64_t point) {
+    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    if (point > 0x10ffff)
+        return false;
+    size_t size = 1 + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    char bytes[5] = {0};
+    for (size_t i = size - 1; i > 0; i--, point >>= 6)
+        bytes[i] = (char)(0x80 | (point & 0x3f));
+    bytes[0] = (char)(leads[size] | point);
+    if (utf8_char_size(bytes) != size || is_control(bytes[0]))
+        return false;
+    buffer_puts(out, bytes);
+    return true;
+}
+
 void text_append_plain(struct buffer *out, const char *text) {
     append_escaped(out, text, "", escape_markup);
 }

@@ -12,6 +12,9 @@ void text_append_utf8(struct buffer *out, const char *text);
 void text_append_escaped_path(struct buffer *out, const char *path);
 void text_append_unescaped_path(struct buffer *out, const char *text);
 
+/* A Unicode code point, as UTF-8. False, with nothing appended, for a control character or none. */
+bool text_append_character(struct buffer *out, uint64_t point);
+
 /* Valid UTF-8 on one line: control characters become U+FFFD too. */
 void text_append_plain(struct buffer *out, const char *text);
 

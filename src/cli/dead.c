@@ -1,6 +1,5 @@
 #include "cli/dead.h"
 
-#include <dirent.h>
 #include <stdio.h>
 
 #include "base/array.h"
@@ -8,8 +7,6 @@
 #include "cli/report.h"
 
 #define FILE_SIZE_MAX (1024 * MIB)
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static void dead_process_done(struct dead_process *dead) {
     evidence_done(&dead->evidence);

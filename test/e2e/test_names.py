@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.programs import program, shared_object
 from support.tools import go_pprof, run
+from support.waiting import wait_until
 
 CPU = "/profile/cpu?seconds=1"
 SHAPES = "names/shapes.cc"
@@ -111,6 +112,33 @@ def test_a_library_that_was_replaced_and_then_deleted(launch, workdir, build_id)
 
 
 @pytest.mark.quiet
+@BUILD_IDS
+@pytest.mark.parametrize("opening", [
+    "fd = os.memfd_create('plugin'); os.write(fd, open(path, 'rb').read())",
+    "fd = os.open(path, os.O_RDONLY); os.unlink(path)",
+], ids=["memfd", "deleted"])
+def test_a_library_that_only_a_descriptor_leads_to(launch, workdir, build_id, opening):
+    path = shutil.copy(shared_object("names/plugin.c", build_id), workdir)
+    app = launch(["python3", "-c", f"""import ctypes, os
+path = {path!r}; {opening}
+work = ctypes.CDLL(f"/proc/self/fd/{{fd}}").plugin_work
+print("ready", flush=True)
+while True: work()"""])
+    app.wait_for_output("ready")
+    assert app.profile(CPU).share("plugin_private") > 0.5
+
+
+@pytest.mark.parametrize("compiler, flags", [("g++", []), ("clang++", ["-gline-tables-only"])])
+def test_inlined_functions_of_one_name_stay_apart(launch, compiler, flags):
+    app = launch([program("names/namesakes.cc", *flags, compiler=compiler)])
+
+    def leaves():
+        profile = app.profile("/profile/cpu?seconds=1&hz=250")
+        return [name for name in profile.by_leaf() if re.search(r"run|operator\(\)", name)]
+
+    wait_until(lambda: len(leaves()) == 4, "four functions", 30)
+
+
 def test_node(launch, perf_map_of):
     app = launch([shutil.which("node"), "--perf-basic-prof", program("names/spin.js")])
     perf_map_of(app)

@@ -38,6 +38,16 @@ TEST(rust_loses_its_hash) {
     assert_demangles("_ZN40_$LT$shop..part..Id$u20$as$u20$a..Eq$GT$2eq17h0123456789abcdefE",
                      "<shop::part::Id as a::Eq>::eq");
     assert_demangles("_RNvNtCs1234_4shop4cart5total", "shop::cart::total");
+    assert_demangles("_ZN5names13gr$uf6$$udf$e17h0123456789abcdefE", "names::größe");
+    assert_demangles("_ZN39_$LT$a..$u4e16$$u20$as$u20$b..Eq$GT$xyz2eq17h0123456789abcdefE",
+                     "<a::世 as b::Eq>xyz::eq");
+}
+
+TEST(d_loses_its_parameters) {
+    assert_demangles("_D4shop4Cart5totalMFiZv", "shop.Cart.total");
+    assert_demangles("_D4shop4Cart5totalMxFiZv", "shop.Cart.total");
+    assert_demangles("_D4shop__T3addTiZQhFiZv", "shop.add.add");
+    assert_demangles("_D4shop", "_D4shop");
 }
 
 TEST(parts_and_clones_join_their_function) {
@@ -104,6 +114,7 @@ int main(void) {
         cmocka_unit_test(cxx_loses_parameters_and_template_arguments),
         cmocka_unit_test(operators_keep_their_brackets),
         cmocka_unit_test(rust_loses_its_hash),
+        cmocka_unit_test(d_loses_its_parameters),
         cmocka_unit_test(parts_and_clones_join_their_function),
         cmocka_unit_test(anything_else_stays),
         cmocka_unit_test(long_parameter_lists_do_not_matter),

@@ -3,6 +3,10 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "base/number.h"
+#include "base/text.h"
+#include "lib/symbol/demangle_d.h"
+
 /* libiberty's C++ demangler takes stack in proportion to the name, and refuses longer ones. */
 #define CXX_MANGLED_MAX (DEMANGLE_RECURSION_LIMIT / 2)
 #define MANGLED_MAX (8 * KIB)
@@ -99,15 +103,45 @@ static size_t stem_size(const char *symbol) {
     return size;
 }
 
+/* libiberty gives up on the rest of a name's part at the first escape outside ASCII, such as $uf6$.
+ */
+static void append_rust(const char *name, struct buffer *out) {
+    static const char *const escapes[][2] = {{"$LT$", "<"}, {"$GT$", ">"}, {"$RF$", "&"},
+                                             {"$BP$", "*"}, {"$LP$", "("}, {"$RP$", ")"},
+                                             {"$C$", ","},  {"$SP$", "@"}, {"..", "::"}};
+    bool is_raw = false;
+    for (const char *end = name + strlen(name); name < end;) {
+        const char *rest = startswith(name, "$u");
+        uint64_t point;
+        if (rest && scan_u64(&rest, end, 16, &point) == 0 && *rest == '$' &&
+            text_append_character(out, point)) {
+            is_raw = true;
+            name = rest + 1;
+            continue;
+        }
+        size_t i = is_raw ? 0 : ELEMENTSOF(escapes);
+        while (i < ELEMENTSOF(escapes) && !startswith(name, escapes[i][0]))
+            i++;
+        if (i < ELEMENTSOF(escapes)) {
+            buffer_puts(out, escapes[i][1]);
+            name += strlen(escapes[i][0]);
+        } else {
+            buffer_putc(out, *name++);
+        }
+    }
+}
+
 static bool append_demangled(const char *symbol, size_t size, struct buffer *out) {
     char stem[MANGLED_MAX + 1];
     struct output output;
     size = MIN(size, MANGLED_MAX);
     memcpy(stem, symbol, size);
     stem[size] = '\0';
+    if (stem[1] == 'D')
+        return demangle_d(stem, out);
     /* Rust first: its older names are valid C++ names too. */
     if (run(rust_demangle_callback, stem, &output)) {
-        buffer_puts(out, output.text);
+        append_rust(output.text, out);
         return true;
     }
     /* What is cut off is mostly parameters, which the demangler does not read. */

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/array.h"
 #include "lib/symbol/demangle.h"
@@ -115,6 +116,13 @@ static void append_scope(struct dwarf_functions *functions, Dwarf_Die *scope, si
         const char *unnamed =
             startswith(function_name, "operator()") ? "{lambda}" : "{unnamed type}";
         append_without_templates(name ?: unnamed, out);
+        /* One function can have several. */
+        uint64_t line = name ? 0 : dwarf_number_of(scope, DW_AT_decl_line);
+        if (line > 0 && buffer_status(out) == 0) {
+            buffer_truncate(out, out->size - 1);
+            buffer_printf(out, " at %" PRIu64 ":%" PRIu64 "}", line,
+                          dwarf_number_of(scope, DW_AT_decl_column));
+        }
     } else {
         return;
     }
@@ -145,6 +153,14 @@ static void append_name(struct dwarf_functions *functions, struct description *f
          i++)
         append_scope(functions, &scope, start, name, depth);
     append_without_templates(name, out);
+}
+
+bool dwarf_lacks_scope(struct dwarf_functions *functions, Dwarf_Die *entry) {
+    struct description found = describe(functions, *entry);
+    Dwarf_Die root;
+    return found.name && !found.linkage_name && found.line == 0 &&
+           !dwarf_hasattr(&found.declaration, DW_AT_artificial) &&
+           dwarf_diecu(entry, &root, NULL, NULL) && is_cxx(&root);
 }
 
 int dwarf_function_of(struct dwarf_functions *functions, Dwarf_Die *entry, struct function *out) {

@@ -19,6 +19,18 @@ void unit_reader_done(struct unit_reader *reader) {
     free(reader->scopes);
 }
 
+/* Parser::run and Writer::run are both "run" then. Only the place of the call tells them apart. */
+static int add_place_of_call(struct unit_reader *reader, struct scope *scope) {
+    struct profile *profile = reader->sites->profile;
+    uint32_t path = line_table_path(&reader->lines, profile, scope->call.file);
+    _cleanup_(buffer_done) struct buffer name = {0};
+    buffer_printf(&name, "%s (inlined at %s:%u:%u)", profile_text(profile, scope->function.name),
+                  basename(profile_text(profile, path)), (unsigned)scope->call.line,
+                  (unsigned)scope->call.column);
+    scope->function.name = profile_string(profile, buffer_text(&name));
+    return buffer_status(&name);
+}
+
 /* Moves the sites that the entry covers from the parent into a new scope. Returns that, or 0 if
  * there are none. */
 static int claim(struct unit_reader *reader, Dwarf_Die *entry, uint32_t parent) {
@@ -45,6 +57,9 @@ static int claim(struct unit_reader *reader, Dwarf_Die *entry, uint32_t parent) 
                                            dwarf_number_of(entry, DW_AT_call_column)}};
     if (dwarf_function_of(&reader->functions, entry, &scope.function) < 0 ||
         ARRAY_RESERVE(reader->scopes, reader->scope_capacity, reader->scope_count + 1) < 0)
+        return -ENOMEM;
+    if (parent != 0 && dwarf_lacks_scope(&reader->functions, entry) &&
+        add_place_of_call(reader, &scope) < 0)
         return -ENOMEM;
     reader->scopes[reader->scope_count++] = scope;
     return (int)reader->scope_count;

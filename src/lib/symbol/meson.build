@@ -12,6 +12,7 @@ symbol_lib = static_library(
   files(
     'debug_file.c',
     'demangle.c',
+    'demangle_d.c',
     'dwarf_function.c',
     'dwarf_image.c',
     'dwarf_lines.c',
@@ -19,6 +20,7 @@ symbol_lib = static_library(
     'dwarf_unit.c',
     'elf_file.c',
     'extents.c',
+    'nameless_file.c',
     'object.c',
     'object_names.c',
     'perf_map.c',

@@ -4,6 +4,7 @@
 
 #include "lib/symbol/debug_file.h"
 #include "lib/symbol/dwarf_image.h"
+#include "lib/symbol/nameless_file.h"
 
 #define SMALLEST_PAGE (4 * KIB)
 
@@ -79,12 +80,25 @@ static int try_file(struct object *object, const char *path, bool is_running_fil
     return r;
 }
 
+/* A failure here says less than the one for the file's own path. */
+static int try_nameless_file(void *context, const char *path) {
+    struct object *object = context;
+    const char *problem = object->problem;
+    int r = try_file(object, path, false);
+    if (!object->code)
+        object->problem = problem;
+    return r ?: object->code != NULL;
+}
+
 int object_open(struct object *object, const char *debug_folder) {
     int r = 0;
     if (object->module && object->module->is_executable)
         r = try_file(object, "/proc/thread-self/exe", true);
     if (r == 0 && !object->code && object->path[0] != '[')
         r = try_file(object, object->path, false);
+    if (r == 0 && !object->code && object->path[0] != '[' && object->module &&
+        object->module->header)
+        r = MIN(nameless_file_find(object->module, try_nameless_file, object), 0);
     const struct elf_file *file = object->code;
     if (r == 0 && !file)
         r = open_loaded(object, &object->code);

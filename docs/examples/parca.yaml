@@ -1,4 +1,4 @@
-# Parca: CPU, heap and thread profiles of a program and all its descendants.
+# Parca: CPU, heap, thread and lock profiles of a program and all its descendants.
 object_storage:
   bucket:
     type: FILESYSTEM
@@ -16,10 +16,3 @@ scrape_configs:
         authorization:
           type: Bearer  # some versions of Parca need the type spelled out here
           credentials_file: /etc/profhttp/token
-    profiling_config:
-      pprof_config:
-        # Only Go programs have block and mutex profiles.
-        block:
-          enabled: false
-        mutex:
-          enabled: false

@@ -96,6 +96,11 @@ struct host {
     /* The lock that the thread in the slot needs to run interpreted code. False for none. */
     bool (*interpreter_get_lock)(size_t slot, struct interpreter_lock *out);
 
+    /* Locks: see preload/locks/wrappers.h. */
+    int (*locks_watch)(uintptr_t gil);
+    void (*locks_unwatch)(void);
+    struct address_range (*libc_function)(const char *name);
+
     /* The heap: see preload/heap/control.h. */
     void (*heap_get_status)(struct heap_status *status);
     int (*heap_set_active)(bool active);

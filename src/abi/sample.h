@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "abi/locks.h"
 #include "abi/walk.h"
 #include "settings/kinds.h"
 
@@ -23,6 +24,8 @@ struct thread_info {
     pid_t tid;                      /* 0 if the slot is free */
     struct address_range stack;     /* empty if unknown */
     struct address_range our_pages; /* the signal stack and buffers that we keep for it */
+    uintptr_t handle;               /* its pthread_t, or 0 if unknown */
+    struct lock_span wait; /* the one that the preload is timing, without an end; or all 0 */
 };
 
 /* One of the profiler's threads. */
@@ -49,6 +52,7 @@ struct raw_sample {
      * finishing, there is also a stack pointer for each frame. */
     struct runs runs;
     const uintptr_t *stack_pointers;
+    const struct lock_span *span; /* of CAPTURE_LOCKS alone */
 };
 
 typedef void raw_sample_fn(const struct raw_sample *sample);

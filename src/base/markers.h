@@ -15,6 +15,7 @@
 #define FRAME_UNNAMED "[unnamed]"
 #define FRAME_NATIVE "[native]"
 #define FRAME_PRUNED "[pruned]"
+#define FRAME_UNKNOWN_HOLDER "[unknown holder]"
 
 /* X(identifier, name, what it means to the user) */
 #define MARKERS(X)                                                                                 \
@@ -27,7 +28,8 @@
     X(UNSAMPLED, FRAME_UNSAMPLED, "This memory was allocated while sampling was paused or off.")   \
     X(UNNAMED, FRAME_UNNAMED, "The table of Python functions had no room for this name.")          \
     X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")                                  \
-    X(PRUNED, FRAME_PRUNED, "Light callees were added together, to keep the profile small.")
+    X(PRUNED, FRAME_PRUNED, "Light callees were added together, to keep the profile small.")       \
+    X(UNKNOWN_HOLDER, FRAME_UNKNOWN_HOLDER, "Who held the lock is not known.")
 
 enum marker {
 #define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,

@@ -1,6 +1,7 @@
 subdir('procfs')
 subdir('rewalk')
 subdir('collect')
+subdir('locks')
 subdir('sources')
 subdir('render')
 subdir('record')

@@ -7,7 +7,8 @@
 #define CAPTURE_KINDS(X)                                                                           \
     X(CPU, cpu)                                                                                    \
     X(WALL, wall)                                                                                  \
-    X(OBJECT, object)
+    X(OBJECT, object)                                                                              \
+    X(LOCKS, locks)
 
 enum capture_kind {
 #define KIND_CONSTANT(id, name) CAPTURE_##id,

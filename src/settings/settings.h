@@ -28,7 +28,7 @@ enum allocator_setting {
     ALLOCATOR_KEEP
 };
 struct settings {
-    bool enable, cpu_enabled, insecure, children, raw, python;
+    bool enable, cpu_enabled, insecure, children, raw, dumpable, python;
     bool access_is_bad; /* a setting that governs access has a bad value: no server */
     int port;           /* 0 for any */
     struct in6_addr bind;

@@ -28,6 +28,12 @@ def busy(launch):
     return launch([program("burn.c"), "shares"])
 
 
+@pytest.fixture
+def contended(launch):
+    """Its threads wait for hot_mutex."""
+    return launch([program("locks/contend.c"), "mutex", 5000])
+
+
 def every_route():
     """The paths of the library's table of routes."""
     row = re.compile(r'^    \{"(/[^"]*)", [^,]+,', re.MULTILINE)
@@ -141,6 +147,11 @@ def stop(app, path):
 @checks("/profile/wall")
 def wall_profile(app, path):
     assert app.profile(f"{path}?seconds=1").check().share("main") > 0.9
+
+
+@checks("/profile/locks", "/debug/pprof/mutex", "/debug/pprof/block", of="contended")
+def lock_profile(app, path):
+    assert app.profile(f"{path}?seconds=1").check().by_label("lock")["hot_mutex"]
 
 
 @checks("/profile/threads", "/debug/pprof/goroutine")

@@ -10,7 +10,7 @@ import pytest
 from support.client import Client
 from support.places import ROOT
 from support.programs import program
-from support.scrapers import CPU, MEMORY, PATHS, THREADS, Alloy, Parca
+from support.scrapers import BLOCK, CPU, MEMORY, MUTEX, PATHS, THREADS, Alloy, Parca
 from support.tools import free_port, run
 from support.waiting import wait_until
 
@@ -81,6 +81,13 @@ def test_scrapers_accept_the_profiles_of_every_idle_worker(nginx, scraper):
         assert pid in map(str, profiles[THREADS].by_label("tid"))
 
 
+@pytest.mark.parametrize("scraper", [Parca, Alloy])
+def test_scrapers_accept_lock_profiles_that_grow(launch, scraper):
+    app = launch([program("locks/contend.c"), "mutex", 5000])
+    for loop in scraper(app, MUTEX), scraper(app, BLOCK):
+        wait_until(lambda: loop.scrape().total() > 0.5e9, "half a second of delay")
+
+
 @pytest.mark.quiet
 def test_a_minute_of_scraping_while_a_person_takes_guarded_captures(launch):
     app = launch([program("churn.c")])
@@ -109,9 +116,9 @@ def test_a_minute_of_scraping_while_a_person_takes_guarded_captures(launch):
     ("parca.yaml", r"(\w+):\s+enabled: false"),
     ("config.alloy", r"profile\.(\w+) \{\s+enabled = false"),
 ])
-def test_the_examples_turn_off_just_the_defaults_that_we_lack(shared_app, name, pattern):
+def test_the_examples_turn_off_just_the_defaults_that_we_lack(busy_app, name, pattern):
     lacking = {profile for profile in ("allocs", "block", "goroutine", "mutex")
-               if shared_app.get(f"/debug/pprof/{profile}").status != 200}
+               if busy_app.get(f"/debug/pprof/{profile}").status != 200}
     assert set(re.findall(pattern, (EXAMPLES / name).read_text())) == lacking
 
 

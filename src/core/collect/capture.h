@@ -3,6 +3,7 @@
 
 #include "abi/heap.h"
 #include "base/error.h"
+#include "core/collect/event.h"
 #include "lib/profile/profile.h"
 #include "settings/settings.h"
 
@@ -18,6 +19,7 @@ struct capture_options {
     bool feeds_history; /* its events go there, and it is not counted as a capture */
     bool keeps_times;   /* of each event, beside the sums */
     int ended_fd;       /* an eventfd that is written when it ends, or -1 */
+    enum blame blame;
 };
 
 struct capture;

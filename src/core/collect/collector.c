@@ -34,6 +34,11 @@ static bool weigh(struct capture *capture, const struct event *event, int64_t va
         values[0] = period;
         return !__builtin_mul_overflow(period, event->weight, &values[1]);
     }
+    if (collector.sources[event->kind]->weighing == WEIGH_AS_GIVEN) {
+        values[0] = event->count;
+        values[1] = event->weight;
+        return true;
+    }
     /* The sampler may run faster than this capture. What is short of a period is carried over for
      * each thread apart, so that threads that take turns are all seen. */
     int64_t *carry = &capture->carry[(uint64_t)event->origin.tid % CARRY_BUCKETS];
@@ -78,7 +83,7 @@ static void add_event(struct capture *capture, const struct event *event) {
 
 void collector_emit(const struct event *event) {
     FOREACH_CAPTURE(capture) {
-        if (capture->options.kind == event->kind)
+        if (capture->options.kind == event->kind && capture->options.blame == event->blame)
             add_event(capture, event);
     }
     FOREACH_RUNNING_KIND(kind) {
@@ -113,7 +118,10 @@ static void emit_sample(const struct raw_sample *sample) {
         event.origin = (struct origin){labels ? stack : NULL, labels};
     }
     origin_set_thread(&event.origin, sample->tid, sample->thread_name);
-    collector_emit(&event);
+    if (!collector.sources[sample->kind]->receive)
+        collector_emit(&event);
+    else if (collector.periods[sample->kind] != 0)
+        collector.sources[sample->kind]->receive(sample, &event.origin);
 }
 
 void collector_drain(void) {

@@ -64,7 +64,8 @@ static void add_header(const struct report *report, const struct source *source)
     struct profile *profile = report->builder.profile;
     profile_add_type(profile, source->count.type, source->count.unit);
     profile_add_type(profile, source->amount.type, source->amount.unit);
-    profile_set_period(profile, source->period.type, source->period.unit, report->options->period);
+    profile_set_period(profile, source->period.type, source->period.unit,
+                       source->weighing == WEIGH_AS_GIVEN ? 1 : report->options->period);
     if (source->default_type)
         profile->default_type = profile_string(profile, source->default_type);
 
@@ -88,7 +89,7 @@ static void add_losses(struct report *report, const struct source *source) {
     if (source->weighing == WEIGH_TIME)
         report_add_lost(report, tally->dropped / period, tally->dropped / period * period,
                         too_fast);
-    else
+    else if (source->weighing == WEIGH_ONE_IN_PERIOD)
         report_add_lost(report, tally->dropped * period, 0, too_fast);
 }
 

@@ -14,6 +14,8 @@ enum weighing {
     WEIGH_TIME,
     /* One event in `period` is seen, and stands for that many of its weight. */
     WEIGH_ONE_IN_PERIOD,
+    /* Events bring their own count and weight. The period is only the source's concern. */
+    WEIGH_AS_GIVEN,
 };
 
 struct source {
@@ -35,6 +37,8 @@ struct source {
     int64_t (*tend)(int64_t now);
     void (*flush)(void);
     void (*observe)(const struct event *event);
+    /* Gets the ring's samples of its kind, which are then not emitted as they are. */
+    void (*receive)(const struct raw_sample *sample, const struct origin *origin);
     /* Adds what only this kind can say of a profile. */
     void (*describe)(struct report *report);
 };

@@ -35,10 +35,11 @@ int proc_read_syscall(pid_t tid, struct proc_syscall *out) {
     /* The number, perhaps six arguments, then sp and pc. */
     char *rest;
     *out = (struct proc_syscall){.number = strtol(text, &rest, 10)};
-    out->first_argument = strtoull(rest, NULL, 16);
-    while (*rest == ' ') {
+    for (size_t i = 0; *rest == ' '; i++) {
         out->sp = out->pc;
         out->pc = strtoull(rest + 1, &rest, 16);
+        if (i < ELEMENTSOF(out->arguments))
+            out->arguments[i] = out->pc;
     }
     return out->sp != 0 ? 0 : -ESRCH;
 }

@@ -14,7 +14,8 @@ int64_t proc_cpu_ns(pid_t pid);
 
 struct proc_syscall {
     long number; /* -1 outside a system call */
-    uintptr_t first_argument, sp, pc;
+    uintptr_t sp, pc;
+    uintptr_t arguments[4]; /* the first ones */
 };
 
 /* Where a thread is blocked. -EBUSY if it runs. */

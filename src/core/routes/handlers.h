@@ -1,11 +1,16 @@
 /* The functions that answer the routes, by the file that holds them. Our threads. */
 #pragma once
 
-#include "core/request/exchange.h"
+#include "core/routes/deliver.h"
 
 /* route_time.c */
 route_fn route_cpu, route_profile_cpu, route_profile_wall, route_go_profile, route_legacy_profile,
     route_time_flame_graph;
+/* Makes the profile of a capture. Its context is a struct sampling. */
+collect_fn collect_for_seconds;
+
+/* route_locks.c */
+route_fn route_profile_locks, route_go_mutex, route_go_block;
 
 /* route_profiler.c */
 void route_profiler_init(void);

@@ -9,6 +9,7 @@ routes_lib = static_library(
     'route_convert.c',
     'route_heap.c',
     'route_history.c',
+    'route_locks.c',
     'route_profiler.c',
     'route_status.c',
     'route_threads.c',

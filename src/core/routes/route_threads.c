@@ -4,6 +4,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "core/collect/capture.h"
+#include "core/locks/sentences.h"
 #include "core/routes/deliver.h"
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
@@ -75,29 +76,39 @@ static void append_group(const struct profile *profile, const size_t *samples, s
         buffer_printf(out, " 0x%" PRIx64,
                       profile->locations[sample_frames(profile, samples[0])[i]].address);
     buffer_putc(out, '\n');
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         append_labels(profile, samples[i], out);
+        if (sentences_has_wait(profile, samples[i])) {
+            buffer_puts(out, sentences_deadlock(profile, samples[i]) ? "# DEADLOCK: " : "# ");
+            sentences_append_wait(profile, samples[i], out);
+            buffer_putc(out, '\n');
+        }
+    }
     append_frames(profile, samples[0], out);
     buffer_putc(out, '\n');
 }
 
-/* In the manner of Go's goroutine dump. The deepest stacks, which say the most, come first. */
+/* In the manner of Go's goroutine dump. Deadlocked threads come first, and then the deepest stacks,
+ * which say the most. */
 static int write_text(const struct profile *profile, bool grouped, struct buffer *out) {
     size_t count = profile->sample_count;
     _cleanup_(freep) size_t *order = calloc(count + 1, sizeof *order);
     if (!order)
         return -ENOMEM;
     int64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        order[i] = i;
+    size_t deadlocked = sentences_list_deadlocked(profile, order);
+    for (size_t i = 0, next = deadlocked; i < count; i++) {
+        if (!sentences_deadlock(profile, i))
+            order[next++] = i;
         total += sample_values(profile, i)[0];
     }
     if (grouped)
-        qsort_r(order, count, sizeof *order, compare_stacks, (void *)profile);
+        qsort_r(order + deadlocked, count - deadlocked, sizeof *order, compare_stacks,
+                (void *)profile);
 
     buffer_printf(out, "threads profile: total %" PRId64 "\n", total);
     for (size_t first = 0, end; first < count; first = end) {
-        for (end = first + 1; grouped && end < count; end++)
+        for (end = first + 1; grouped && first >= deadlocked && end < count; end++)
             if (compare_stacks(&order[first], &order[end], (void *)profile) != 0)
                 break;
         append_group(profile, order + first, end - first, out);

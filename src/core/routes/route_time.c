@@ -10,8 +10,8 @@
 #include "core/routes/sampling.h"
 #include "core/sources/start_up.h"
 
-static int collect(struct request *request, const void *sampling, struct error *error,
-                   struct profile **out) {
+int collect_for_seconds(struct request *request, const void *sampling, struct error *error,
+                        struct profile **out) {
     _cleanup_(closep) int ended = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     _cleanup_(capture_freep) struct capture *capture = NULL;
     _cleanup_(busiest_done) struct busiest busiest = {0};
@@ -37,7 +37,7 @@ static int collect(struct request *request, const void *sampling, struct error *
 
 static int deliver_capture(struct request *request, const struct sampling *sampling,
                            const char *format_name, struct response *response) {
-    struct delivery delivery = {collect, sampling, capture_kind_name(sampling->kind),
+    struct delivery delivery = {collect_for_seconds, sampling, capture_kind_name(sampling->kind),
                                 .format_name = format_name};
     return deliver(request, &delivery, response);
 }

@@ -20,5 +20,6 @@ struct capture_options sampling_options(const struct sampling *sampling) {
                                     .guarded = sampling->guarded,
                                     .force = sampling->force,
                                     .merge_threads = sampling->merge_threads,
-                                    .ended_fd = -1};
+                                    .ended_fd = -1,
+                                    .blame = sampling->blame};
 }

@@ -11,6 +11,7 @@ struct sampling {
     enum capture_kind kind;
     uint64_t seconds, hz;
     bool guarded, force, merge_threads;
+    enum blame blame;
 };
 
 /* Reads hz (or frequency) and threads over the defaults that are there. */

@@ -5,6 +5,7 @@ sources_lib = static_library(
     'heap.c',
     'history.c',
     'history_range.c',
+    'locks.c',
     'memory.c',
     'object.c',
     'sources.c',
@@ -12,6 +13,6 @@ sources_lib = static_library(
     'threads.c',
     'wall.c',
   ),
-  dependencies: [collect_dep, libm],
+  dependencies: [core_locks_dep, libm],
 )
-sources_dep = declare_dependency(link_with: sources_lib, dependencies: [collect_dep, libm])
+sources_dep = declare_dependency(link_with: sources_lib, dependencies: [core_locks_dep, libm])

@@ -1,6 +1,7 @@
 #include "core/sources/sources.h"
 
 #include "core/collect/collector.h"
+#include "core/sources/locks.h"
 #include "core/sources/wall.h"
 
 void sources_init(void) {
@@ -8,4 +9,5 @@ void sources_init(void) {
     static const struct source *const sources[] = {CAPTURE_KINDS(SOURCE)};
     collector_init(sources);
     wall_init();
+    locks_init();
 }

@@ -1,18 +1,39 @@
 #include "core/sources/threads.h"
 
 #include "core/collect/report.h"
+#include "core/locks/deadlocks.h"
+#include "core/locks/labels.h"
+#include "core/locks/sentences.h"
 #include "core/sources/wall.h"
 
 /* A blocked thread's stack is there at once. A running one's needs a tick of its timer. */
 #define PERIOD (4 * NS_PER_MS)
 #define WAIT_FOR_RUNNING (300 * NS_PER_MS)
 
-static void add_thread(const struct origin *origin, void *sums) {
-    sums_add(sums, origin, (int64_t[]){1, 0});
+struct dump {
+    struct sums *sums;
+    struct waiters waiters;
+    bool merge_threads;
+};
+
+static void add_thread(const struct origin *thread, void *context) {
+    struct dump *dump = context;
+    const struct waiter *waiter = waiters_find(&dump->waiters, thread);
+    _cleanup_(labels_unrefp) struct labels *labels = waiter ? waiter_labels(waiter, thread) : NULL;
+    struct origin origin = *thread;
+    origin.labels = labels ?: origin.labels;
+    if (dump->merge_threads && !(waiter && waiter->deadlock))
+        origin_set_thread(&origin, 0, "");
+    sums_add(dump->sums, &origin, (int64_t[]){1, 0});
 }
 
-static void add_nameless_thread(const struct origin *origin, void *sums) {
-    add_thread(&(struct origin){origin->stack, origin->labels}, sums);
+static int add_threads(bool merge_threads, struct sums *sums) {
+    struct dump dump = {sums, .merge_threads = merge_threads};
+    int r = waiters_init(&dump.waiters);
+    if (r == 0)
+        wall_visit_threads(add_thread, &dump);
+    waiters_done(&dump.waiters);
+    return sums->shortened || sums->lost[0] > 0 ? -ENOMEM : r;
 }
 
 static int take_stacks(bool merge_threads, struct error *error, struct sums *sums) {
@@ -24,10 +45,8 @@ static int take_stacks(bool merge_threads, struct error *error, struct sums *sum
     for (int64_t deadline = now_ns() + WAIT_FOR_RUNNING;; sleep_ns(PERIOD)) {
         HOLD(&collector.lock);
         collector_drain();
-        if (wall_has_every_stack() || now_ns() > deadline) {
-            wall_visit_threads(merge_threads ? add_nameless_thread : add_thread, sums);
-            return sums->shortened || sums->lost[0] > 0 ? -ENOMEM : 0;
-        }
+        if (wall_has_every_stack() || now_ns() > deadline)
+            return add_threads(merge_threads, sums);
     }
 }
 
@@ -42,6 +61,8 @@ int capture_threads(bool merge_threads, struct error *error, struct profile **ou
         profile->time_ns = clock_ns(CLOCK_REALTIME);
         for (size_t i = 0; i < sums.count; i++)
             report_add(&report, &sums.items[i].origin, sums.items[i].values);
+        lock_labels_name(&report.builder);
+        sentences_warn_of_deadlocks(profile);
         report_gaps(&report);
         r = builder_finish(&report.builder, out);
     }

@@ -168,7 +168,7 @@ static struct stack *read_blocked_stack(const struct watched *watched, size_t sl
 static bool awaits_gil(size_t slot, const struct proc_syscall *call) {
     struct interpreter_lock gil;
     return call->number == SYS_futex && host->interpreter_get_lock(slot, &gil) &&
-           call->first_argument >= gil.futexes.start && call->first_argument < gil.futexes.end;
+           call->arguments[0] >= gil.futexes.start && call->arguments[0] < gil.futexes.end;
 }
 
 /* Finds out where a thread that has run is now. */

@@ -15,6 +15,6 @@ void gaps_describe(struct profile *profile, int64_t cut, int64_t unavailable, in
                         cut > (all - 1) / 100 ? "Warning" : "Cut stacks", (long long)cut,
                         (long long)all);
     if (unavailable > 0)
-        profile_comment(profile, "Warning: the stacks of blocked threads are unavailable: there is "
-                                 "no /proc, or the process is not dumpable, as after setuid");
+        profile_comment(profile,
+                        "Warning: the stacks of blocked threads are unavailable: " WHY_UNAVAILABLE);
 }

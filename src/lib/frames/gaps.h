@@ -3,6 +3,10 @@
 
 #include "lib/frames/builder.h"
 
+#define WHY_UNAVAILABLE                                                                            \
+    "there is no /proc, or the process is not dumpable, as after setuid (PROFHTTP_DUMPABLE=1 "     \
+    "keeps it dumpable)"
+
 /* Adds samples with no stack, and a warning that says why. */
 void gaps_add_lost(struct builder *builder, int64_t count, int64_t amount, const char *why);
 

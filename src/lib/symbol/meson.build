@@ -21,6 +21,7 @@ symbol_lib = static_library(
     'elf_file.c',
     'extents.c',
     'nameless_file.c',
+    'lookup.c',
     'object.c',
     'object_names.c',
     'perf_map.c',

@@ -7,6 +7,7 @@
 #include "preload/heap/totals.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
+#include "preload/locks/contention.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -45,7 +46,8 @@ void after_fork_in_child(void) {
     sampling_after_fork();
     timers_after_fork();
     perf_after_fork();
-    if (!objects_after_fork())
+    bool may_be_recording = contention_after_fork();
+    if (!objects_after_fork() && !may_be_recording)
         sample_after_fork();
 
     /* Of the program's threads, only the caller is left. */

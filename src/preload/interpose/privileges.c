@@ -12,6 +12,7 @@
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
+#include "preload/locks/wrappers.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
@@ -33,7 +34,23 @@ static long call(long number, const long *a) {
     return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+/* A change of identity makes the process undumpable, and so keeps our threads from reading where
+ * the program's are blocked. A program that has made itself undumpable stays that way. */
+static bool wants_to_stay_dumpable(void) {
+    return process.settings.dumpable && process_is_ours() &&
+           sys_call(SYS_prctl, PR_GET_DUMPABLE) == 1;
+}
+
+static void stay_dumpable(const bool *is_wanted) {
+    if (*is_wanted)
+        sys_call(SYS_prctl, PR_SET_DUMPABLE, 1);
+}
+
+/* Until the block ends, by when our threads have the new identity too. */
+#define STAY_DUMPABLE _cleanup_(stay_dumpable) bool stays_dumpable_ = wants_to_stay_dumpable()
+
 static long call_alone(long number, const long *arguments) {
+    STAY_DUMPABLE;
     bool paused = service_pause();
     threads_may_differ |= paused && program_threads_are_many();
     long r = call(number, arguments);
@@ -255,6 +272,8 @@ _export_ long syscall(long number, ...) {
     case SYS_setresgid:
     case SYS_setgroups:
         return intercept(number, a[0], a[1], a[2], a[3], a[4]);
+    case SYS_futex:
+        return locks_call_futex(a[0], a[1], a[2], a[3], a[4], a[5]);
     default:
         return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     }
@@ -297,6 +316,7 @@ static bool before_identity_change(uid_t user) {
 
 #define CHANGE_IDENTITY(name, parameters, arguments, user)                                         \
     _export_ int name parameters {                                                                 \
+        STAY_DUMPABLE;                                                                             \
         bool paused = before_identity_change(user);                                                \
         int r = NEXT(name) arguments;                                                              \
         if (paused)                                                                                \

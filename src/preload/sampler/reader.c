@@ -16,7 +16,8 @@ static void present(const struct ring_entry *entry, void *context) {
                                .is_cut = entry->is_cut,
                                .snapshot = entry->has_snapshot ? entry_snapshot(entry) : NULL,
                                .runs = {entry_run_words(entry), entry->run_word_count},
-                               .stack_pointers = entry_stack_pointers(entry)});
+                               .stack_pointers = entry_stack_pointers(entry),
+                               .span = entry->kind == CAPTURE_LOCKS ? entry_span(entry) : NULL});
 }
 
 void samples_drain(raw_sample_fn *visit, int64_t dropped[CAPTURE_KIND_COUNT]) {

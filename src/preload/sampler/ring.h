@@ -41,6 +41,11 @@ static inline struct snapshot *entry_snapshot(const struct ring_entry *entry) {
     return (struct snapshot *)(entry_stack_pointers(entry) + pointer_count);
 }
 
+/* An entry of CAPTURE_LOCKS has this in the place of a snapshot. */
+static inline struct lock_span *entry_span(const struct ring_entry *entry) {
+    return (struct lock_span *)entry_snapshot(entry);
+}
+
 struct ring {
     _Atomic uint64_t head, tail; /* bytes ever reserved, and ever read */
     uint8_t *data;

@@ -223,3 +223,15 @@ void sample_object(size_t size) {
     entry->weight = (int64_t)MIN(size, (size_t)1 << ADDRESS_BITS);
     ring_commit(entry, entry_size);
 }
+
+void sample_lock(const struct lock_span *span, struct mixed_stack stack) {
+    size_t size;
+    struct ring_entry *entry = start_entry(current_thread, stack, sizeof *span, &size);
+    if (!entry) {
+        sample_ring.dropped[CAPTURE_LOCKS] += span->is_hold ? 0 : span->weight;
+        return;
+    }
+    entry->kind = CAPTURE_LOCKS;
+    *entry_span(entry) = *span;
+    ring_commit(entry, size);
+}

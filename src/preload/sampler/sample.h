@@ -25,6 +25,9 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context);
 /* Records the caller's stack with an allocation's size. For use inside malloc. */
 void sample_object(size_t size);
 
+/* Records a span of the caller's. The ring must exist. */
+void sample_lock(const struct lock_span *span, struct mixed_stack stack);
+
 __attribute__((always_inline)) static inline void
 sample_start_here(struct walk *walk, uint64_t *frames, size_t capacity) {
     const struct thread *thread = current_thread;

@@ -84,6 +84,7 @@ void thread_enter(struct thread *thread, uintptr_t stack_low, uintptr_t stack_hi
     thread->stack_low = stack_low;
     thread->stack_high = stack_high;
     thread->handle = pthread_self();
+    thread->waits_since_ns = 0;
     current_thread = thread;
     thread->tid = sys_gettid();
 }
@@ -173,7 +174,13 @@ void thread_describe(size_t slot, struct thread_info *info) {
     uintptr_t area = (uintptr_t)thread->area;
     *info = (struct thread_info){.tid = thread->tid,
                                  .stack = {thread->stack_low, thread->stack_high},
-                                 .our_pages = {area, area ? area + sizeof *thread->area : 0}};
+                                 .our_pages = {area, area ? area + sizeof *thread->area : 0},
+                                 .handle = thread->is_adopted ? 0 : thread->handle};
+    int64_t since = thread->waits_since_ns;
+    struct program_lock awaited = thread->awaited;
+    atomic_thread_fence(memory_order_acquire);
+    if (since != 0 && since == thread->waits_since_ns && !thread->is_adopted)
+        info->wait = (struct lock_span){awaited, .start_ns = since};
 }
 
 size_t thread_labels(size_t slot, char labels[LABELS_SIZE]) {

@@ -53,6 +53,10 @@ struct thread {
     int64_t system_ns;           /* its kernel time at the last tick; -1 at first */
     int64_t unsampled_ns;        /* its CPU time less sampled_ns, as the event began */
 
+    /* The lock that it waits for, while a capture times that: see preload/locks/contention.h. */
+    struct program_lock awaited;
+    _Atomic int64_t waits_since_ns; /* 0 if there is none */
+
     /* From pthread_create to the new thread. */
     void *(*start)(void *);
     size_t stack_size;

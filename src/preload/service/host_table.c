@@ -10,6 +10,7 @@
 #include "preload/heap/system.h"
 #include "preload/heap/totals.h"
 #include "preload/history/segments.h"
+#include "preload/locks/wrappers.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -74,6 +75,10 @@ static struct host table = {
     .mix_runs = mix_runs,
     .mix_blocked = mix_blocked,
     .interpreter_get_lock = interpreter_get_lock,
+
+    .locks_watch = locks_watch,
+    .locks_unwatch = locks_unwatch,
+    .libc_function = libc_function,
 
     .heap_get_status = heap_get_status,
     .heap_set_active = heap_set_active,

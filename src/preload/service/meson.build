@@ -15,6 +15,6 @@ service_lib = static_library(
   ),
   abi_version,
   kwargs: on_program_threads,
-  dependencies: [signals_dep, evidence_dep],
+  dependencies: [signals_dep, evidence_dep, locks_dep],
 )
-service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep, evidence_dep])
+service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep, evidence_dep, locks_dep])

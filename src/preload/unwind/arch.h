@@ -40,7 +40,22 @@ static inline bool is_jump_stub(const uint8_t *code) {
     return code[0] == 0xff && code[1] == 0x25;
 }
 
+/* Where the call that ends at the address leads, if the call itself says so; or 0. */
+#define DIRECT_CALL_SIZE 5
+static inline uintptr_t direct_call_target(uintptr_t end) {
+    int32_t distance;
+    __builtin_memcpy(&distance, (const void *)(end - sizeof distance), sizeof distance);
+    return *(const uint8_t *)(end - DIRECT_CALL_SIZE) == 0xe8 ? end + distance : 0;
+}
+
 #elif defined(__aarch64__)
+
+#define DIRECT_CALL_SIZE 4
+static inline uintptr_t direct_call_target(uintptr_t end) {
+    uint32_t instruction = *(const uint32_t *)(end - DIRECT_CALL_SIZE);
+    int32_t distance = (int32_t)(instruction << 6) >> 4;
+    return instruction >> 26 == 0x25 ? end - DIRECT_CALL_SIZE + distance : 0; /* bl */
+}
 
 static inline struct registers registers_from_context(const ucontext_t *context) {
     const mcontext_t *m = &context->uc_mcontext;

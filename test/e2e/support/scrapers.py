@@ -7,8 +7,12 @@ internal/component/pyroscope/scrape, with the defaults of both.
 import time
 from collections import Counter
 
-CPU, MEMORY, THREADS = PATHS = [
-    "/debug/pprof/profile", "/debug/pprof/allocs", "/debug/pprof/goroutine"]
+CPU, MEMORY, THREADS, MUTEX, BLOCK = PATHS = [
+    "/debug/pprof/profile", "/debug/pprof/allocs", "/debug/pprof/goroutine", "/debug/pprof/mutex",
+    "/debug/pprof/block"]
+CUMULATIVE_TYPES = {MEMORY: [("alloc_objects", "count"), ("alloc_space", "bytes")],
+                    MUTEX: [("contentions", "count"), ("delay", "nanoseconds")],
+                    BLOCK: [("contentions", "count"), ("delay", "nanoseconds")]}
 
 
 class Scraper:
@@ -64,7 +68,7 @@ class Alloy(Scraper):
     def accept(self, response, profile):
         assert response.headers["Content-Type"].startswith("application/octet-stream")
         assert response.body[:2] == b"\x1f\x8b"
-        if self.path == MEMORY:
+        if self.path in CUMULATIVE_TYPES:
             self.subtract(profile)
 
     def subtract(self, profile):
@@ -74,7 +78,7 @@ class Alloy(Scraper):
         """
         assert len(profile.sample_types) <= 4
         totals = Counter()
-        for kind in ("alloc_objects", "count"), ("alloc_space", "bytes"):
+        for kind in CUMULATIVE_TYPES[self.path]:
             column = profile.sample_types.index(kind)
             for sample in profile.samples:
                 addresses = tuple(place.address for place in sample.locations)

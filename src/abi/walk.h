@@ -36,6 +36,7 @@ struct walk {
     struct registers registers;
     bool fp_unknown;
     bool after_call;   /* pc is a return address */
+    bool after_entry;  /* the last frame was interrupted at its first instruction */
     bool guessed;      /* pc may be of code that is not running, and so free to be unloaded */
     bool met_new_code; /* some return address had no cached rule */
 

@@ -1,7 +1,8 @@
 /* Marker frames, which stand in a stack for what is missing. They have a name and no address.
  * Safe anywhere, signal handlers included.
  *
- * This is the only list of them: assets/embed.py reads it to tell the viewer. */
+ * This is the only list of them: assets/embed.py reads it to tell the viewer. Evidence files hold
+ * their positions in it, so add only at its end. */
 #pragma once
 
 /* The names as literals, for use in messages. */
@@ -16,6 +17,7 @@
 #define FRAME_NATIVE "[native]"
 #define FRAME_PRUNED "[pruned]"
 #define FRAME_UNKNOWN_HOLDER "[unknown holder]"
+#define FRAME_DEEP "[deep]"
 
 /* X(identifier, name, what it means to the user) */
 #define MARKERS(X)                                                                                 \
@@ -29,7 +31,8 @@
     X(UNNAMED, FRAME_UNNAMED, "The table of Python functions had no room for this name.")          \
     X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")                                  \
     X(PRUNED, FRAME_PRUNED, "Light callees were added together, to keep the profile small.")       \
-    X(UNKNOWN_HOLDER, FRAME_UNKNOWN_HOLDER, "Who held the lock is not known.")
+    X(UNKNOWN_HOLDER, FRAME_UNKNOWN_HOLDER, "Who held the lock is not known.")                     \
+    X(DEEP, FRAME_DEEP, "The middle of these very deep stacks is left out.")
 
 enum marker {
 #define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,

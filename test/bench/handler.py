@@ -23,7 +23,7 @@ def ours(command):
         profile = app.profile(f"/debug/pprof/profile?seconds={SECONDS}&symbolize=0")
         calls, nanoseconds = stopwatch.read()
         whole = profile.share(lambda sample: sample.stack[-1] not in (CUT, LOST))
-        too_deep = profile.share(lambda sample: len(sample.locations) > DEPTH_LIMIT)
+        too_deep = profile.share(lambda sample: "[deep]" in sample.stack)
         frames = sum(len(s.locations) * s.values[0] for s in profile.samples) / calls
         return nanoseconds / calls / 1000, whole * 100, too_deep * 100, frames
 

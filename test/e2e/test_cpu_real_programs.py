@@ -80,9 +80,7 @@ def test_python(launch):
 
 @pytest.mark.quiet
 def test_cc1plus(launch):
-    # Its garbage collector goes deeper than a stack may be, and would run within the capture or
-    # not according to the processor's speed.
-    app = start_cc1plus(launch, f"--param=ggc-min-heapsize={16 << 20}")
+    app = start_cc1plus(launch)
     profile = app.profile(CAPTURE)
     assert_whole_native(profile)
     assert profile.share(lambda s: any(name.startswith("toplev::main") for name in s.stack)) > 0.9

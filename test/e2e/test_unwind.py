@@ -10,6 +10,7 @@ from support.pprof import CUT
 from support.programs import program, shared_object
 
 MIB = 1 << 20
+DEEP = "[deep]"
 
 # The functions of hard_frames.c. Those of libc have other names from one release to the next.
 OWN = re.compile(r"case_\w+|by_\w+|leaf|wide|between|realigned|on_signal|main|_start")
@@ -81,21 +82,52 @@ def test_lazy_binding_has_its_caller(launch, linker):
 
 
 @pytest.mark.quiet
-def test_512_frames_are_whole_and_513_are_cut(launch):
+def test_512_frames_are_whole_and_513_lose_their_middle(launch):
     profile = launch([program("unwind/depths.c")]).profile("/profile/cpu?seconds=2&hz=999")
     samples = [sample for sample in profile.samples if sample.stack[0] == "descend"]
-    outer = next(len(s.locations) - s.stack.count("descend") for s in samples if CUT not in s.stack)
+    outer = next(len(s.locations) - s.stack.count("descend") for s in samples if DEEP not in s.stack)
     seen = set()
     for sample in samples:
         # On the way down or up, a sample has fewer frames than the thread's name says.
         depth = int(sample.labels["thread"]) + outer
-        if sample.stack[-1] == CUT:
-            assert depth > 512 and len(sample.locations) == 513
+        assert sample.stack[-1] == "_start"
+        if DEEP in sample.stack:
+            assert depth > 512 and sample.stack.index(DEEP) == 256
+            assert len(sample.locations) == 256 + 1 + 128
             seen.add(("cut", depth))
         else:
-            assert sample.stack[-1] == "_start"
             seen.add(("whole", len(sample.locations)))
     assert {("whole", 512), ("cut", 513)} <= seen and ("whole", 513) not in seen
+
+
+@pytest.mark.parametrize("depth, root", [(5000, "_start"), (30000, CUT)])
+def test_a_deep_stack_keeps_both_ends_for_time_and_memory(launch, depth, root):
+    app = launch([program("unwind/deep.c"), depth])
+    app.wait_for_output("ready")
+    for profile in app.profile_of_cpu_time(0.2, hz=250), app.profile("/profile/heap"):
+        assert profile.share(lambda sample: "at_bottom" in sample.stack[:3] and DEEP in sample.stack
+                             and sample.stack[-1] == root) > 0.9
+
+
+@pytest.mark.parametrize("leaf", ["main.direct", "main.(*summer).indirect"])
+def test_a_go_leaf_without_a_frame_keeps_its_caller(launch, leaf):
+    profile = launch([program("unwind/leaves.go"), leaf]).profile_of_cpu_time(0.5, hz=250)
+    in_leaf = profile.total(leaf)
+    assert in_leaf > 0.5 * profile.total()
+    assert profile.total(
+        lambda sample: f"{leaf} main.main runtime.main" in " ".join(sample.stack)) > 0.95 * in_leaf
+
+
+def test_stacks_pass_through_pythons_perf_trampolines(launch, conda):
+    python = conda.public("python=3.12") / "bin" / "python3"
+    app = launch([python, "-X", "perf", program("busy.py")])
+    app.wait_for_output("ready")
+    try:
+        profile = app.profile("/profile/cpu?seconds=1&frames=native")
+    finally:
+        os.unlink(f"/tmp/perf-{app.pid}.map")
+    assert any(name.startswith("py::") for name in profile.names())
+    assert profile.share(CUT) < 0.1
 
 
 class Twins:

@@ -26,5 +26,5 @@ int nameless_file_find(const struct symbol_module *module, nameless_file_fn *off
     }
     snprintf(link, sizeof link, "/proc/self/map_files/%" PRIx64 "-%" PRIx64, module->start,
              module->limit);
-    return r ?: offer(context, link);
+    return r == 0 && leads_to(link, module->path) ? offer(context, link) : r;
 }

@@ -257,12 +257,27 @@ static void flag_mappings(const struct sites *sites) {
     }
 }
 
+static int name_generated(struct sites *sites) {
+    struct profile *profile = sites->profile;
+    int r = perf_map_name_sites(sites->scope->perf_map_pid, sites);
+    bool has_unnamed = false;
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct location *location = &profile->locations[sites->items[i].location];
+        has_unnamed |= location->line_count == 0 && location->mapping != PROFILE_NONE;
+    }
+    if (r == 0 && has_unnamed)
+        profile_comment(profile, "Generated code: frames in [anon] were compiled at run time, and "
+                                 "get names only from a perf map "
+                                 "(node --perf-basic-prof, jcmd PID Compiler.perfmap, python -X "
+                                 "perf). Stacks end there if that "
+                                 "code keeps no frame pointer, as with PostgreSQL unless jit=off.");
+    return r;
+}
+
 static int name_sites(struct sites *sites) {
     if (is_cancelled(sites->scope))
         return -ECANCELED;
-    int r = sites->items[0].object == OBJECT_GENERATED
-                ? perf_map_name_sites(sites->scope->perf_map_pid, sites)
-                : name_object(sites);
+    int r = sites->items[0].object == OBJECT_GENERATED ? name_generated(sites) : name_object(sites);
     if (r == 0)
         r = profile_status(sites->profile);
     if (r == 0)

@@ -4,6 +4,7 @@ unwind_lib = static_library(
     'cache.c',
     'cfi.c',
     'eh_frame.c',
+    'frameless.c',
     'modules.c',
     'walk.c',
   ),

@@ -4,12 +4,19 @@
 
 #include "base/sys.h"
 #include "preload/unwind/cache.h"
+#include "preload/unwind/frameless.h"
 
 #define PROBE_SIZE ((uintptr_t)4096)
 #define NEAR_SIZE (4 * KIB)
 
+/* A walk with less room than this only looks at the innermost frames. */
+#define BOTH_ENDS_CAPACITY_MIN 64
+/* Bounds the time of a walk, also of one that wrong unwind data leads in a circle. */
+#define DEPTH_MAX 20000
+
 enum step {
-    STEP_NEXT = -1
+    STEP_NEXT = -1,
+    STEP_FULL = -2, /* there are more frames, but no room for them */
 };
 
 /* The return address that makecontext() plants. It follows no call, so no rule describes it. */
@@ -145,6 +152,29 @@ static int step_by_frame_pointer(struct walk *walk) {
     return STEP_NEXT;
 }
 
+/* For code with no unwind data: steps as above, unless the code has no frame. */
+static __attribute__((noinline)) int step_without_rule(struct walk *walk, bool stable) {
+    struct registers *r = &walk->registers;
+    uintptr_t pc = 0;
+    long size = -1;
+    bool was_interrupted = !walk->after_call || walk->after_entry;
+    walk->after_entry = false;
+    if (was_interrupted && stable && read_word(walk, r->sp, &pc)) {
+        /* Go preempts a goroutine by making it look as if it had called a function just there. */
+        walk->after_entry = is_function_entry(r->pc);
+        size = walk->after_entry || is_frameless_leaf(r->pc, pc) ? 0 : -1;
+    } else if (!was_interrupted && !walk->guessed) {
+        size = trampoline_frame_size(r->pc);
+    }
+    if (size < 0 || !read_word(walk, r->sp + size, &pc) || pc == 0)
+        return step_by_frame_pointer(walk);
+    r->pc = pc;
+    r->sp += size + sizeof pc;
+    walk->after_call = true;
+    walk->guessed |= was_interrupted;
+    return STEP_NEXT;
+}
+
 /* x86-64: the kernel put the interrupted context where the trampoline's sp points. */
 static int step_over_signal(struct walk *walk) {
     uintptr_t sp = walk->registers.sp;
@@ -186,16 +216,17 @@ static inline void walk_plain_frames(struct walk *walk) {
     walk->count = count;
 }
 
-static enum walk_end walk_pinned(struct walk *walk, bool stable) {
+static int walk_pinned(struct walk *walk, bool stable) {
     for (;;) {
         if (stable && walk->after_call && !walk->fp_unknown && !walk->copy && walk->high != 0)
             walk_plain_frames(walk);
         uintptr_t pc = walk->registers.pc;
         if (walk->after_call && (pc == 0 || pc == context_start))
             return WALK_COMPLETE;
-        if (pc < PROBE_SIZE || pc > ADDRESS_MASK || walk->count == walk->capacity ||
-            (walk->guessed && !stable))
+        if (pc < PROBE_SIZE || pc > ADDRESS_MASK || (walk->guessed && !stable))
             return WALK_CUT;
+        if (walk->count == walk->capacity)
+            return STEP_FULL;
 
         uintptr_t address = pc - walk->after_call;
         union rule rule;
@@ -213,7 +244,7 @@ static enum walk_end walk_pinned(struct walk *walk, bool stable) {
         if (likely(rule.kind >= RULE_SP && rule.kind <= RULE_FP_INDIRECT))
             step = step_by_rule(walk, rule);
         else if (rule.kind == RULE_NONE)
-            step = step_by_frame_pointer(walk);
+            step = step_without_rule(walk, stable);
         else if (rule.kind == RULE_SIGNAL)
             step = step_over_signal(walk);
         else
@@ -223,10 +254,37 @@ static enum walk_end walk_pinned(struct walk *walk, bool stable) {
     }
 }
 
+/* Keeps the inner half of the room, a marker, and the outermost frames so far in a quarter. */
+static void drop_middle(struct walk *walk) {
+    size_t inner = walk->capacity / 2, outer = walk->capacity / 4;
+    walk->frames[inner] = MARKER_FRAME(MARKER_DEEP);
+    for (size_t i = 0; i < outer; i++)
+        walk->frames[inner + 1 + i] = walk->frames[walk->count - outer + i];
+    walk->count = inner + 1 + outer;
+}
+
+/* Goes on with a walk that has run out of room. */
+static __attribute__((noinline)) enum walk_end walk_to_root(struct walk *walk, bool stable) {
+    int end = STEP_FULL;
+    for (size_t depth = walk->count; end == STEP_FULL && depth < DEPTH_MAX;
+         depth += walk->capacity / 4) {
+        drop_middle(walk);
+        end = walk_pinned(walk, stable);
+    }
+    drop_middle(walk);
+    /* libunwind counts frames from the leaf, and so cannot take over now. */
+    return end == WALK_COMPLETE ? WALK_COMPLETE : WALK_CUT;
+}
+
 enum walk_end walk_stack(struct walk *walk) {
-    enum walk_end end = walk_pinned(walk, modules_pin());
+    bool stable = modules_pin();
+    int end = walk_pinned(walk, stable);
+    /* With stack pointers, an interpreter's frames are to be placed among all the native ones. */
+    if (unlikely(end == STEP_FULL) && walk->capacity >= BOTH_ENDS_CAPACITY_MIN &&
+        !walk->stack_pointers)
+        end = walk_to_root(walk, stable);
     modules_unpin();
-    return end;
+    return end == STEP_FULL ? WALK_CUT : (enum walk_end)end;
 }
 
 uintptr_t walk_function_start(uintptr_t address) {

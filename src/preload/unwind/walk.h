@@ -17,7 +17,7 @@ static inline void walk_init(struct walk *walk, struct registers registers, uint
                           .capacity = capacity};
 }
 
-/* Appends frames. */
+/* Appends frames. Of a stack that does not fit, it keeps both ends, with FRAME_DEEP between. */
 enum walk_end walk_stack(struct walk *walk);
 
 /* The start of the function that holds the address, by its unwind data; or 0. */

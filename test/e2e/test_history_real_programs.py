@@ -67,5 +67,8 @@ def test_a_burst_across_the_workers_of_gunicorn(launch, workdir):
     profile = app.profile(f"/profile/cpu?from={began}&to={ended}&pid=all").check()
     assert workers <= set(profile.by_label("pid"))
     assert profile.total("application") / 1e9 > 0.75 * spent
+    heaviest, _ = profile.by_label("pid").most_common(1)[0]
+    assert any(comment.startswith("Heaviest processes: ") and f"pid={heaviest} (" in comment
+               for comment in profile.comments)
     master = app.profile(f"/profile/cpu?from={began}&to={ended}")
     assert master.total() < 0.1 * profile.total()

@@ -34,10 +34,12 @@ TEST(only_what_holds_for_all_is_said_of_all) {
     take(&remarks, 12, 5, "Common", "Warning: paused");
     take(&remarks, 13, 5, "Common", "Peak size: 1 MB");
     remarks_warn(&remarks, "process 14 timed out");
-    assert_string_equal(written(&remarks, &text), "Common\n"
-                                                  "Warning: process 11 and 1 more: paused\n"
-                                                  "Process 13: Peak size: 1 MB\n"
-                                                  "Warning: process 14 timed out\n");
+    assert_string_equal(written(&remarks, &text),
+                        "Heaviest processes: pid=11 (33%), pid=12 (33%), pid=13 (33%)\n"
+                        "Common\n"
+                        "Warning: process 11 and 1 more: paused\n"
+                        "Process 13: Peak size: 1 MB\n"
+                        "Warning: process 14 timed out\n");
 }
 
 TEST(the_rate_is_that_of_the_heaviest) {
@@ -46,7 +48,9 @@ TEST(the_rate_is_that_of_the_heaviest) {
     take(&remarks, 10, 1, "Sampling time (s): 0", "Rate reached (Hz): 1");
     take(&remarks, 11, 9, "Sampling time (s): 9", "Rate reached (Hz): 250");
     take(&remarks, 12, 2, "Sampling time (s): 1", "Rate reached (Hz): 2");
-    assert_string_equal(written(&remarks, &text), "Rate reached (Hz): 250\n");
+    assert_string_equal(written(&remarks, &text),
+                        "Heaviest processes: pid=11 (75%), pid=12 (17%), pid=10 (8%)\n"
+                        "Rate reached (Hz): 250\n");
 }
 
 TEST(many_notes_leave_room_for_a_warning) {

@@ -1,7 +1,6 @@
 #include "lib/profile/filter.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 #include "lib/profile/copy.h"
@@ -76,21 +75,13 @@ static uint32_t copy_with_values(struct copier *copier, size_t sample, const int
                               label_count, values);
 }
 
-static double weight_of(const struct profile *profile) {
-    size_t type = profile_default_type(profile);
-    double sum = 0;
-    for (size_t i = 0; profile->type_count > 0 && i < profile->sample_count; i++)
-        sum += fabs((double)sample_values(profile, i)[type]);
-    return sum;
-}
-
 static void say_what_is_left(struct profile *kept, const struct profile *whole) {
-    double weight = weight_of(whole);
+    double weight = profile_weight(whole);
     if (weight > 0 && kept->sample_count == 0)
         profile_comment(kept, "Warning: no stack passes the filters (focus, ignore, label)");
     else if (weight > 0)
         profile_comment(kept, COMMENT_FILTERED ": to %.1f%% of the whole",
-                        100 * weight_of(kept) / weight);
+                        100 * profile_weight(kept) / weight);
 }
 
 int profile_filter(struct profile **profile, const struct filter *filter, struct error *error) {

@@ -333,3 +333,11 @@ size_t profile_default_type(const struct profile *profile) {
             return i;
     return profile->type_count > 0 ? profile->type_count - 1 : 0;
 }
+
+double profile_weight(const struct profile *profile) {
+    size_t type = profile_default_type(profile);
+    double sum = 0;
+    for (size_t i = 0; profile->type_count > 0 && i < profile->sample_count; i++)
+        sum += __builtin_fabs((double)sample_values(profile, i)[type]);
+    return sum;
+}

@@ -20,6 +20,8 @@
 #define COMMENT_HISTORY "From the history"
 /* The key of the one that tells how much of a profile has passed its filters. */
 #define COMMENT_FILTERED "Filtered"
+/* The key of the one that names the processes with the most weight in a merged profile. */
+#define COMMENT_HEAVIEST "Heaviest processes"
 
 struct value_type {
     uint32_t type, unit;
@@ -149,6 +151,9 @@ void profile_comment_history(struct profile *profile);
 
 /* The position of the type to show: default_type if it names one, else the last. */
 size_t profile_default_type(const struct profile *profile);
+
+/* The sum of that type, with the losses of a difference counted as gains. */
+double profile_weight(const struct profile *profile);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string) {
     return profile->strings[string];

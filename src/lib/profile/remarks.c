@@ -31,7 +31,33 @@ static void add(struct remarks *remarks, const char *text, pid_t pid, bool count
     remark->counts |= counts;
 }
 
+static void add_share(struct remarks *remarks, struct share share) {
+    remarks->total += share.weight;
+    for (size_t i = 0; i < REMARKS_SHARES_MAX; i++) {
+        struct share *place = &remarks->shares[i], displaced = *place;
+        /* A process gives two profiles if it calls exec. */
+        if (place->pid == share.pid) {
+            place->weight += share.weight;
+            return;
+        }
+        if (share.weight > place->weight) {
+            *place = share;
+            share = displaced;
+        }
+    }
+}
+
+static void write_shares(const struct remarks *remarks, struct profile *merged) {
+    char list[REMARKS_SHARES_MAX * 32] = "", *end = list;
+    for (size_t i = 0; i < REMARKS_SHARES_MAX && remarks->shares[i].weight > 0; i++)
+        end += sprintf(end, "%spid=%d (%.0f%%)", i > 0 ? ", " : "", remarks->shares[i].pid,
+                       100 * remarks->shares[i].weight / remarks->total);
+    if (list[0] && remarks->profile_count > 1)
+        profile_comment(merged, COMMENT_HEAVIEST ": %s", list);
+}
+
 void remarks_take(struct remarks *remarks, struct profile *profile, pid_t pid) {
+    add_share(remarks, (struct share){pid, profile_weight(profile)});
     int64_t weight = 0;
     for (size_t i = 0; i < profile->sample_count && profile->type_count > 0; i++)
         weight = add_saturated(weight, sample_values(profile, i)[0]);
@@ -73,6 +99,7 @@ void remarks_write(const struct remarks *remarks, struct profile *merged) {
         profile_comment(merged, SAMPLING_TIME "%.1f", (double)merged->duration_ns / NS_PER_S);
     if (remarks->is_of_history)
         profile_comment_history(merged);
+    write_shares(remarks, merged);
     for (const struct remark *remark = remarks->items; remark < remarks->items + remarks->count;
          remark++) {
         if (remark->first == 0)

@@ -7,6 +7,7 @@
 #include "lib/profile/profile.h"
 
 #define REMARKS_MAX 32
+#define REMARKS_SHARES_MAX 3
 
 /* Zeroed at first. */
 struct remarks {
@@ -18,6 +19,11 @@ struct remarks {
     } items[REMARKS_MAX];
     size_t count, profile_count;
     bool overflowed, is_of_history;
+    struct share {
+        pid_t pid;
+        double weight;
+    } shares[REMARKS_SHARES_MAX]; /* the heaviest processes, in order */
+    double total;
     int64_t heaviest; /* the most samples in one profile, */
     char rate[128];   /* and what it says of the rate reached */
 };

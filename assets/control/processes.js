@@ -82,6 +82,17 @@ function busierOnes(processes) {
 }
 
 /**
+ * Whether this one is idle, and has done less than the others together. A master's own start can
+ * cost as much as a worker's spike.
+ * @param {Measured[]} processes
+ */
+function isOutworked(processes) {
+  const self = processes.find(isThisOne);
+  const total = processes.reduce((sum, { cpu_seconds: used }) => sum + used, 0);
+  return !!self && self.cores < IDLE_CORES && total > 2 * self.cpu_seconds;
+}
+
+/**
  * Leaves the element alone if it would read the same, or if a link in it has the focus.
  * @param {HTMLElement} element
  * @param {(Node | string)[]} content
@@ -107,7 +118,7 @@ function showProcesses(processes) {
   byId('busier').hidden = !busier.length;
   const lead = 'This process is idle. Go to where the work is done: ';
   refill(byId('busier'), [lead, ...links, 'or ', all, '.']);
-  if (busier.length) preferTree();
+  if (busier.length || isOutworked(processes)) preferTree();
 }
 
 function profileTree() {

@@ -13,6 +13,7 @@ import { whenChanged } from './view.js';
 /** @import { TimeRange } from './moments.js' */
 /** @import { View } from './view.js' */
 
+const FEW_SAMPLES = 30;
 const MARK_NOTES = {
   all: '',
   matches: 'Matches are in colour.',
@@ -151,7 +152,11 @@ export class Timeline {
       unit === 'nanoseconds' && lanes.moments.weighTime
         ? `${(perSecond / 1e9).toFixed(1)} ${lanes.moments.areSpans ? 'threads' : 'cores'}`
         : `${formatValue(perSecond, unit)}/s`;
-    byId('peak').textContent = `up to ${rate}`;
+    const { offsets } = lanes.moments;
+    const count = lanes.whole.samples.reduce((sum, i) => sum + offsets[i + 1] - offsets[i], 0);
+    // Each bar is then one sample, and its height says nothing of the load.
+    const isSparse = count < FEW_SAMPLES && lanes.moments.weighTime && !lanes.moments.areSpans;
+    byId('peak').textContent = isSparse ? `samples: only ${count}` : `up to ${rate}`;
   }
 
   /**

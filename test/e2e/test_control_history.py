@@ -113,6 +113,21 @@ def test_an_idle_wrapper_opens_on_the_history_of_its_tree(launch, browser):
     wait_for_functions(browser, ["burn_sixty"])
 
 
+def test_a_master_with_a_dear_start_opens_on_its_tree_after_the_spike(launch, browser):
+    app = launch(["python3", "-c", """import os, time
+def work(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: pass
+work(0.3)
+if os.fork() == 0:
+    work(0.6)
+    print("done", flush=True)
+time.sleep(600)"""])
+    app.wait_for_output("done")
+    visit(browser, app.url)
+    browser.wait_for_text("#history-facts", "the sum of the 2 processes")
+
+
 def test_the_trees_profile_names_a_worker_that_began_after_the_range(story, browser):
     visit(browser, story.app.url_of("?pid=all"))
     drag_to_second(browser, 0, story.calm)

@@ -112,14 +112,18 @@ def test_a_minute_of_scraping_while_a_person_takes_guarded_captures(launch):
         assert allocated == sorted(allocated) and allocated[-1] > allocated[-2]
 
 
-@pytest.mark.parametrize("name, pattern", [
-    ("parca.yaml", r"(\w+):\s+enabled: false"),
-    ("config.alloy", r"profile\.(\w+) \{\s+enabled = false"),
-])
-def test_the_examples_turn_off_just_the_defaults_that_we_lack(busy_app, name, pattern):
-    lacking = {profile for profile in ("allocs", "block", "goroutine", "mutex")
-               if busy_app.get(f"/debug/pprof/{profile}").status != 200}
-    assert set(re.findall(pattern, (EXAMPLES / name).read_text())) == lacking
+def test_the_examples_scrape_every_default_once(busy_app):
+    for profile in "allocs", "block", "goroutine", "mutex":
+        busy_app.profile(f"/debug/pprof/{profile}").check()
+    assert "enabled: false" not in (EXAMPLES / "parca.yaml").read_text()
+
+    # Alloy's has two scrapes, and each profile is off in one of them.
+    alloy = (EXAMPLES / "config.alloy").read_text()
+    assert sorted(re.findall(r"profile\.(\w+) \{\s+enabled = false", alloy)) == [
+        "block", "goroutine", "memory", "mutex", "process_cpu"]
+    limits = dict(re.findall(r'(\w+) = \["(\d+)"\]', alloy))
+    response = busy_app.get(f"{CPU}?seconds=1&{urlencode(limits)}").ok()
+    assert len(limits) == 2 and response.headers["Profhttp-Ignored-Parameters"] is None
 
 
 def test_systemd_understands_the_drop_in(tmp_path):

@@ -58,6 +58,11 @@ def test_a_profile_without_times_has_no_timeline(browser, show):
     assert browser.text("#total") == "CPU time 1.00 s"
 
 
+def test_a_few_samples_do_not_pass_for_bursts_of_load(browser, show):
+    show([busy("main tick", READER, *[(second, second + 0.01) for second in range(10)])])
+    assert browser.text("#peak") == "samples: only 10"
+
+
 def test_dragging_on_a_strip_filters_the_graph_and_the_table(browser, show):
     show(SHOP)
     assert lanes(browser) == ["reader 11 85.7%", "writer 12 14.3%"]

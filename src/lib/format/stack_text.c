@@ -57,7 +57,7 @@ static int push_frame_lines(struct reader *reader) {
         uint64_t address;
         if (span_take(&line, "0x") && span_take_number(&line, 16, &address))
             r = reader_push(reader, read_frame(reader->profile, address, line));
-        else if (!span_take(&line, "labels:"))
+        else if (reader->frame_count > 0 || span_take(&line, "Warning:"))
             break;
         reader->input = ahead.input;
         reader->line = ahead.line;

@@ -85,24 +85,29 @@ static int name_from_files(struct profile *profile, bool needs_build_id, struct 
     return symbolize(profile, &scope, error);
 }
 
-static int add_names(const void *unused, struct error *error, struct profile **profile) {
-    (void)unused;
-    return name_from_files(*profile, false, error);
-}
+struct naming {
+    bool must_be_proven, of_allocations;
+};
 
-static int add_proven_names(const void *of_allocations, struct error *error,
-                            struct profile **profile) {
-    int r = name_from_files(*profile, true, error);
-    return r == 0 && *(const bool *)of_allocations ? profile_strip_operator_new(profile, error) : r;
+static int add_names(const void *context, struct error *error, struct profile **profile) {
+    const struct naming *naming = context;
+    int r = name_from_files(*profile, naming->must_be_proven, error);
+    return r == 0 && naming->of_allocations ? profile_strip_operator_new(profile, error) : r;
 }
 
 int input_shape_evidence(const struct shape *shape, bool of_allocations, struct error *error,
                          struct profile **profile) {
-    return shape_apply(shape, add_proven_names, &of_allocations, error, profile);
+    return shape_apply(shape, add_names, &(struct naming){true, of_allocations}, error, profile);
+}
+
+int input_shape_recording(const struct options *options, bool of_allocations,
+                          struct profile **profile) {
+    struct error error = {0};
+    struct naming naming = {.of_allocations = of_allocations};
+    int r = shape_apply(&options->shape, add_names, &naming, &error, profile);
+    return r < 0 ? report_failure(NULL, &error, r) : EXIT_SUCCESS;
 }
 
 int input_shape(const struct options *options, struct profile **profile) {
-    struct error error = {0};
-    int r = shape_apply(&options->shape, add_names, NULL, &error, profile);
-    return r < 0 ? report_failure(NULL, &error, r) : EXIT_SUCCESS;
+    return input_shape_recording(options, false, profile);
 }

@@ -103,6 +103,33 @@ static const char *linking_obstacle(const char *path) {
     return startswith(basename(path), "ld-linux") ? NULL : "is statically linked";
 }
 
+static bool exports_function(Elf *elf, Elf_Scn *section, const char *name) {
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+        return false;
+    Elf_Data *symbols = elf_getdata(section, NULL);
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+        if (symbol.st_shndx != SHN_UNDEF &&
+            streq(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name))
+            return true;
+    return false;
+}
+
+bool launch_defines_malloc(const char *program) {
+    char path[PATH_MAX];
+    struct stat status;
+    if (!find_program(program, path, &status))
+        return false;
+    elf_version(EV_CURRENT);
+    _cleanup_(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    _cleanup_(elf_endp) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (exports_function(elf, section, "malloc"))
+            return true;
+    return false;
+}
+
 static void warn_of_obstacles(const char *program) {
     char path[PATH_MAX];
     struct stat status;

@@ -22,11 +22,12 @@ cli_lib = static_library(
     'options.c',
     'output.c',
     'postmortem.c',
+    'preflight.c',
     'report.c',
     'run.c',
     'spool.c',
   ),
   c_args: '-DBIN_TO_LIB="@0@"'.format(bin_to_lib),
-  dependencies: [evidence_reader_dep, symbol_dep, libelf, dependency('libcurl')],
+  dependencies: [evidence_reader_dep, settings_dep, symbol_dep, libelf, dependency('libcurl')],
 )
 install_man(meson.project_source_root() / 'docs' / 'profhttp.1')

@@ -53,7 +53,7 @@ static const struct option_spec {
      "require the token in FILE of every request", "PROFHTTP_TOKEN_FILE"},
     {"address-file", "FILE", KEY_SETTING, GROUP_SETTINGS, "write the server's URL to FILE",
      "PROFHTTP_ADDRESS_FILE"},
-    {"mode", "MODE", 'm', GROUP_SETTINGS, "record cpu (default), wall, object or locks",
+    {"mode", "MODE", 'm', GROUP_SETTINGS, "cpu (default), wall, locks, object, heap or peak",
      "PROFHTTP_MODE"},
     {"interval", "N", 'i', GROUP_SETTINGS, "microseconds, or allocations, between samples",
      "PROFHTTP_INTERVAL"},

@@ -7,8 +7,10 @@
 #include "cli/input.h"
 #include "cli/launch.h"
 #include "cli/output.h"
+#include "cli/preflight.h"
 #include "cli/report.h"
 #include "cli/spool.h"
+#include "settings/modes.h"
 
 /* Returns the program's wait status, or -1. These signals stay blocked afterwards, so that a second
  * Ctrl-C does not lose the profile. */
@@ -61,7 +63,7 @@ static int exit_as(int wait_status) {
 }
 
 static int save(const struct options *options, const struct format *format, struct spool *spool,
-                bool program_started) {
+                int mode, bool program_started) {
     _cleanup_(profile_freep) struct profile *profile = NULL;
     size_t count = 0;
     int status = spool_collect(spool, !options->shape.no_symbolize, &profile, &count);
@@ -72,7 +74,7 @@ static int save(const struct options *options, const struct format *format, stru
         return EXIT_FAILURE;
     }
     if (status == EXIT_SUCCESS)
-        status = input_shape(options, &profile);
+        status = input_shape_recording(options, mode_is_of_heap(mode), &profile);
     if (status == EXIT_SUCCESS)
         status = output_write(options->output, format, profile);
     if (status != EXIT_SUCCESS) {
@@ -86,7 +88,7 @@ static int save(const struct options *options, const struct format *format, stru
     return EXIT_SUCCESS;
 }
 
-static int record(const struct options *options) {
+static int record(const struct options *options, int mode) {
     const struct format *format = options_format(options, ".pb.gz");
     struct spool spool;
     if (output_check(options->output, format) != EXIT_SUCCESS || spool_init(&spool) != EXIT_SUCCESS)
@@ -95,7 +97,7 @@ static int record(const struct options *options) {
     bool started = wait_status >= 0 &&
                    !(WIFEXITED(wait_status) && (WEXITSTATUS(wait_status) == EXIT_NOT_FOUND ||
                                                 WEXITSTATUS(wait_status) == EXIT_CANNOT_RUN));
-    int status = save(options, format, &spool, started);
+    int status = save(options, format, &spool, mode, started);
     if (wait_status < 0 || (wait_status == 0 && status != EXIT_SUCCESS))
         return EXIT_OWN_FAILURE;
     return exit_as(wait_status);
@@ -106,8 +108,8 @@ int command_run(const struct options *options) {
         report("--format, --type, --strip and their kin apply to a recording. Add -o FILE.");
         return EXIT_USAGE;
     }
-    int status = launch_prepare(options->operands[0]);
+    int mode, status = preflight_check(options, &mode) ?: launch_prepare(options->operands[0]);
     if (status != EXIT_SUCCESS)
         return status;
-    return options->output ? record(options) : launch_exec(options->operands);
+    return options->output ? record(options, mode) : launch_exec(options->operands);
 }

@@ -86,7 +86,7 @@ static void announce_signal(const struct settings *settings) {
              "{\"event\":\"listening\",\"message\":\"profhttp: signal %d starts and stops a "
              "capture%s\",\"pid\":%d,\"profile_mode\":\"%s\",\"profile_interval\":%d,"
              "\"profile_timeout_s\":%d}",
-             settings->signal, where, process.pid, capture_kind_name(settings->mode),
+             settings->signal, where, process.pid, mode_name(settings->mode),
              (int)settings->interval, (int)settings->timeout_s);
     log_line(LOG_INFO, line);
 }

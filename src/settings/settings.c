@@ -62,7 +62,7 @@ static int take_log(const struct setting *setting, const char *text, void *field
 
 static int take_mode(const struct setting *setting, const char *text, void *field) {
     (void)setting;
-    return take_word((const char *[]){CAPTURE_KINDS(KIND_NAME) NULL}, text, field);
+    return take_word((const char *[]){MODE_NAMES, NULL}, text, field);
 }
 
 static int take_heap(const struct setting *setting, const char *text, void *field) {
@@ -196,7 +196,7 @@ static const struct setting table[] = {
     {"PROFHTTP_SIGNAL", take_signal, FIELD(signal),
      "a signal that is free to use, such as USR2, 12 or RTMIN+3"},
     {"PROFHTTP_OUTPUT", take_text, FIELD(output), PATH},
-    {"PROFHTTP_MODE", take_mode, FIELD(mode), "cpu, wall, object or locks"},
+    {"PROFHTTP_MODE", take_mode, FIELD(mode), "cpu, wall, locks, object, heap or peak"},
     {"PROFHTTP_INTERVAL", take_number, FIELD(interval), "a number from 1 to 1000000000", 1,
      1000000000},
     {"PROFHTTP_TIMEOUT_S", take_number, FIELD(timeout_s), "seconds from 1 to 86400", 1, 86400},

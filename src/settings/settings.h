@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "base/address.h"
-#include "settings/kinds.h"
+#include "settings/modes.h"
 
 #define PORT_DEFAULT 6060
 #define PORT_OFF (-1)
@@ -36,7 +36,7 @@ struct settings {
     enum log_level log;
     enum heap_setting heap;
     enum allocator_setting allocator;
-    enum capture_kind mode;
+    int mode; /* see modes.h */
     int64_t history_ns;
     bool history_is_asked_for, history_wall;
     uint64_t history_hz, heap_sample_bytes, interval, timeout_s;

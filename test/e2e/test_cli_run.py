@@ -142,8 +142,61 @@ def test_the_vdso_is_named(start, workdir):
     assert places and all(place.lines for place in places)
 
 
-def test_a_recording_that_cannot_be_written_is_kept(start):
-    app = start("-o", "out.heap", program("job.c"), "0.3")
+@pytest.mark.parametrize("options, cause", [
+    (["-m", "fast"], "heap or peak, not \"fast\""),
+    (["-o", "out.heap"], "holds only heap profiles"),
+    (["-m", "wall", "-f", "jemalloc", "-o", "out"], "holds only heap profiles"),
+    (["-m", "peak", "-o", "out.legacy"], "holds only time"),
+    (["-m", "heap", "--heap", "off", "-o", "out.html"], "needs heap sampling"),
+    (["-m", "peak", "--heap", "inactive", "-o", "out.html"], "needs heap sampling"),
+])
+def test_what_cannot_work_is_refused_before_the_job(start, workdir, options, cause):
+    app = start(*options, "echo", "ran")
+    assert (app.wait(), app.stdout(), os.listdir(workdir)) == (125, "", [])
+    assert cause in app.stderr()
+
+
+def test_the_heap_of_a_linked_in_allocator_is_refused_before_the_job(start):
+    app = start("-m", "heap", "-o", "out.html", program("job.c", "-l:libjemalloc_pic.a", "-lm"), "0")
+    assert (app.wait(), app.stdout()) == (125, "") and "linked into" in app.stderr()
+
+
+def test_the_heaps_of_a_tree_are_recorded(start, workdir):
+    job = program("job.c")
+    app = start("-m", "heap", "--heap-sample-bytes=16384", "-o", "out.heap", "sh", "-c",
+                f"{job} 0 20; {job} 0 10")
+    assert app.wait() == 0
+    assert converted(workdir / "out.heap").total("hoard") == pytest.approx(30 << 20, rel=0.15)
+
+
+@pytest.mark.parametrize("mode, held", [("heap", 0), ("peak", 64 << 20)])
+def test_the_peak_is_not_the_heap_at_the_end(start, workdir, mode, held):
+    app = start("-m", mode, "-o", "out.pb.gz", "/usr/bin/python3", "-c",
+                "import time; block = bytes(64 << 20); time.sleep(1); del block")
+    assert app.wait() == 0
+    assert recording(workdir).total() == pytest.approx(held, abs=20 << 20)
+
+
+def test_a_heap_is_not_counted_again_for_a_child_that_executes_a_program(start, workdir):
+    app = start("-m", "heap", "-o", "out.pb.gz", "/usr/bin/python3", "-c",
+                "import os; block = bytes(64 << 20); os.spawnlp(os.P_WAIT, 'true', 'true'); "
+                "os._exit(0)")
+    assert app.wait() == 0
+    assert recording(workdir).total() == pytest.approx(64 << 20, abs=20 << 20)
+
+
+def test_a_killed_process_leaves_its_heap_with_a_warning(start, workdir):
+    app = start("-m", "heap", "-o", "out.pb.gz", "/usr/bin/python3", "-c", """
+import os, time
+block = bytes(64 << 20)
+time.sleep(2)
+os.kill(os.getpid(), 9)""")
+    assert app.wait() == -signal.SIGKILL
+    assert any("was killed" in warning for warning in recording(workdir).warnings)
+
+
+def test_a_recording_that_cannot_be_written_is_kept(start, workdir):
+    app = start("-o", "out", "sh", "-c", f"mkdir out; {program('job.c')} 0.3")
     assert app.wait() == 125
     folder = app.stderr().rpartition(" ")[2].rstrip("*\n")
     assert converted(*(folder + name for name in os.listdir(folder))).total("crunch")

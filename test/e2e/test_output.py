@@ -45,6 +45,23 @@ def test_wall_and_object_modes(record, workdir):
     assert read(workdir / "cpu.pb.gz").total("hoard") == pytest.approx(40 * 256, rel=0.01)
 
 
+@pytest.mark.parametrize("mode", ["heap", "peak"])
+def test_heap_and_peak_modes(record, workdir, mode):
+    app = record([program("job.c"), "0", "40"], "out.pb.gz", PROFHTTP_MODE=mode,
+                 PROFHTTP_HEAP_SAMPLE_BYTES="16384")
+    profile = read(workdir / "out.pb.gz")
+    assert profile.total("hoard") == pytest.approx(40 << 20, rel=0.15) and app.stderr() == ""
+
+
+@pytest.mark.parametrize("output, env, cause", [
+    ("out.heap", {}, "holds only heap profiles"),
+    ("out.pb.gz", {"PROFHTTP_MODE": "heap", "PROFHTTP_HEAP": "0"}, "PROFHTTP_HEAP=0"),
+])
+def test_what_cannot_work_is_said_before_the_program_starts(record, workdir, output, env, cause):
+    app = record(["bash", "-c", "echo started >&2"], output, **env)
+    assert cause in app.stderr().partition("started")[0] and os.listdir(workdir) == []
+
+
 @pytest.mark.quiet
 def test_each_process_can_have_a_file(record, workdir):
     job = program("job.c")

@@ -6,10 +6,11 @@
 #include "abi/host.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "core/record/record_file.h"
 
 #define PIECE_INTERVAL (200 * NS_PER_MS)
 #define WORTH_A_WARNING (100 * NS_PER_MS)
+#define UNFINISHED_WARNING                                                                         \
+    "the process was killed or is still running, so this is its heap when it was last saved"
 
 static bool writes_pieces(void) {
     return endswith(host->settings->output, "/");
@@ -56,7 +57,8 @@ void run_recording_start(struct run_recording *recording) {
         stat(name, &recording->descriptor);
     recording->earlier_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     struct error error = {0};
-    int r = record_start(false, NEVER, &error, &recording->capture);
+    int r = format_check_mode(format_by_path(output), host->settings->mode, &error)
+                ?: record_start(false, NEVER, &error, &recording->current);
     if (r < 0)
         complain(recording, "record for", error_message(&error, r));
     random_bytes(&recording->unique, 6);
@@ -93,9 +95,9 @@ static void write_file(struct run_recording *recording, const char *warning) {
     append_path(recording, &path);
     int r = buffer_status(&path) ?: check_descriptor(recording, &error);
     if (r == 0 && writes_pieces())
-        r = record_render_piece(recording->capture, &error, &bytes);
+        r = record_render_piece(&recording->current, warning, &error, &bytes);
     else if (r == 0)
-        r = record_render(recording->capture, format_by_path(path.data), warning, &error, &bytes);
+        r = record_render(&recording->current, format_by_path(path.data), warning, &error, &bytes);
     if (r == 0 && (r = file_write_atomic(path.data, 0644, bytes.data, bytes.size)) < 0)
         error_format(&error, "%s", file_error_text(r));
     if (r < 0) {
@@ -105,7 +107,7 @@ static void write_file(struct run_recording *recording, const char *warning) {
 }
 
 bool run_recording_needs_tending(const struct run_recording *recording) {
-    return recording->capture && writes_pieces();
+    return recording->current.is_running && writes_pieces();
 }
 
 int64_t run_recording_tend(struct run_recording *recording) {
@@ -114,7 +116,7 @@ int64_t run_recording_tend(struct run_recording *recording) {
     int64_t now = now_ns();
     if (now >= recording->due) {
         int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        write_file(recording, NULL);
+        write_file(recording, mode_is_of_heap(host->settings->mode) ? UNFINISHED_WARNING : NULL);
         /* Writing may take a hundredth of a core, so a large profile is written less often. */
         cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
         recording->due = now + MAX(PIECE_INTERVAL, 100 * cpu);
@@ -122,21 +124,36 @@ int64_t run_recording_tend(struct run_recording *recording) {
     return recording->due;
 }
 
+/* The next program does not get this heap, which in a fork child is only a copy of the parent's. */
+static void drop_heap_before_exec(const struct run_recording *recording) {
+    _cleanup_(buffer_done) struct buffer path = {0};
+    append_path(recording, &path);
+    if (writes_pieces() && buffer_status(&path) == 0)
+        unlink(path.data);
+}
+
 void run_recording_finish(struct run_recording *recording, bool exiting) {
-    if (!recording->capture)
+    if (!recording->current.is_running)
         return;
+    bool is_of_heap = mode_is_of_heap(host->settings->mode);
+    if (!exiting && is_of_heap) {
+        drop_heap_before_exec(recording);
+        /* Time for the exec to happen. If it fails, the piece comes back. */
+        recording->due = now_ns() + 5 * PIECE_INTERVAL;
+        return;
+    }
     /* In a stream, the next program's profile would follow this one, and spoil both. */
     if (!exiting && file_is_stream(host->settings->output))
         return;
     if (exiting)
-        capture_end(recording->capture);
+        record_end(&recording->current);
     struct error gap, line;
-    bool has_gap = !writes_pieces() && find_gap(recording, &gap);
+    bool has_gap = !writes_pieces() && !is_of_heap && find_gap(recording, &gap);
     write_file(recording, has_gap ? gap.message : NULL);
     if (exiting && has_gap) {
         error_format(&line, "profhttp: PROFHTTP_OUTPUT: %s", gap.message);
         host->log_line(LOG_INFO, line.message);
     }
     if (exiting)
-        capture_free(TAKE_PTR(recording->capture));
+        record_done(&recording->current);
 }

@@ -6,11 +6,11 @@
 
 #include <sys/stat.h>
 
-#include "base/macro.h"
+#include "core/record/record_file.h"
 
 /* Zeroed at first. */
 struct run_recording {
-    struct capture *capture;
+    struct recording current;
     uint64_t unique;
     int64_t due;
     int64_t earlier_cpu_ns; /* of the programs that this process ran before */

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json_writer.h"
-#include "core/record/record_file.h"
 
 static void log_event(const char *event, const char *message, const char *filename) {
     const struct settings *settings = host->settings;
@@ -17,7 +16,7 @@ static void log_event(const char *event, const char *message, const char *filena
     json_write_text(&json, "event", event);
     json_write_text(&json, "message", message);
     json_write_number(&json, "pid", getpid());
-    json_write_text(&json, "profile_mode", capture_kind_name(settings->mode));
+    json_write_text(&json, "profile_mode", mode_name(settings->mode));
     json_write_number(&json, "profile_interval", settings->interval);
     json_write_number(&json, "profile_timeout_s", settings->timeout_s);
     if (filename)
@@ -60,14 +59,14 @@ static void write_files(struct signal_recording *recording) {
 }
 
 static void stop(struct signal_recording *recording) {
-    _cleanup_(capture_freep) struct capture *capture = TAKE_PTR(recording->capture);
     _cleanup_(buffer_done) struct buffer bytes = {0};
     struct error error = {0};
     const struct format *format;
-    capture_end(capture);
+    record_end(&recording->current);
     const char *format_name = host->settings->raw ? "pprof" : "top";
     int r = format_by_name(format_name, &error, &format)
-                ?: record_render(capture, format, NULL, &error, &bytes);
+                ?: record_render(&recording->current, format, NULL, &error, &bytes);
+    record_done(&recording->current);
     if (r < 0) {
         log_event("failed", error_message(&error, r), NULL);
         return;
@@ -82,20 +81,20 @@ static void stop(struct signal_recording *recording) {
 }
 
 void signal_recording_finish(struct signal_recording *recording) {
-    if (recording->capture)
+    if (recording->current.is_running)
         stop(recording);
     write_files(recording);
 }
 
 void signal_recording_toggle(struct signal_recording *recording) {
-    bool was_running = recording->capture != NULL;
+    bool was_running = recording->current.is_running;
     signal_recording_finish(recording);
     if (was_running)
         return;
 
     struct error error = {0};
     int64_t duration = (int64_t)host->settings->timeout_s * NS_PER_S;
-    int r = record_start(true, duration, &error, &recording->capture);
+    int r = record_start(true, duration, &error, &recording->current);
     recording->deadline = now_ns() + duration;
     if (r < 0)
         log_event("failed", error_message(&error, r), NULL);
@@ -105,10 +104,10 @@ void signal_recording_toggle(struct signal_recording *recording) {
 }
 
 int64_t signal_recording_tend(struct signal_recording *recording) {
-    if (recording->capture &&
-        (now_ns() >= recording->deadline || capture_has_ended(recording->capture)))
+    if (recording->current.is_running &&
+        (now_ns() >= recording->deadline || record_has_ended(&recording->current)))
         signal_recording_finish(recording);
-    if (!recording->capture)
+    if (!recording->current.is_running)
         return NEVER;
     /* Nothing wakes us when a request forces the capture to end, so look twice a second. */
     return MIN(recording->deadline, now_ns() + NS_PER_S / 2);

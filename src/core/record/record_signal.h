@@ -1,13 +1,13 @@
 /* The capture that PROFHTTP_SIGNAL starts and stops. The recorder alone. */
 #pragma once
 
-#include "base/buffer.h"
+#include "core/record/record_file.h"
 
 #define UNWRITTEN_MAX 4
 
 /* Zeroed at first. */
 struct signal_recording {
-    struct capture *capture;
+    struct recording current;
     int64_t deadline;
     struct buffer unwritten[UNWRITTEN_MAX]; /* oldest first */
     size_t unwritten_count;

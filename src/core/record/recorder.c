@@ -74,7 +74,7 @@ void recorder_start(void) {
     if (!recorder.has_started)
         run_recording_start(&recorder.whole_run);
     recorder.has_started = true;
-    if (run_recording_needs_tending(&recorder.whole_run) || recorder.by_signal.capture ||
+    if (run_recording_needs_tending(&recorder.whole_run) || recorder.by_signal.current.is_running ||
         recorder.toggles > 0)
         wake();
 }

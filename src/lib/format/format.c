@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "lib/format/assets.h"
 #include "lib/format/writer.h"
+#include "settings/modes.h"
 
 #define BINARY "application/octet-stream"
 #define TEXT "text/plain; charset=utf-8"
@@ -51,4 +52,13 @@ const struct format *format_by_path(const char *path) {
         if (has_ending(path, formats[i].extension))
             return &formats[i];
     return &formats[0];
+}
+
+int format_check_mode(const struct format *format, int mode, struct error *error) {
+    bool is_memory = mode_measures_memory(mode);
+    if (format->write != (is_memory ? legacy_write : jemalloc_write))
+        return 0;
+    return error_set(error, -EINVAL, "the %s format (%s) holds only %s; use .pb.gz or .html%s",
+                     format->name, format->extension, is_memory ? "time" : "heap profiles",
+                     is_memory ? "" : ", or the mode heap");
 }

@@ -29,6 +29,9 @@ int format_by_name(const char *name, struct error *error, const struct format **
 /* By the ending of a file's name; pprof for an ending that means nothing else. */
 const struct format *format_by_path(const char *path);
 
+/* -EINVAL, with the cause, if the format cannot hold what a mode of settings/modes.h records. */
+int format_check_mode(const struct format *format, int mode, struct error *error);
+
 /* Tells the format by content. -EFBIG past a limit, -EINVAL with cause and place for a bad file. */
 int format_read(const void *data, size_t size, struct error *error, struct profile **out);
 

@@ -34,20 +34,19 @@ function listMatches({ model, stacks }, { entries }) {
 }
 
 /**
- * The stacks that have a match on screen, as runs of the tree's order that do not overlap.
+ * The matches on screen, without those that lie within another.
  * @param {Graph} graph
  * @param {Matches} matches
  */
 function matchesInSight({ rowsInSight }, { entries }) {
   const nodes = rowsInSight.flatMap((row) => row.map(({ node }) => node));
+  const matching = nodes.filter(({ entry }) => entries[entry]);
   const outermost = [];
   let end = 0;
-  for (const node of nodes
-    .filter(({ entry }) => entries[entry])
-    .sort((a, b) => a.start - b.start)) {
-    if (node.start < end) continue;
+  for (const node of matching.sort((a, b) => a.branch.start - b.branch.start)) {
+    if (node.branch.start < end) continue;
     outermost.push(node);
-    end = node.end;
+    end = node.branch.end;
   }
   return outermost;
 }
@@ -78,7 +77,7 @@ export function nextMatch(graph) {
   if (!view?.matches) return undefined;
   const { tree, matches, zoomed } = view;
   const list = whenChanged('match list', [tree, matches], () => listMatches(tree, matches));
-  const stacksOf = (/** @type {TreeNode} */ node) => [...tree.order.subarray(node.start, node.end)];
+  const stacksOf = (/** @type {TreeNode} */ node) => [...tree.stacksOf(node)];
   const seen = new Set(matchesInSight(graph, matches).flatMap(stacksOf));
   const here = new Set(matches.entries[zoomed.entry] ? stacksOf(zoomed) : []);
   const start = list.findIndex(({ stack }) => here.has(stack)) + 1;

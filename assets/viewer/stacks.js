@@ -18,6 +18,9 @@ import { labelValue, passesFilters } from './model.js';
  * @property {number[]} before
  * @property {Map<string, string>[]} labels
  *
+ * The same stacks as the graph shows them, and the positions of those that it shows.
+ * @typedef {{offsets: number[], sites: Uint32Array, members: number[]}} Arranged
+ *
  * @typedef {object} Selected
  * @property {Model} model
  * @property {SampleType} type
@@ -208,34 +211,30 @@ export function selectStacks(collected, state) {
 /**
  * Starts each stack at the function in focus, turns it over if the view is inverted, and puts its
  * group at the root.
- * @param {Selected} selected
+ * @param {ReturnType<typeof collectStacks>} collected
  * @param {ViewState} state
- * @returns {Stacks}
+ * @returns {Arranged}
  */
 export function arrangeStacks({ model, stacks }, { focus, inverted, group }) {
   const groupSites = model.labelSites.get(group);
-  if (!focus && !inverted && !groupSites) return stacks;
-  const focused = focus ? model.findEntry(focus) : -1;
+  if (!focus && !inverted && !groupSites) return { ...stacks, members: [...stacks.labels.keys()] };
 
-  const sites = new Uint32Array(stacks.sites.length + stacks.after.length);
-  /** @type {Stacks} */
-  const arranged = { offsets: [0], sites, after: [], before: [], labels: [] };
+  const focused = focus ? model.findEntry(focus) : -1;
+  const sites = new Uint32Array(stacks.sites.length + stacks.labels.length);
+  /** @type {Arranged} */
+  const arranged = { offsets: [0], sites, members: [] };
   const step = inverted ? -1 : 1;
   let size = 0;
   stacks.labels.forEach((labels, i) => {
-    if (!stacks.after[i] && !stacks.before[i]) return;
     let at = inverted ? stacks.offsets[i + 1] - 1 : stacks.offsets[i];
     const end = inverted ? stacks.offsets[i] - 1 : stacks.offsets[i + 1];
-    if (focus) {
-      while (at !== end && model.entryOf[stacks.sites[at]] !== focused) at += step;
-      if (at === end) return;
+    while (focus && at !== end && model.entryOf[stacks.sites[at]] !== focused) at += step;
+    if (!focus || at !== end) {
+      arranged.members.push(i);
+      if (groupSites) sites[size++] = groupSites.get(labelValue(labels, group)) ?? 0;
+      for (; at !== end; at += step) sites[size++] = stacks.sites[at];
     }
-    if (groupSites) sites[size++] = groupSites.get(labelValue(labels, group)) ?? 0;
-    for (; at !== end; at += step) sites[size++] = stacks.sites[at];
     arranged.offsets.push(size);
-    arranged.after.push(stacks.after[i]);
-    arranged.before.push(stacks.before[i]);
-    arranged.labels.push(labels);
   });
   return arranged;
 }

@@ -5,6 +5,7 @@ import { isServed, pageWindow, routeUrl } from '../common/server.js';
 import { formatChange, formatMoment, formatShare, formatValue } from '../common/units.js';
 import { changeColor } from './colors.js';
 import { durationShown } from './stacks.js';
+import { widthOf } from './tree.js';
 import { describeWeights, typeTitle } from './words.js';
 
 /** @import { View } from './view.js' */
@@ -152,7 +153,8 @@ export function showHint({ selected, state, tree, zoomed }) {
   if (state.focus && selected.model.findEntry(state.focus) < 0) {
     nothing = 'This profile does not have that function.';
   }
-  say(byId('nothing'), tree.root.end ? '' : nothing);
-  byId('show-all').hidden = tree.root.end > 0 || !(isNarrowed || state.range);
+  const isEmpty = !widthOf(tree.root);
+  say(byId('nothing'), isEmpty ? nothing : '');
+  byId('show-all').hidden = !isEmpty || !(isNarrowed || state.range);
   byId('show-details').hidden = !zoomedName;
 }

@@ -22,18 +22,20 @@ import { shortName } from './words.js';
  * @returns {FunctionTotal[]}
  */
 export function functionTotals({ model, stacks: { offsets, sites, after, before } }) {
+  const entryOf = Int32Array.from(model.entryOf);
   const self = new Float64Array(model.entries.length);
   const total = new Float64Array(model.entries.length);
   const lastStack = new Int32Array(model.entries.length).fill(-1);
   for (let stack = 0; stack < after.length; stack++) {
     const weight = after[stack] - before[stack];
     const end = offsets[stack + 1];
-    for (let at = offsets[stack]; weight && at < end; at++) {
-      const entry = model.entryOf[sites[at]];
+    if (!weight || end === offsets[stack]) continue;
+    self[entryOf[sites[end - 1]]] += weight;
+    for (let at = offsets[stack]; at < end; at++) {
+      const entry = entryOf[sites[at]];
       // A recursive function counts once in each stack.
       if (lastStack[entry] !== stack) total[entry] += weight;
       lastStack[entry] = stack;
-      if (at === end - 1) self[entry] += weight;
     }
   }
   return model.entries

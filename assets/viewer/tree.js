@@ -1,9 +1,8 @@
-// The call tree. A node is a run of stacks that start alike, and is split into its children only
-// when they are asked for, so the work follows what is drawn and not the size of the profile.
+// The call tree: its branches with their weights. Those that weigh nothing are left out.
 
 import { digestOf } from './model.js';
 
-/** @import { Model } from './model.js' */
+/** @import { Branch, Branches } from './branches.js' */
 /** @import { Frame } from './pprof.js' */
 /** @import { Stacks } from './stacks.js' */
 
@@ -12,8 +11,7 @@ import { digestOf } from './model.js';
  * @property {TreeNode | null} parent
  * @property {number} entry -1 at the root
  * @property {number} depth
- * @property {number} start its run in the tree's order
- * @property {number} end
+ * @property {Branch} branch
  * @property {number} after
  * @property {number} before
  * @property {TreeNode[] | null} children
@@ -24,37 +22,36 @@ export function widthOf({ after, before }) {
   return after + before;
 }
 
-/**
- * @param {TreeNode | null} parent
- * @param {number} entry
- * @returns {TreeNode}
- */
-function newNode(parent, entry) {
-  const depth = parent ? parent.depth + 1 : 0;
-  return { parent, entry, depth, start: 0, end: 0, after: 0, before: 0, children: null };
-}
-
 export class Tree {
   /**
-   * @param {Model} model
-   * @param {Stacks} stacks
+   * @param {Branches} branches
+   * @param {Stacks} weighed the same stacks, for their weights
    */
-  constructor(model, stacks) {
-    this.model = model;
-    this.stacks = stacks;
-    this.order = new Uint32Array(stacks.after.length);
-    this.root = newNode(null, -1);
-    stacks.after.forEach((after, i) => {
-      if (!after && !stacks.before[i]) return;
-      this.order[this.root.end++] = i;
-      this.root.after += after;
-      this.root.before += stacks.before[i];
-    });
+  constructor(branches, weighed) {
+    const { offsets, sites } = branches.arranged;
+    this.branches = branches;
+    this.model = branches.model;
+    /** @type {Stacks} */
+    this.stacks = { ...weighed, offsets, sites };
+    this.root = this.weigh(branches.root, null);
+  }
 
-    // Scratch space for split().
-    this.childOfEntry = new Int32Array(model.entries.length).fill(-1);
-    this.childOfStack = new Int32Array(this.order.length);
-    this.unsorted = new Uint32Array(this.order.length);
+  /**
+   * @param {Branch} branch
+   * @param {TreeNode | null} parent
+   * @returns {TreeNode}
+   */
+  weigh(branch, parent) {
+    const { order } = this.branches;
+    const { after: afters, before: befores } = this.stacks;
+    let after = 0;
+    let before = 0;
+    for (let i = branch.start; i < branch.end; i++) {
+      after += afters[order[i]];
+      before += befores[order[i]];
+    }
+    const { entry, depth } = branch;
+    return { parent, entry, depth, branch, after, before, children: null };
   }
 
   /**
@@ -62,41 +59,20 @@ export class Tree {
    * @param {TreeNode} node
    */
   children(node) {
-    return (node.children ??= this.split(node));
+    return (node.children ??= this.branches
+      .children(node.branch)
+      .map((branch) => this.weigh(branch, node))
+      .filter(widthOf)
+      .sort((a, b) => widthOf(b) - widthOf(a) || a.entry - b.entry));
   }
 
-  /** @param {TreeNode} node */
-  split(node) {
-    const { order, childOfEntry, childOfStack, unsorted } = this;
-    const { offsets, sites, after, before } = this.stacks;
-    const { entryOf } = this.model;
-    /** @type {TreeNode[]} */
-    const children = [];
-
-    // A counting sort, in which `end` first counts. Stacks that stop here go last.
-    for (let i = node.start; i < node.end; i++) {
-      const stack = (unsorted[i] = order[i]);
-      const at = offsets[stack] + node.depth;
-      childOfStack[i] = -1;
-      if (at >= offsets[stack + 1]) continue;
-      const entry = entryOf[sites[at]];
-      if (childOfEntry[entry] < 0) childOfEntry[entry] = children.push(newNode(node, entry)) - 1;
-      const child = children[(childOfStack[i] = childOfEntry[entry])];
-      child.end++;
-      child.after += after[stack];
-      child.before += before[stack];
-    }
-    let next = node.start;
-    for (const child of children) {
-      childOfEntry[child.entry] = -1;
-      child.start = next;
-      next += child.end;
-      child.end = child.start;
-    }
-    for (let i = node.start; i < node.end; i++) {
-      order[childOfStack[i] < 0 ? next++ : children[childOfStack[i]].end++] = unsorted[i];
-    }
-    return children.sort((a, b) => widthOf(b) - widthOf(a) || a.entry - b.entry);
+  /**
+   * Those that pass through the node and have weight.
+   * @param {TreeNode} node
+   */
+  stacksOf({ branch: { start, end } }) {
+    const { after, before } = this.stacks;
+    return this.branches.order.subarray(start, end).filter((i) => after[i] || before[i]);
   }
 
   /**
@@ -146,7 +122,7 @@ export class Tree {
     const { offsets, sites, after, before } = this.stacks;
     /** @type {Map<number, number>} */
     const bySite = new Map();
-    for (const stack of this.order.subarray(node.start, node.end)) {
+    for (const stack of this.stacksOf(node)) {
       const site = sites[offsets[stack] + node.depth - 1];
       bySite.set(site, (bySite.get(site) ?? 0) + after[stack] + before[stack]);
     }

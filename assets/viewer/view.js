@@ -1,5 +1,6 @@
 // All that is shown for a state. Each step is worked out again only when its inputs change.
 
+import { Branches } from './branches.js';
 import { Palette } from './colors.js';
 import { Model } from './model.js';
 import { arrangeStacks, collectStacks, commonTypes, selectStacks } from './stacks.js';
@@ -66,11 +67,12 @@ export function buildView(state, shown, baseline) {
   const selected = whenChanged('selected', [collected, range?.from, range?.to, scale, group], () =>
     selectStacks(collected, state),
   );
-  const tree = whenChanged(
-    'tree',
-    [selected, focus, inverted],
-    () => new Tree(model, arrangeStacks(selected, state)),
+  const branches = whenChanged(
+    'branches',
+    [collected, focus, inverted, group],
+    () => new Branches(model, arrangeStacks(collected, state)),
   );
+  const tree = whenChanged('tree', [branches, selected], () => new Tree(branches, selected.stacks));
   const found = whenChanged('found', [model, search], () => search && matchEntries(model, search));
   return {
     state,

@@ -122,6 +122,7 @@ async function describeLength(content, asked) {
 async function takeCapture(form, overTree, signal) {
   const format = formatOf(form);
   const url = urlOf(form, format === 'html' ? 'pprof' : format);
+  if (format === 'html') url.searchParams.set('times', '1');
   if (overTree) url.searchParams.set('pid', 'all');
   const content = await (await request(url, { signal })).blob();
   if (format !== 'html') return download(content, fileNameOf(form, format));

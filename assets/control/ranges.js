@@ -32,6 +32,7 @@ export function describeSpan({ from, to }) {
  */
 async function fetchRange({ kind, pid }, { from, to }, signal) {
   const url = routeUrl(`profile/${kind}`, { from: from.toFixed(3), to: to.toFixed(3), pid });
+  url.searchParams.set('times', '1');
   const content = await (await request(url, { signal })).blob();
   const title = `${KIND_TITLES[kind]}, ${describeSpan({ from, to })} · ${subjectOf(pid)}`;
   const capture = { ...newCapture(title, content), pid, range: { kind, from, to } };

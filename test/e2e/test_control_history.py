@@ -51,6 +51,8 @@ def test_a_drag_shows_a_spike_and_a_second_drag_compares(story, browser):
     table = wait_for_functions(browser, FIRST, SECOND)
     assert milliseconds(table, "spike_first") == pytest.approx(800, abs=160)
     assert f"spikes ({story.app.pid})" in browser.text("#viewer-title")
+    with in_viewer(browser):
+        assert browser.text("#timeline")
 
     browser.wait_for_text("#history-hint", "to compare")
     drag_to_second(browser, 1, story.calm)

@@ -56,6 +56,7 @@ def test_one_button_shows_where_the_time_goes(shared_app, browser):
     browser.wait_for_text("#cpu .progress", "s left")
     with in_viewer(browser):
         assert "CPU time" in browser.text("#total") and "burn_sixty" in browser.table()
+        assert browser.text("#timeline")
     browser.click("#close-viewer")
     browser.wait_for_text("#earlier", f"CPU, 2 s · burn ({shared_app.pid})")
 

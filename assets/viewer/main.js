@@ -43,6 +43,7 @@ async function showState() {
     whenChanged('summary', [selected, isDark], () => showSummary(view));
     whenChanged('choices', [selected.model, selected.type], () => offerChoices(view));
     whenChanged('table', [selected, matches, isDark], () => table.show(view));
+    if (state.capture) byId('fresh').hidden = true;
     showChoices(view);
     showHint(view);
     hideTooltip();

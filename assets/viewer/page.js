@@ -17,7 +17,12 @@ const pristinePage = /** @type {HTMLElement} */ (document.documentElement.cloneN
 
 /** @param {string} text */
 function decodeBase64(text) {
-  const binary = atob(text);
+  let binary;
+  try {
+    binary = atob(text);
+  } catch {
+    throw new Error('The profile in the page is damaged.');
+  }
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
   return new Blob([bytes]);
@@ -57,7 +62,7 @@ export function partsOfThisPage() {
  * @returns {Promise<PageParts | null>} null if it is no web page
  */
 export async function partsOfFile(file) {
-  if (!/^<!doctype html/i.test(await file.slice(0, 16).text())) return null;
+  if (!/^\s*<!doctype html/i.test(await file.slice(0, 64).text())) return null;
   const html = await file.text();
   const parts = readParts((id) => new RegExp(`id="${id}">([^<]*)<`).exec(html)?.[1] ?? '');
   if (!parts.profile.size) throw new Error('It is a web page with no profile in it.');

@@ -93,6 +93,20 @@ def test_share_makes_a_file_that_shows_the_same_however_it_is_opened(app, browse
         assert all_that_is_shown(browser) == seen
 
 
+def test_a_page_opens_as_an_editor_saved_it_and_a_damaged_one_gets_a_sentence(browser, saved):
+    page = saved("page.html", SHOP)
+    content = page.read_bytes()
+    edited, damaged = page.with_name("edited.html"), page.with_name("damaged.html")
+    edited.write_bytes(b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
+    damaged.write_bytes(content.replace(b'profile">H4', b'profile">?4'))
+    browser.visit(page)
+    browser.wait_for_graph()
+    browser.pick(edited)
+    browser.wait_for_text("#title", "edited.html")
+    browser.pick(damaged)
+    browser.wait_for_text("#error", "Cannot open damaged.html. The profile in the page is damaged.")
+
+
 def test_a_link_that_takes_a_new_profile_says_so(app, browser):
     address = app.url_of("/profile/threads?format=html")
     browser.visit(address)

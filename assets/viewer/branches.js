@@ -37,6 +37,17 @@ export class Branches {
     return (branch.children ??= this.split(branch));
   }
 
+  /**
+   * @param {Branch} branch
+   * @param {Float64Array} weights of each stack
+   */
+  sum({ start, end }, weights) {
+    const { order } = this;
+    let total = 0;
+    for (let i = start; i < end; i++) total += weights[order[i]];
+    return total;
+  }
+
   /** @param {Branch} branch */
   split({ depth, start, end }) {
     const { order, childOfEntry, childOfStack, unsorted } = this;

@@ -14,8 +14,8 @@ import { labelValue, passesFilters } from './model.js';
  * @typedef {object} Stacks
  * @property {number[]} offsets where each stack starts, and where the last one ends
  * @property {Uint32Array} sites root first
- * @property {number[]} after
- * @property {number[]} before
+ * @property {Float64Array} after
+ * @property {Float64Array} before
  * @property {Map<string, string>[]} labels
  *
  * The same stacks as the graph shows them, and the positions of those that it shows.
@@ -31,9 +31,11 @@ import { labelValue, passesFilters } from './model.js';
  * @property {Map<string, Map<string, number>>} labelWeights by key and value, whatever the filters
  */
 
-/** @param {number[]} numbers */
+/** @param {ArrayLike<number>} numbers */
 function sum(numbers) {
-  return numbers.reduce((total, number) => total + number, 0);
+  let total = 0;
+  for (let i = 0; i < numbers.length; i++) total += numbers[i];
+  return total;
 }
 
 /**
@@ -90,8 +92,11 @@ export function collectStacks(model, state) {
   /** @type {number[]} The sample of each of the profile's stacks. The baseline's stacks follow. */
   const sampleOf = [];
   const sites = new Uint32Array(sum(model.parts.map(countSites)));
-  /** @type {Stacks} */
-  const stacks = { offsets: [0], sites, after: [], before: [], labels: [] };
+  const offsets = [0];
+  /** @type {number[]} Negative for what counts as before. */
+  const weights = [];
+  /** @type {Stacks['labels']} */
+  const stackLabels = [];
   /** @type {Selected['labelWeights']} */
   const labelWeights = new Map([...model.labelSites.keys()].map((key) => [key, new Map()]));
 
@@ -111,19 +116,21 @@ export function collectStacks(model, state) {
       if (value === 0 || !passes[set]) continue;
       size = appendSites(part, sample, sites, size);
       if (sign > 0) sampleOf.push(sample);
-      stacks.offsets.push(size);
-      stacks.after.push(Math.max(value, 0));
-      stacks.before.push(Math.max(-value, 0));
-      stacks.labels.push(labelSets[set]);
+      offsets.push(size);
+      weights.push(value);
+      stackLabels.push(labelSets[set]);
     }
 
-    for (const [key, weights] of labelWeights) {
+    for (const [key, byValue] of labelWeights) {
       labelSets.forEach((labels, set) => {
         const value = labelValue(labels, key);
-        weights.set(value, (weights.get(value) ?? 0) + setWeights[set]);
+        byValue.set(value, (byValue.get(value) ?? 0) + setWeights[set]);
       });
     }
   }
+  const after = new Float64Array(weights).map((weight) => Math.max(weight, 0));
+  const before = new Float64Array(weights).map((weight) => Math.max(-weight, 0));
+  const stacks = { offsets, sites, after, before, labels: stackLabels };
   return { model, type, stacks, sampleOf, labelWeights };
 }
 
@@ -198,7 +205,7 @@ function baselineFactor(model, stacks, { scale, range }) {
 export function selectStacks(collected, state) {
   const { model, type, labelWeights } = collected;
   const stacks = weighInRange(collected, state.range);
-  const mode = model.baseline ? 'comparison' : stacks.before.some(Boolean) ? 'changes' : 'plain';
+  const mode = model.baseline ? 'comparison' : sum(stacks.before) ? 'changes' : 'plain';
   if (mode === 'changes') cancelOpposites(model, stacks, state.group);
   if (mode === 'comparison') {
     const factor = baselineFactor(model, stacks, state);

@@ -9,6 +9,9 @@ import { focusOn } from './state.js';
 
 const ROWS_AT_ONCE = 100;
 
+/** Rows are slow to lay out, so those that cannot be on screen yet wait for the next frame. */
+const FIRST_ROWS = 20;
+
 /**
  * @param {View} view
  * @param {number} value
@@ -53,6 +56,9 @@ export class FunctionTable {
     this.column = 'self';
     this.reversed = false;
     this.limit = ROWS_AT_ONCE;
+    this.isScrolled = false;
+    // Asking later, amid other changes, would force a layout.
+    byId('functions').onscroll = () => (this.isScrolled = byId('functions').scrollTop > 0);
     this.headings = byId('functions').querySelectorAll('th[data-column]');
 
     for (const heading of this.headings) {
@@ -91,6 +97,22 @@ export class FunctionTable {
     return (a, b) => Math.abs(b[key]) - Math.abs(a[key]) || Math.abs(b.total) - Math.abs(a.total);
   }
 
+  /**
+   * @param {View} view
+   * @param {FunctionTotal[]} rows
+   */
+  fill(view, rows) {
+    const body = make('tbody');
+    const add = (/** @type {FunctionTotal[]} */ some) => {
+      for (const totals of some) body.append(functionRow(view, totals));
+      body.ariaBusy = `${body.rows.length < rows.length}`;
+    };
+    const count = this.isScrolled ? rows.length : FIRST_ROWS;
+    add(rows.slice(0, count));
+    find('#functions tbody', HTMLElement).replaceWith(body);
+    requestAnimationFrame(() => setTimeout(() => body.isConnected && add(rows.slice(count)), 20));
+  }
+
   draw() {
     const { view } = this;
     if (!view) return;
@@ -98,9 +120,7 @@ export class FunctionTable {
     rows.sort(this.ordering(view));
     if (this.reversed) rows.reverse();
 
-    const body = make('tbody');
-    for (const totals of rows.slice(0, this.limit)) body.append(functionRow(view, totals));
-    find('#functions tbody', HTMLElement).replaceWith(body);
+    this.fill(view, rows.slice(0, this.limit));
     byId('more-rows').hidden = rows.length <= this.limit;
     byId('more-rows').textContent = `Show more of the ${formatValue(rows.length, '')} functions`;
 

@@ -33,6 +33,7 @@ export class Tree {
     this.model = branches.model;
     /** @type {Stacks} */
     this.stacks = { ...weighed, offsets, sites };
+    this.hasBefore = weighed.before.some((weight) => weight > 0);
     this.root = this.weigh(branches.root, null);
   }
 
@@ -42,14 +43,8 @@ export class Tree {
    * @returns {TreeNode}
    */
   weigh(branch, parent) {
-    const { order } = this.branches;
-    const { after: afters, before: befores } = this.stacks;
-    let after = 0;
-    let before = 0;
-    for (let i = branch.start; i < branch.end; i++) {
-      after += afters[order[i]];
-      before += befores[order[i]];
-    }
+    const after = this.branches.sum(branch, this.stacks.after);
+    const before = this.hasBefore ? this.branches.sum(branch, this.stacks.before) : 0;
     const { entry, depth } = branch;
     return { parent, entry, depth, branch, after, before, children: null };
   }
@@ -59,11 +54,14 @@ export class Tree {
    * @param {TreeNode} node
    */
   children(node) {
-    return (node.children ??= this.branches
-      .children(node.branch)
-      .map((branch) => this.weigh(branch, node))
-      .filter(widthOf)
-      .sort((a, b) => widthOf(b) - widthOf(a) || a.entry - b.entry));
+    if (node.children) return node.children;
+    const children = [];
+    for (const branch of this.branches.children(node.branch)) {
+      const child = this.weigh(branch, node);
+      if (widthOf(child)) children.push(child);
+    }
+    node.children = children;
+    return children.sort((a, b) => widthOf(b) - widthOf(a) || a.entry - b.entry);
   }
 
   /**

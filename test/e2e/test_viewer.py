@@ -177,6 +177,13 @@ def test_the_table_sorts(browser, show):
     assert list(browser.table()) == ["walk", "scan", "render", "parse", "memcpy", "main"]
 
 
+def test_a_long_table_shows_a_hundred_rows_and_then_more(browser, show):
+    show([([f"work{i}"], S) for i in range(150)])
+    assert len(browser.table()) == 100
+    browser.click("#more-rows")
+    assert len(browser.table()) == 150
+
+
 def test_any_label_filters_and_groups(browser, show):
     show(SHOP)
     browser.choose("#filters [name=thread]", "writer")
@@ -289,8 +296,7 @@ def test_a_phone_reaches_source_lines_and_callees(browser, show, file):
     browser.click("#functions [title^='Who calls a_long']")
     browser.press("/", "m.*", Keys.ENTER)
     browser.wait_for_text("#matched", "→")
-    assert browser.script("const page = document.documentElement;"
-                          "return page.scrollWidth - page.clientWidth") == 0
+    assert not browser.scrolls_sideways()
 
 
 def is_red(color):

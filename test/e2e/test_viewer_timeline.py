@@ -81,6 +81,19 @@ def test_dragging_on_a_strip_filters_the_graph_and_the_table(browser, show):
         assert (browser.text("#total"), browser.text("#range")) == ("CPU time 7.00 s", "")
 
 
+def test_a_range_leaves_no_trace_of_other_times_in_any_arrangement(browser, show):
+    show([busy(["main", ("work", "app", 1), "early"], READER, (0, 4)),
+          busy(["main", ("work", "app", 2), "late"], WRITER, (6, 8))], "#function=work")
+    assert browser.hover_box(2, 0.1) == "early"
+    browser.drag(WHOLE, (0.5, 0.5), (0.9, 0.5))
+    assert [browser.hover_box(2, across) for across in (0.01, 0.99)] == ["late", "late"]
+    browser.hover_box(1, 0.5)
+    assert browser.texts("#tooltip dd") == ["2.00 s (100.0%)", "0 (0.0%)", "app", "src/code.c:2"]
+    browser.choose("#group", "thread")
+    browser.drag(WHOLE, (0.1, 0.5), (0.3, 0.5))
+    assert [browser.hover_box(row, 0.99) for row in (1, 3)] == ["thread: reader", "early"]
+
+
 def test_the_heat_map_shows_and_selects_parts_of_a_second(browser, show):
     show(SHOP)
     browser.click("#show-heat")
@@ -203,8 +216,8 @@ def test_a_finger_selects_on_a_dark_phone(browser, show):
     browser.wait_for_text("#total", "2.40 s")
     browser.click("#show-heat")
     assert max(browser.color_at(HEAT, 0.55, 0.8)) < 90, "an empty cell is dark"
-    assert browser.script("return document.documentElement.scrollWidth") == 380
-    assert browser.area("#functions")["bottom"] <= 740
+    assert not browser.scrolls_sideways()
+    assert browser.area("#graph")["height"] >= 200 and browser.area("#graph")["bottom"] <= 740
 
 
 def test_the_history_and_a_capture_of_a_real_program_have_a_timeline(browser, launch):

@@ -114,6 +114,10 @@ class Browser:
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
 
+    def scrolls_sideways(self):
+        return self.script("const page = document.documentElement;"
+                           "return page.scrollWidth > page.clientWidth")
+
     def downloaded(self, pattern):
         """Waits for a download, and moves it out of the way of the next."""
         path = wait_until(lambda: [path for path in self.downloads.glob(pattern)
@@ -184,5 +188,6 @@ class Browser:
 
     def table(self):
         """The rows of the table of functions: by name, the words of self and of total."""
+        wait_until(lambda: not self.all("#functions [aria-busy=true]"), "all rows")
         cells = [self.texts(f"#functions td:nth-child({column})") for column in (1, 2, 3)]
         return {name.strip(): (own, total) for own, total, name in zip(*cells)}

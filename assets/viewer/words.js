@@ -8,16 +8,16 @@ import { formatChange, formatShare, formatValue } from '../common/units.js';
 const LONGEST_PATH = 60;
 
 const TYPE_TITLES = new Map([
-    [ 'samples', 'Samples' ],
-    [ 'cpu', 'CPU time' ],
-    [ 'wall', 'Wall-clock time' ],
-    [ 'delay', 'Time waiting for locks' ],
-    [ 'contentions', 'Waits for locks' ],
-    [ 'threads', 'Threads' ],
-    [ 'inuse_space', 'Memory in use' ],
-    [ 'inuse_objects', 'Objects in use' ],
-    [ 'alloc_space', 'Memory allocated' ],
-    [ 'alloc_objects', 'Objects allocated' ],
+  ['samples', 'Samples'],
+  ['cpu', 'CPU time'],
+  ['wall', 'Wall-clock time'],
+  ['delay', 'Time waiting for locks'],
+  ['contentions', 'Waits for locks'],
+  ['threads', 'Threads'],
+  ['inuse_space', 'Memory in use'],
+  ['inuse_objects', 'Objects in use'],
+  ['alloc_space', 'Memory allocated'],
+  ['alloc_objects', 'Objects allocated'],
 ]);
 
 /** @param {SampleType} type */

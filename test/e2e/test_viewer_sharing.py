@@ -138,7 +138,8 @@ def keep_as_released(browser, profile, captures):
     browser.driver.execute_async_script("""
         const [bytes, captures, done] = arguments;
         const opening = indexedDB.open('profhttp', 1);
-        opening.onupgradeneeded = () => opening.result.createObjectStore('captures', {keyPath: 'id'});
+        opening.onupgradeneeded = () =>
+            opening.result.createObjectStore('captures', {keyPath: 'id'});
         opening.onsuccess = () => {
             const writing = opening.result.transaction('captures', 'readwrite');
             for (const capture of captures) writing.objectStore('captures').put(

@@ -2,6 +2,7 @@
 
 import { enhanceCaptureForm } from './capture.js';
 import { showCommands } from './commands.js';
+import {watchDeadlocks} from './deadlocks.js';
 import { showEarlierCaptures } from './earlier.js';
 import { hostViewer } from './frame.js';
 import { markViewed, setUpHistory } from './history.js';
@@ -24,6 +25,7 @@ hostViewer((viewed) => {
 watchStatus();
 watchProcesses();
 watchSplit();
+watchDeadlocks();
 
 // On the way back from another page, the browser may show this one as it was left.
 addEventListener('pageshow', ({ persisted }) => {

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from support.control_page import capture, viewed_table
 from support.places import IS_ROOT, USER
 from support.programs import program
+from support.tools import free_port
 from support.waiting import wait_until
 
 
@@ -41,6 +43,7 @@ def test_a_cycle_is_told_from_its_bystanders_and_from_idle_threads(launch, behav
         "left": ("second_lock", "right", True), "right": ("first_lock", "left", True),
         "bystander": ("first_lock", "left", False), "timed": ("first_lock", "left", False)}
     [warning] = profile.warnings
+    assert ["Warning: deadlock: " + text for text in app.get("/deadlocks").json()] == [warning]
     assert re.search(r"deadlock: thread \d+ \(left\) waits for lock second_lock, held by thread "
                      r"\d+ \(right\); thread \d+ \(right\) waits for lock first_lock", warning)
 
@@ -80,6 +83,17 @@ def test_each_kind_of_holder_is_put_in_words(launch, behaviour, words, is_deadlo
     assert ("DEADLOCK" in text) == bool(profile.warnings) == is_deadlock
 
 
+def test_the_control_page_shows_a_deadlock_and_who_holds_the_locks(launch, browser):
+    app = stuck(launch, "cycle")
+    dump_of(app, 4)
+    browser.visit(app.url)
+    browser.wait_for_text("#deadlocks", "(left) waits for lock second_lock")
+    assert "DEADLOCK" in app.get(browser.find("#deadlocks a").get_attribute("href")
+                                 .replace(app.url, "/")).ok().text
+    capture(browser, "locks", 1)
+    assert "left" in viewed_table(browser)
+
+
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can drop root")
 
 
@@ -96,6 +110,16 @@ def test_the_setting_shows_a_deadlock_in_such_a_daemon(launch):
     app = launch([program("locks/stuck.c"), "cycle", USER.pw_uid], {"PROFHTTP_DUMPABLE": 1},
                  root=True)
     assert "deadlock" in dump_of(app, 4)[1]["left"]
+
+
+@needs_root
+def test_the_setting_shows_where_memcached_waits(launch):
+    app = launch(["memcached", "-u", USER.pw_name, "-l", "127.0.0.1", "-p", free_port()],
+                 {"PROFHTTP_DUMPABLE": 1}, root=True)
+    wait_until(lambda: len(app.threads()) > 8, "workers")
+    assert f"Uid:\t{USER.pw_uid}" in app.proc("status").read_text()
+    profile = app.profile("/profile/wall?seconds=1")
+    assert "[unavailable]" not in profile.names() and profile.total("event_base_loop")
 
 
 def test_the_setting_leaves_a_program_undumpable_that_asked_to_be(launch):

@@ -84,6 +84,11 @@ def metrics(app, path):
     assert formats.metrics(app.get(path).ok().text)["jemalloc_allocated"] >= 64 * MIB
 
 
+@checks("/deadlocks")
+def deadlocks(app, path):
+    assert app.get(path).json() == []
+
+
 @checks("/memory")
 def memory(app, path):
     answer = app.get(path).json()

@@ -154,6 +154,8 @@ def test_gos_routes_add_up_from_the_first_request(contend, path, blamed):
 
     top = go_pprof("-top", "-cum", app.url_of(url)).stdout
     assert "Type: delay" in top and blamed in top
+    text = app.get(f"{url}?debug=1").ok().body
+    assert app.post("/convert", text).profile().share(blamed, "delay") > 0.8
     change = app.profile(f"{url}?seconds=1")
     assert change.seconds == pytest.approx(1, abs=0.5) and change.total() < app.profile(url).total()
 
@@ -161,6 +163,7 @@ def test_gos_routes_add_up_from_the_first_request(contend, path, blamed):
 def test_bad_parameters_are_refused(shared_app):
     assert "holder or waiter" in shared_app.get("/profile/locks?blame=nobody").error(400)
     assert "history has no lock" in shared_app.get("/profile/locks?last=1m").error(400)
+    assert "for CPU" in shared_app.get("/profile/locks?format=legacy").error(400)
 
 
 def test_a_whole_run_is_recorded_with_the_mode(launch, workdir):
@@ -170,6 +173,30 @@ def test_a_whole_run_is_recorded_with_the_mode(launch, workdir):
     assert app.wait() == 0
     profile = pprof.parse((workdir / "locks.pb.gz").read_bytes())
     assert profile.share("guilty") > 0.8 and profile.share(of_lock("hot_mutex")) > 0.99
+
+
+def test_the_command_records_the_locks_of_a_run(tmp_path):
+    script = f"sleep 1.5 | {program('locks/contend.c')} mutex 5000"
+    profhttp("run", "--port", "off", "-m", "locks", "-o", tmp_path / "locks.pb.gz", "sh", "-c",
+             script)
+    profile = pprof.parse((tmp_path / "locks.pb.gz").read_bytes())
+    assert profile.share("guilty") > 0.8 and profile.share(of_lock("hot_mutex")) > 0.99
+
+
+def test_the_contended_lock_of_mariadb_is_named(launch, workdir):
+    socket = f"--socket={workdir}/socket"
+    server = launch(["mariadbd", "--no-defaults", f"--datadir={workdir}", socket, "--skip-innodb",
+                     "--skip-networking", "--skip-grant-tables", "--default-storage-engine=MyISAM"])
+    wait_until(lambda: "ready for connections" in server.stderr(), "MariaDB", 60)
+    # Reading the variables takes a global lock once for each of them.
+    launch(["mariadb-slap", "--no-defaults", socket, "--concurrency=4", "--create-schema=load_test",
+            "--create=CREATE TABLE t (n INT)", "--query=SHOW GLOBAL VARIABLES",
+            "--number-of-queries=1000000"], preload=False)
+    lock = of_lock("LOCK_global_system_variables")
+    wait_until(lambda: server.profile("/debug/pprof/mutex").total(lock, "contentions") > 20,
+               "contention", 60)
+    profile = server.profile("/debug/pprof/mutex").check()
+    assert profile.total(lambda sample: lock(sample) and "fill_variables" in sample.stack) > 0
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,-z,now"]], ids=["lazy", "now"])

@@ -122,7 +122,6 @@ struct labels *waiter_labels(const struct waiter *waiter, const struct origin *t
         label_text_add_number(&labels, LABEL_HOLDER, waiter->holder);
     if (waiter->holder_is)
         label_text_add(&labels, LABEL_HOLDER_IS, waiter->holder_is);
-    if (waiter->look.has_time_limit)
-        label_text_add(&labels, LABEL_LIMIT, "timed");
+    label_text_add(&labels, LABEL_WAIT, waiter->look.has_time_limit ? "timed" : "untimed");
     return labels_intern(labels.text, labels.size);
 }

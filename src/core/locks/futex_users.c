@@ -46,6 +46,7 @@ static const struct rule rules[] = {
     {"Lock", ENDS_IN, FUTEX_USE_LOCK, NEAR},
     {"lock_slow", ENDS_IN, FUTEX_USE_LOCK, NEAR},
     {"lock_slowpath", ENDS_IN, FUTEX_USE_LOCK, NEAR},
+    {"__cxa_guard_acquire", ENDS_IN, FUTEX_USE_LOCK, NEAR},
     {"lock_acquire", ENDS_IN, FUTEX_USE_LOCK, NEAR},
 };
 // clang-format on

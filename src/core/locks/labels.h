@@ -11,12 +11,12 @@
 #define HOLDER_ENDED "ended"
 #define HOLDER_ELSEWHERE "in another process"
 #define HOLDER_NOT_FOUND "ended, or in another pid namespace"
-#define LABEL_LIMIT "lock_wait"   /* "timed" */
+#define LABEL_WAIT "lock_wait"    /* "timed" or "untimed" */
 #define LABEL_DEADLOCK "deadlock" /* its number, from 1 */
 
 /* Labels as they are put together. */
 struct label_text {
-    char text[EVENT_LABELS_SIZE];
+    char text[EVENT_LABELS_SIZE + 160]; /* with room for all of the above */
     size_t size;
 };
 

@@ -30,8 +30,7 @@ static int64_t number_of(const struct profile *profile, size_t sample, const cha
 }
 
 bool sentences_has_wait(const struct profile *profile, size_t sample) {
-    const struct label *lock = find_label(profile, sample, LABEL_LOCK);
-    return lock && streq(text_of(profile, sample, "syscall"), "futex");
+    return find_label(profile, sample, LABEL_WAIT) != NULL;
 }
 
 unsigned long sentences_deadlock(const struct profile *profile, size_t sample) {
@@ -61,7 +60,7 @@ void sentences_append_wait(const struct profile *profile, size_t sample, struct 
         append_thread(profile, tid, out);
     else
         buffer_puts(out, "a thread");
-    buffer_puts(out, find_label(profile, sample, LABEL_LIMIT)
+    buffer_puts(out, streq(text_of(profile, sample, LABEL_WAIT), "timed")
                          ? " waits, with a time limit, for lock "
                          : " waits for lock ");
     text_append_plain(out, text_of(profile, sample, LABEL_LOCK));
@@ -121,6 +120,6 @@ void sentences_warn_of_deadlocks(struct profile *profile) {
         _cleanup_(buffer_done) struct buffer text = {0};
         if (append_deadlock(profile, deadlock, &text) == 0)
             return;
-        profile_comment(profile, "Warning: deadlock: %s", buffer_text(&text));
+        profile_comment(profile, DEADLOCK_WARNING "%s", buffer_text(&text));
     }
 }

@@ -16,5 +16,6 @@ unsigned long sentences_deadlock(const struct profile *profile, size_t sample);
 /* Lists the samples that have one, each deadlock's together, and returns how many they are. */
 size_t sentences_list_deadlocked(const struct profile *profile, size_t *samples);
 
-/* Adds a comment for each deadlock. */
+/* Adds a comment for each deadlock, which begins with this. */
+#define DEADLOCK_WARNING "Warning: deadlock: "
 void sentences_warn_of_deadlocks(struct profile *profile);

@@ -17,7 +17,7 @@ void route_profiler_init(void);
 route_fn route_profiler_start, route_profiler_stop;
 
 /* route_threads.c */
-route_fn route_profile_threads;
+route_fn route_profile_threads, route_deadlocks;
 
 /* route_heap.c */
 route_fn route_profile_heap, route_profile_allocs, route_profile_peak, route_legacy_heap,

@@ -50,6 +50,15 @@ static int take_stacks(bool merge_threads, struct error *error, struct sums *sum
     }
 }
 
+int threads_have_deadlock(void) {
+    HOLD(&collector.lock);
+    _cleanup_(waiters_done) struct waiters waiters;
+    int r = waiters_init(&waiters);
+    for (size_t i = 0; r == 0 && i < waiters.count; i++)
+        r = waiters.items[i].deadlock != 0;
+    return r;
+}
+
 int capture_threads(bool merge_threads, struct error *error, struct profile **out) {
     _cleanup_(sums_done) struct sums sums = {0};
     struct report report = {0};

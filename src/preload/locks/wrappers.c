@@ -70,6 +70,9 @@ static int after_locking(const void *lock, bool waited, bool is_exclusive, int r
     return result;
 }
 
+/* Within one cache line, the quick part costs little more than its jump. */
+#define QUICK __attribute__((aligned(64)))
+
 /* A lock that is taken between our look and libc's goes untimed here. If that wait is long, the
  * core sees it from outside. The slow part is apart, so that the quick one needs no stack frame. */
 #define WRAP_LOCKING(function, parameters, arguments, is_busy, before, is_exclusive)               \
@@ -77,7 +80,7 @@ static int after_locking(const void *lock, bool waited, bool is_exclusive, int r
         bool waits = before((const void *)lock);                                                   \
         return after_locking(lock, waits, is_exclusive, libc.function arguments);                  \
     }                                                                                              \
-    static int watched_##function parameters {                                                     \
+    static QUICK int watched_##function parameters {                                               \
         if (unlikely(is_busy((const void *)lock) || contention_has_waiters(lock)))                 \
             return contended_##function arguments;                                                 \
         return libc.function arguments;                                                            \
@@ -135,7 +138,7 @@ static void before_rwlock_unlock(const pthread_rwlock_t *rwlock) {
         before((const void *)lock);                                                                \
         return libc.function(lock);                                                                \
     }                                                                                              \
-    static int watched_##function parameters {                                                     \
+    static QUICK int watched_##function parameters {                                               \
         return unlikely(contention_has_waiters(lock)) ? contended_##function(lock)                 \
                                                       : libc.function(lock);                       \
     }

@@ -1,4 +1,4 @@
-"""Keeps a program under 999 Hz CPU captures and heap dumps, for the length of a `with` block."""
+"""Keeps a program under 999 Hz CPU captures, lock captures and heap dumps, in a `with` block."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +7,7 @@ from http.client import HTTPException
 from .waiting import wait_until
 
 CAPTURE = "/debug/pprof/profile?hz=999&seconds="
+LOCKS = "/profile/locks?seconds=1&symbolize=0"
 
 
 class Pressure:
@@ -15,7 +16,7 @@ class Pressure:
         self.profiles = []  # of the CPU
         self.failures = []  # of requests, which some programs have a right to cause
         self._stop = threading.Event()
-        self._pool = ThreadPoolExecutor(2)
+        self._pool = ThreadPoolExecutor(3)
 
     def _repeat(self, paths, keep):
         while not self._stop.is_set():
@@ -35,7 +36,8 @@ class Pressure:
         # One long capture fills the gaps between the short ones.
         self._long = self.app.begin("GET", f"{CAPTURE}3600")
         wait_until(self.app.captures, "the first capture")
-        self._jobs = [self._pool.submit(self._repeat, [f"{CAPTURE}1"], self.profiles.append)]
+        self._jobs = [self._pool.submit(self._repeat, [f"{CAPTURE}1"], self.profiles.append),
+                      self._pool.submit(self._repeat, [LOCKS], lambda profile: None)]
         if self.app.mode()["memory_available"]:
             dumps = ["/heap", "/profile/allocs?symbolize=0"]
             self._jobs.append(self._pool.submit(self._repeat, dumps, lambda profile: None))

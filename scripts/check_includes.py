@@ -15,8 +15,8 @@ LIB = ["lib/profile", "lib/format", "lib/symbol", "lib/frames"]
 BINARIES = [
     [*SHARED, "abi", "preload/unwind", "preload/interpreter", "preload/python", "preload/history",
      "preload/sampler", "preload/heap", "preload/tree", "preload/runtime", "preload/entry",
-     "preload/locks", "preload/signals", "preload/evidence", "preload/service",
-     "preload/interpose", "preload"],
+     "preload/locks", "preload/mappings", "preload/signals", "preload/evidence",
+     "preload/service", "preload/interpose", "preload"],
     [*SHARED, "abi", *LIB, "core/procfs", "core/rewalk", "core/collect", "core/locks",
      "core/sources", "core/render", "core/record", "core/request", "core/rpc", "core/routes",
      "core/server", "core"],

@@ -15,6 +15,8 @@ const TYPE_TITLES = new Map([
   ['contentions', 'Waits for locks'],
   ['threads', 'Threads'],
   ['inuse_space', 'Memory in use'],
+  ['resident_space', 'Memory resident'],
+  ['mapped_space', 'Memory mapped'],
   ['inuse_objects', 'Objects in use'],
   ['alloc_space', 'Memory allocated'],
   ['alloc_objects', 'Objects allocated'],

@@ -11,6 +11,7 @@
 #include "abi/heap.h"
 #include "abi/history.h"
 #include "abi/interpreter.h"
+#include "abi/mappings.h"
 #include "abi/sample.h"
 #include "abi/tree.h"
 #include "settings/settings.h"
@@ -119,6 +120,14 @@ struct host {
     bool (*heap_next_large)(size_t *cursor, struct address_range *range);
     bool (*heap_next_kept)(size_t *cursor, struct address_range *range);
     void (*heap_release_own)(void);
+
+    /* Anonymous mappings, by address. *after starts at 0, and is UINTPTR_MAX after the last. */
+    size_t (*mappings_copy)(uintptr_t *after, struct seen_mapping out[MAPPINGS_BATCH]);
+    /* This part of the mapping with that ticket is gone. */
+    void (*mappings_forget)(struct address_range range, uint64_t ticket);
+    /* Visits the pages of the preload and of the built-in allocator. */
+    void (*mappings_visit_own)(range_fn *visit, void *context);
+    void (*mappings_get_status)(struct mappings_status *status);
 
     /* The history: see preload/service/keeper.h and preload/history/segments.h. */
     void (*history_get_status)(struct history_status *status);

@@ -13,6 +13,7 @@
 #define FRAME_UNAVAILABLE "[unavailable]"
 #define FRAME_START_UP "[start-up]"
 #define FRAME_UNSAMPLED "[unsampled]"
+#define FRAME_UNSEEN "[unseen]"
 #define FRAME_UNNAMED "[unnamed]"
 #define FRAME_NATIVE "[native]"
 #define FRAME_PRUNED "[pruned]"
@@ -32,7 +33,8 @@
     X(NATIVE, FRAME_NATIVE, "These stacks have no Python frame.")                                  \
     X(PRUNED, FRAME_PRUNED, "Light callees were added together, to keep the profile small.")       \
     X(UNKNOWN_HOLDER, FRAME_UNKNOWN_HOLDER, "Who held the lock is not known.")                     \
-    X(DEEP, FRAME_DEEP, "The middle of these very deep stacks is left out.")
+    X(DEEP, FRAME_DEEP, "The middle of these very deep stacks is left out.")                       \
+    X(UNSEEN, FRAME_UNSEEN, "The profiler did not see the call that mapped this memory.")
 
 enum marker {
 #define MARKER_ENUMERATOR(id, name, meaning) MARKER_##id,

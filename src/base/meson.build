@@ -13,6 +13,7 @@ base_lib = static_library(
     'json_writer.c',
     'maps_line.c',
     'number.c',
+    'pages.c',
     'stream.c',
     'tasks.c',
     'text.c',

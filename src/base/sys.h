@@ -98,13 +98,6 @@ static inline long memory_copy(void *out, uintptr_t address, size_t size) {
     return r == -EFAULT ? 0 : r;
 }
 
-/* Zeroed pages that cost nothing until they are touched, or NULL. Unlike the above, sets errno. */
-static inline void *pages_map(size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
 static inline void restore_errno(const int *saved) {
     errno = *saved;
 }

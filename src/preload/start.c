@@ -11,6 +11,7 @@
 #include "preload/interpose/api.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
+#include "preload/mappings/mappings.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
@@ -158,6 +159,7 @@ __attribute__((constructor)) static void constructor(int argc, char **argv) {
     KEEP_ERRNO;
     next_resolve();
     bootstrap();
+    mappings_end_start_up();
     if (!process.wanted || !environ)
         return;
     process.argc = argc;

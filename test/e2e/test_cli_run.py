@@ -157,7 +157,8 @@ def test_what_cannot_work_is_refused_before_the_job(start, workdir, options, cau
 
 
 def test_the_heap_of_a_linked_in_allocator_is_refused_before_the_job(start):
-    app = start("-m", "heap", "-o", "out.html", program("job.c", "-l:libjemalloc_pic.a", "-lm"), "0")
+    job = program("job.c", "-l:libjemalloc_pic.a", "-lm")
+    app = start("-m", "heap", "-o", "out.html", job, "0")
     assert (app.wait(), app.stdout()) == (125, "") and "linked into" in app.stderr()
 
 

@@ -111,6 +111,13 @@ def heap_profile(app, path):
     assert app.profile(path).check().total("site_a") == pytest.approx(64 * MIB, rel=0.02)
 
 
+@checks("/profile/mmap")
+def mmap_profile(app, path):
+    """All of this program's memory is malloc's, but for its stack and its variables."""
+    profile = app.profile(path).check()
+    assert 0 < profile.total("[unseen]") == profile.total() < 8 * MIB
+
+
 @checks("/pprof/heap")
 def heap_as_text(app, path):
     heap = app.post("/convert", app.get(path).ok().body).profile()

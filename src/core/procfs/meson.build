@@ -3,7 +3,9 @@ procfs_lib = static_library(
   files(
     'objects.c',
     'own_name.c',
+    'pagemap.c',
     'proc.c',
+    'smaps.c',
   ),
   dependencies: [symbol_dep, frames_dep],
 )

@@ -23,6 +23,9 @@ route_fn route_profile_threads, route_deadlocks;
 route_fn route_profile_heap, route_profile_allocs, route_profile_peak, route_legacy_heap,
     route_heap_dump, route_heap_mzfg, route_heap_flame_graph, route_allocator_stats;
 
+/* route_mmap.c */
+route_fn route_profile_mmap;
+
 /* route_control.c */
 route_fn route_root, route_mode;
 

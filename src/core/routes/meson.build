@@ -10,6 +10,7 @@ routes_lib = static_library(
     'route_heap.c',
     'route_history.c',
     'route_locks.c',
+    'route_mmap.c',
     'route_profiler.c',
     'route_status.c',
     'route_threads.c',

@@ -151,6 +151,10 @@ int route_memory(struct request *request, struct response *response) {
     json_begin_array(&json, "notes");
     if (memory.note)
         json_write_text(&json, NULL, memory.note);
+    if (memory.anonymous + memory.unexplained > MAX(16 * MIB, memory.resident / 10))
+        json_write_text(&json, NULL,
+                        "/profile/mmap shows which stacks mapped the anonymous memory that is not "
+                        "in the heap profile.");
     json_end_array(&json);
     json_end_object(&json);
     return respond_json(response);

@@ -48,6 +48,7 @@ static const struct route {
     {"/profile/heap", GET | MERGES, route_profile_heap},
     {"/profile/allocs", GET | MERGES, route_profile_allocs},
     {"/profile/peak", GET | MERGES, route_profile_peak},
+    {"/profile/mmap", GET | MERGES, route_profile_mmap},
     {"/profile/threads", GET | MERGES, route_profile_threads},
     {"/debug/pprof", READ | ENTRANCE | QUICK, route_go_index},
     {"/debug/pprof/", READ | ENTRANCE | QUICK, route_go_index},

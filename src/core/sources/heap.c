@@ -65,7 +65,7 @@ static void warn_of_other_memory(struct profile *profile) {
     if (anonymous > 2 * stats.resident + 16 * MIB)
         profile_comment(profile,
                         "Warning: about %zu MiB of the program's memory %sdoes not come from "
-                        "malloc, and is not in this profile; see /memory",
+                        "malloc, and is not in this profile; see /memory and /profile/mmap",
                         (anonymous - stats.resident) / MIB,
                         is_exact ? "" : "is free but kept by an allocator, or ");
 }

@@ -1,13 +1,11 @@
 #include "core/sources/memory.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "abi/host.h"
 #include "base/file.h"
-#include "base/maps_line.h"
-
-#define SMAPS_SIZE_MAX (128 * MIB)
+#include "core/procfs/pagemap.h"
+#include "core/procfs/smaps.h"
 
 #define UNTOUCHED_NOTE                                                                             \
     "Part of the heap was never written to, or is swapped out. Only what is resident is counted, " \
@@ -19,22 +17,6 @@
 #define NO_HEAP_NOTE                                                                               \
     "Without jemalloc, the heap cannot be told from other anonymous memory. Both are shown as "    \
     "unexplained."
-
-/* The kernel merges neighbouring anonymous ranges, so smaps cannot tell their owners apart. Not by
- * mincore(), for which systemd's usual filter kills. */
-static size_t resident_in(int pagemap, struct address_range range) {
-    size_t page = getpagesize(), pages = 0;
-    uint64_t entries[4 * KIB];
-    for (uintptr_t at = range.start / page, limit = (range.end + page - 1) / page; at < limit;) {
-        size_t wanted = MIN(limit - at, ELEMENTSOF(entries)) * sizeof *entries;
-        ssize_t size = pread(pagemap, entries, wanted, (off_t)(at * sizeof *entries));
-        if (size <= 0)
-            break;
-        for (size_t i = 0; i < size / sizeof *entries; i++, at++)
-            pages += entries[i] >> 63;
-    }
-    return pages * page;
-}
 
 /* Moves up to that many bytes from one part to another. */
 static void move(size_t *from, size_t *to, size_t bytes) {
@@ -49,18 +31,13 @@ struct survey {
     size_t unreserved; /* of the rest, what was mapped with MAP_NORESERVE, as jemalloc does */
 };
 
-/* The kernel backs these with files that are on no disk. */
-static bool is_shared_anonymous(const char *path) {
-    return startswith(path, "/dev/zero") || startswith(path, "/SYSV") ||
-           startswith(path, "/memfd:") || startswith(path, "[anon_shmem:");
-}
-
-static size_t *part_of(const struct maps_line *range, const struct own_thread_info *own,
+static size_t *part_of(const struct region *region, const struct own_thread_info *own,
                        size_t own_count, struct survey *survey, struct memory *memory) {
+    const struct maps_line *range = &region->line;
     const char *path = range->path;
     if (streq(path, "[stack]"))
         return &memory->stacks;
-    if (is_shared_anonymous(path))
+    if (region_is_shared_anonymous(region))
         return &survey->shared;
     if (path[0] == '/')
         return startswith(basename(path), "libprofhttp") ? &memory->profiler : &memory->files;
@@ -71,23 +48,18 @@ static size_t *part_of(const struct maps_line *range, const struct own_thread_in
     return &memory->anonymous;
 }
 
-static int read_smaps(struct survey *survey, struct memory *memory) {
-    _cleanup_(buffer_done) struct buffer text = {0};
+static int read_smaps(struct error *error, struct survey *survey, struct memory *memory) {
+    _cleanup_(smaps_done) struct smaps smaps = {0};
     struct own_thread_info own[OWN_THREADS_MAX];
-    size_t own_count = host->own_threads(own), *part = &memory->unexplained, bytes = 0;
-    int r = file_read("/proc/thread-self/smaps", SMAPS_SIZE_MAX, &text);
-    for (char *rest = text.data, *line; r == 0 && (line = strsep(&rest, "\n"));) {
-        struct maps_line range;
-        const char *value = startswith(line, "Rss:");
-        if (value) {
-            bytes = strtoull(value, NULL, 10) * KIB;
-            *part += bytes;
-            memory->resident += bytes;
-        } else if (startswith(line, "VmFlags:")) {
-            survey->unreserved += part == &memory->anonymous && strstr(line, " nr ") ? bytes : 0;
-        } else if (maps_line_parse(line, strlen(line), &range)) {
-            part = part_of(&range, own, own_count, survey, memory);
-        }
+    size_t own_count = host->own_threads(own);
+    int r = smaps_read(error, &smaps);
+    for (size_t i = 0; r == 0 && i < smaps.count; i++) {
+        const struct region *region = &smaps.regions[i];
+        size_t *part = part_of(region, own, own_count, survey, memory);
+        *part += region->resident;
+        memory->resident += region->resident;
+        if (part == &memory->anonymous && region->is_unreserved)
+            survey->unreserved += region->resident;
     }
     return r;
 }
@@ -96,14 +68,14 @@ static void find_stacks(int pagemap, struct memory *memory) {
     for (size_t slot = 0, count = host->thread_slots(); slot < count; slot++) {
         struct thread_info thread;
         host->thread_describe(slot, &thread);
-        move(&memory->anonymous, &memory->profiler, resident_in(pagemap, thread.our_pages));
+        move(&memory->anonymous, &memory->profiler, pagemap_resident(pagemap, thread.our_pages));
         /* The first slot is the main thread's, whose stack the kernel names. */
         if (thread.tid != 0 && slot > 0)
-            move(&memory->anonymous, &memory->stacks, resident_in(pagemap, thread.stack));
+            move(&memory->anonymous, &memory->stacks, pagemap_resident(pagemap, thread.stack));
     }
     struct sampler_status sampler;
     host->sampler_get_status(&sampler);
-    move(&memory->anonymous, &memory->profiler, resident_in(pagemap, sampler.ring));
+    move(&memory->anonymous, &memory->profiler, pagemap_resident(pagemap, sampler.ring));
 }
 
 /* Metadata includes the leaves of a sparse tree, 2 MiB for each GiB of addresses in use. */
@@ -136,7 +108,7 @@ static size_t resident_in_each(int pagemap, bool (*next)(size_t *, struct addres
     size_t resident = 0;
     struct address_range range;
     for (size_t cursor = 0; next(&cursor, &range);)
-        resident += resident_in(pagemap, range);
+        resident += pagemap_resident(pagemap, range);
     return resident;
 }
 
@@ -166,7 +138,7 @@ static void find_jemalloc_heap(int pagemap, const struct survey *survey, struct 
     size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
     size_t resident = count > 0 && pagemap >= 0 ? 0 : bound;
     for (size_t i = 0; i < count; i++)
-        resident += resident_in(pagemap, ranges[i]);
+        resident += pagemap_resident(pagemap, ranges[i]);
     split_heap(&stats, resident, memory);
 }
 
@@ -223,11 +195,10 @@ static size_t cgroup_limit(void) {
 int memory_measure(struct error *error, struct memory *memory) {
     *memory = (struct memory){0};
     struct survey survey = {0};
-    int r = read_smaps(&survey, memory);
+    int r = read_smaps(error, &survey, memory);
     if (r < 0)
-        return error_set(error, r == -ENOMEM ? r : -ENOTSUP, "cannot read smaps in /proc: %s",
-                         errno_text(r));
-    _cleanup_(closep) int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+        return r;
+    _cleanup_(closep) int pagemap = pagemap_open();
     if (pagemap < 0)
         memory->note = "The process may not read its own pagemap, as after setuid. The heap is as "
                        "jemalloc counts it, and the stacks of threads are under anonymous.";

@@ -1,12 +1,14 @@
 sources_lib = static_library(
   'sources',
   files(
+    'claims.c',
     'cpu.c',
     'heap.c',
     'history.c',
     'history_range.c',
     'locks.c',
     'memory.c',
+    'mmap.c',
     'object.c',
     'sources.c',
     'start_up.c',

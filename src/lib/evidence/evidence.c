@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/pages.h"
 #include "base/sys.h"
 #include "base/text.h"
 
@@ -116,7 +117,8 @@ static int read_interpreter(struct record record, struct evidence *evidence) {
         head.word_count > INTERPRETER_TABLE_WORDS || piece.first_word > head.word_count ||
         record.size != (head.word_count - piece.first_word) * sizeof *head.words)
         return -EINVAL;
-    if (!evidence->interpreter && !(evidence->interpreter = pages_map(INTERPRETER_TABLE_SIZE)))
+    if (!evidence->interpreter &&
+        !(evidence->interpreter = pages_map_unlisted(INTERPRETER_TABLE_SIZE)))
         return -ENOMEM;
     memcpy(evidence->interpreter, &head, sizeof head);
     record_take(&record, evidence->interpreter->words + piece.first_word, record.size);

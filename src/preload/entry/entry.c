@@ -75,6 +75,9 @@ static void find_targets(void) {
             continue;
         const char *name = stub_names[stub] = name_of(&symbols[i]);
         entry_targets[stub] = skip_prefix(name, "profhttp_") ? no_profiler : entry_next(name);
+        /* musl has dropped this name, and its loader would have bound the call to mmap(). */
+        if (!entry_targets[stub] && skip_prefix(name, "mmap64"))
+            entry_targets[stub] = entry_next("mmap");
     }
 }
 

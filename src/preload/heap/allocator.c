@@ -164,7 +164,9 @@ static const char *obstacle_in_front(const struct link_map *provider) {
         advice = "its calls never reach a preloaded library; link it as a shared library";
     else
         advice = "its calls do not reach profhttp; put libprofhttp.so first in LD_PRELOAD";
-    snprintf(reason, sizeof reason, "the program has an allocator of its own (%s), and %s",
+    snprintf(reason, sizeof reason,
+             "the program has an allocator of its own (%s), and %s; /profile/mmap shows which "
+             "stacks make it map memory",
              allocator_choice.name, advice);
     return reason;
 }

@@ -38,7 +38,7 @@ static void count_sample(struct stack_total *total, const uint64_t *frames, size
     add_to_total(total, objects, objects * (double)size);
 }
 
-static size_t walk_from_caller(uint64_t *frames, size_t capacity) {
+size_t hook_walk(uint64_t *frames, size_t capacity) {
     _cleanup_(mixer_releasep) struct mixer *mixer = NULL;
     struct mixed_stack stack = sample_mix_here(frames, capacity, &mixer);
     size_t count = 0;
@@ -62,7 +62,7 @@ void hook_backtrace(void **vector, unsigned *count, unsigned capacity) {
         *count = 1;
         return;
     }
-    *count = walk_from_caller(frames, capacity);
+    *count = hook_walk(frames, capacity);
     pymalloc_catch_up(frames, *count);
     struct stack_total *total = totals_find(frames, *count);
 
@@ -87,7 +87,7 @@ void *hook_sample(void *block, size_t size, enum block_source source) {
     if (!block)
         return NULL;
     uint64_t frames[OWN_FRAMES_MAX];
-    size_t count = walk_from_caller(frames, ELEMENTSOF(frames));
+    size_t count = hook_walk(frames, ELEMENTSOF(frames));
     if (source == SOURCE_MALLOC)
         pymalloc_catch_up(frames, count);
     struct stack_total *total =

@@ -8,6 +8,9 @@
 /* jemalloc does not tell the hook the size, so the built-in allocator leaves it here. */
 extern __attribute__((visibility("hidden"))) THREAD_LOCAL size_t hook_request_size;
 
+/* The caller's stack, without our frames or jemalloc's. Returns how many it has. */
+size_t hook_walk(uint64_t *frames, size_t capacity);
+
 void hook_backtrace(void **frames, unsigned *count, unsigned capacity);
 
 /* Records a block that the caller has just got, and returns it. It may be NULL. */

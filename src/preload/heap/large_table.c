@@ -1,4 +1,5 @@
 #include "preload/heap/large_table.h"
+#include "base/pages.h"
 
 /* The kernel gives out higher addresses only to those who ask for them. */
 #define ENTRIES_MAX ((UINT64_C(1) << 48) / LARGE_SIZE)
@@ -35,7 +36,7 @@ void large_table_release(struct large_leaf *reserved) {
         if (atomic_compare_exchange_strong(&spares[i], &none, reserved))
             return;
     }
-    sys_call(SYS_munmap, reserved, sizeof *reserved);
+    pages_unmap(reserved, sizeof *reserved);
 }
 
 struct large_block *large_table_entry(uintptr_t start, struct large_leaf *reserved) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/lock.h"
+#include "base/pages.h"
 #include "preload/heap/countdown.h"
 #include "preload/heap/peak.h"
 
@@ -38,7 +39,7 @@ static bool map_level(unsigned level) {
     KEEP_ERRNO;
     struct live_slot *none = NULL, *fresh = pages_map(BUCKETS * sizeof *fresh);
     if (fresh && !atomic_compare_exchange_strong(&levels[level], &none, fresh))
-        munmap(fresh, BUCKETS * sizeof *fresh);
+        pages_unmap(fresh, BUCKETS * sizeof *fresh);
     return fresh != NULL;
 }
 

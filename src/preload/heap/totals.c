@@ -1,6 +1,7 @@
 #include "preload/heap/totals.h"
 
 #include "base/hash.h"
+#include "base/pages.h"
 #include "base/sys.h"
 
 #define WHOLE_STACKS_MAX 40000
@@ -58,12 +59,11 @@ static uint64_t *claim_frames(size_t count, size_t limit) {
         return NULL;
     uint64_t *_Atomic *chunk = &chunks[first / CHUNK_FRAMES];
     if (!*chunk) {
-        KEEP_ERRNO;
         uint64_t *none = NULL, *fresh = pages_map(CHUNK_SIZE);
         if (!fresh)
             return NULL;
         if (!atomic_compare_exchange_strong(chunk, &none, fresh))
-            munmap(fresh, CHUNK_SIZE);
+            pages_unmap(fresh, CHUNK_SIZE);
     }
     return *chunk + first % CHUNK_FRAMES;
 }

@@ -1,6 +1,7 @@
 #include "preload/history/segments.h"
 
 #include "base/hash.h"
+#include "base/pages.h"
 #include "base/sys.h"
 
 #define SEGMENT_SIZE (HISTORY_SEGMENT_WORDS * sizeof(uint64_t))
@@ -72,7 +73,7 @@ static bool pin(struct segment *segment) {
 
 /* For a segment that is CHANGING. */
 static void release(struct segment *segment) {
-    sys_call(SYS_munmap, segment->words, SEGMENT_SIZE);
+    pages_unmap(segment->words, SEGMENT_SIZE);
     segment->state = FREE;
 }
 
@@ -80,15 +81,14 @@ static struct segment *open_segment(enum history_part part) {
     FOREACH_SEGMENT(segment) {
         if (!change_state(segment, FREE, CHANGING))
             continue;
-        long pages = sys_call(SYS_mmap, NULL, SEGMENT_SIZE, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-        if (pages < 0) {
+        uint64_t *pages = pages_map(SEGMENT_SIZE);
+        if (!pages) {
             segment->state = FREE;
             return NULL;
         }
         /* So that fork has nothing of it to copy. */
         sys_call(SYS_madvise, pages, SEGMENT_SIZE, MADV_WIPEONFORK);
-        segment->words = (uint64_t *)pages;
+        segment->words = pages;
         segment->fill = (struct fill){INDEX_WORDS};
         segment->part = part;
         segment->serial = ++last_serial;

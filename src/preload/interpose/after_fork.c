@@ -8,6 +8,7 @@
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
 #include "preload/locks/contention.h"
+#include "preload/mappings/mappings.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -54,6 +55,7 @@ void after_fork_in_child(void) {
     modules_after_fork();
     interpreters_after_fork();
     mixers_after_fork();
+    mappings_after_fork();
     redirect_after_fork();
     threads_after_fork();
     program_threads_after_fork();

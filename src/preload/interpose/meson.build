@@ -10,6 +10,7 @@ interpose_lib = static_library(
     'exec.c',
     'libraries.c',
     'malloc.c',
+    'mmap.c',
     'notifications.c',
     'privileges.c',
     'program_threads.c',

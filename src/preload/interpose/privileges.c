@@ -9,6 +9,7 @@
 #include "preload/heap/control.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/exec.h"
+#include "preload/interpose/mmap.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
@@ -274,6 +275,11 @@ _export_ long syscall(long number, ...) {
         return intercept(number, a[0], a[1], a[2], a[3], a[4]);
     case SYS_futex:
         return locks_call_futex(a[0], a[1], a[2], a[3], a[4], a[5]);
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mremap:
+        return mmap_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5],
+                            __builtin_return_address(0));
     default:
         return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     }

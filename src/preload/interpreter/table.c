@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/hash.h"
+#include "base/pages.h"
 #include "base/sys.h"
 
 #define BUCKETS 16384
@@ -20,7 +21,6 @@ static atomic_uint writers;       /* who may have claimed words that they have y
 struct interpreter_table *table_open(void) {
     if (table)
         return table;
-    KEEP_ERRNO;
     size_t index_size = BUCKETS * sizeof *buckets;
     char *pages = pages_map(index_size + INTERPRETER_TABLE_SIZE);
     if (!pages)

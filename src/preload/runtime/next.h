@@ -13,6 +13,7 @@
 #include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/gmon.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
@@ -50,6 +51,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
     X(system) X(popen) X(wordexp)                                                                  \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
     X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \
+    X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)                                           \
     X(listen) X(accept) X(syscall) X(__register_atfork)
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/pages.h"
 #include "preload/interpreter/weave.h"
 #include "preload/sampler/interpreters.h"
 #include "preload/sampler/threads.h"
@@ -17,7 +18,6 @@ static struct mixer *take(void) {
     for (size_t i = 0; i < MIXERS_MAX; i++) {
         if (is_taken[i] || atomic_exchange(&is_taken[i], true))
             continue;
-        KEEP_ERRNO;
         struct mixer *mixer = mixers[i] ?: pages_map(sizeof *mixer);
         mixers[i] = mixer;
         if (!mixer)

@@ -1,6 +1,7 @@
 #include "preload/sampler/sample.h"
 
 #include "base/hash.h"
+#include "base/pages.h"
 #include "preload/sampler/debts.h"
 #include "preload/sampler/remember.h"
 #include "preload/sampler/timers.h"
@@ -39,7 +40,7 @@ void sample_after_fork(void) {
     if (!sample_ring.data)
         return;
     cpu_is_captured = false;
-    sys_call(SYS_munmap, sample_ring.data, sample_ring.size);
+    pages_unmap(sample_ring.data, sample_ring.size);
     sample_ring = (struct ring){0};
 }
 

@@ -1,4 +1,5 @@
 #include "preload/sampler/threads.h"
+#include "base/pages.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -46,7 +47,7 @@ static struct thread *take_slot(void) {
 static struct thread_area *map_area(bool guarded) {
     KEEP_ERRNO;
     size_t guard = getauxval(AT_PAGESZ);
-    char *pages = pages_map(guard + sizeof(struct thread_area));
+    char *pages = pages_map_unlisted(guard + sizeof(struct thread_area));
     if (pages && guarded)
         mprotect(pages, guard, PROT_NONE);
     return pages ? (struct thread_area *)(pages + guard) : NULL;

@@ -11,6 +11,7 @@
 #include "preload/heap/totals.h"
 #include "preload/history/segments.h"
 #include "preload/locks/wrappers.h"
+#include "preload/mappings/mappings.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -93,6 +94,11 @@ static struct host table = {
     .heap_next_large = large_next,
     .heap_next_kept = large_cache_next,
     .heap_release_own = heap_release_own,
+
+    .mappings_copy = mappings_copy,
+    .mappings_forget = mappings_forget,
+    .mappings_visit_own = mappings_visit_own,
+    .mappings_get_status = mappings_get_status,
 
     .history_get_status = keeper_get_status,
     .history_get_points = keeper_get_points,

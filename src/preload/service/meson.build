@@ -1,3 +1,4 @@
+service_needs = [signals_dep, evidence_dep, locks_dep, mappings_dep]
 service_lib = static_library(
   'service',
   files(
@@ -15,6 +16,6 @@ service_lib = static_library(
   ),
   abi_version,
   kwargs: on_program_threads,
-  dependencies: [signals_dep, evidence_dep, locks_dep],
+  dependencies: service_needs,
 )
-service_dep = declare_dependency(link_with: service_lib, dependencies: [signals_dep, evidence_dep, locks_dep])
+service_dep = declare_dependency(link_with: service_lib, dependencies: service_needs)

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/lock.h"
+#include "base/pages.h"
 #include "preload/unwind/cache.h"
 
 #define MODULES_MAX 8192

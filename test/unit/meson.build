@@ -28,6 +28,7 @@ unit_tests = {
   'format_write': [test_profiles],
   'history': [history_dep, format_dep],
   'history_range': [fake_host],
+  'live': [heap_dep],
   'maths': [heap_dep, libm],
   'moments': [test_profiles],
   'params': [request_dep, failing_allocator],

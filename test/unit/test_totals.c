@@ -57,6 +57,17 @@ TEST(once_nearly_full_new_stacks_keep_their_innermost_frames) {
     assert_int_equal(find(1, 0, DEPTH)->frame_count, DEPTH);
 }
 
+TEST(a_shortened_stack_keeps_the_interpreters_frames) {
+    uint64_t frames[DEPTH], interpreted = (uint64_t)TAG_INTERPRETED << ADDRESS_BITS;
+    for (size_t i = 0; i < DEPTH; i++)
+        frames[i] = i % 10 == 9 ? interpreted | i : 8192 + i;
+    const struct stack_total *shortened = totals_find(frames, DEPTH);
+    assert_in_range(shortened->frame_count, 3, 8);
+    assert_int_equal(shortened->frames[0], interpreted | 9);
+    assert_int_equal(shortened->frames[1], interpreted | 19);
+    assert_int_equal(shortened->frames[shortened->frame_count - 1], HEAP_FRAME_CUT);
+}
+
 static void *flood(void *number) {
     for (uint64_t i = 0; i < 30000; i++)
         find(3 + i * THREAD_COUNT + (uintptr_t)number, 0, 2 + i % (DEPTH - 1))->bytes++;
@@ -79,6 +90,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_that_race_share_one_entry_for_a_stack),
         cmocka_unit_test(once_nearly_full_new_stacks_keep_their_innermost_frames),
+        cmocka_unit_test(a_shortened_stack_keeps_the_interpreters_frames),
         cmocka_unit_test(a_full_table_still_counts_everything),
     };
     return totals_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,8 @@
 #include "preload/heap/countdown.h"
 #include "preload/heap/peak.h"
 
-#define BUCKETS ((size_t)1 << LIVE_BUCKET_BITS)
+#define BUCKET_BITS 16
+#define BUCKETS ((size_t)1 << BUCKET_BITS)
 #define LEVELS 8
 #define DETACHED (UINT64_C(1) << 55) /* above any address, and below a pointer's tag */
 #define COPY_TRIES 8
@@ -17,7 +18,10 @@ struct live_slot {
     struct live_block block;
 };
 
-_Atomic uint8_t live_filter[BUCKETS];
+_Atomic uint8_t live_filter[UINT16_MAX + 1];
+
+/* For each bucket of addresses, a bit for each of its slots. */
+static _Atomic uint8_t slots_in_use[BUCKETS];
 
 /* Slot n of every bucket is in level n, so a small heap touches only the first. */
 static struct live_slot *_Atomic levels[LEVELS];
@@ -25,6 +29,18 @@ static struct live_slot *_Atomic levels[LEVELS];
 static _Atomic int64_t estimates[SOURCE_COUNT];
 static _Atomic size_t sample_count, dropped;
 static atomic_uint replacements_begun, replacements_ended;
+
+static size_t bucket_of(const void *address) {
+    return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS);
+}
+
+/* A counter that has once been full stays so. */
+static void count_in_filter(uintptr_t address, int change) {
+    _Atomic uint8_t *counter = live_counter(address);
+    uint8_t old = *counter;
+    while (old != UINT8_MAX && !atomic_compare_exchange_weak(counter, &old, old + change))
+        continue;
+}
 
 static void count(struct live_block block, int sign) {
     int64_t bytes = sign * (int64_t)(countdown_weight(block.size) * (double)block.size);
@@ -45,14 +61,14 @@ static bool map_level(unsigned level) {
 
 static struct live_slot *claim_slot(size_t bucket) {
     for (unsigned level = 0; level < LEVELS && map_level(level); level++)
-        if (!(atomic_fetch_or(&live_filter[bucket], 1U << level) & 1U << level))
+        if (!(atomic_fetch_or(&slots_in_use[bucket], 1U << level) & 1U << level))
             return &levels[level][bucket];
     return NULL;
 }
 
 /* NULL unless the slot is in use. */
 static struct live_slot *slot_at(size_t bucket, unsigned level) {
-    return live_filter[bucket] >> level & 1 ? &levels[level][bucket] : NULL;
+    return slots_in_use[bucket] >> level & 1 ? &levels[level][bucket] : NULL;
 }
 
 /* Only the thread that detached a slot may change it. */
@@ -62,19 +78,20 @@ static bool detach(struct live_slot *slot, uintptr_t address) {
 }
 
 static void release(struct live_slot *slot) {
-    size_t bucket = live_bucket((const void *)(slot->address & ~DETACHED));
+    size_t bucket = bucket_of((const void *)(slot->address & ~DETACHED));
     count(slot->block, -1);
+    count_in_filter(slot->address & ~DETACHED, -1);
     slot->address = 0;
     for (unsigned level = 0; level < LEVELS; level++)
         if (slot_at(bucket, level) == slot) {
-            live_filter[bucket] &= ~(1U << level);
+            slots_in_use[bucket] &= ~(1U << level);
             return;
         }
 }
 
 struct live_slot *live_detach(const void *address) {
-    size_t bucket = live_bucket(address);
-    for (unsigned level = 0; live_filter[bucket] >> level != 0; level++) {
+    size_t bucket = bucket_of(address);
+    for (unsigned level = 0; slots_in_use[bucket] >> level != 0; level++) {
         struct live_slot *slot = slot_at(bucket, level);
         if (detach(slot, (uintptr_t)address))
             return slot;
@@ -100,12 +117,13 @@ void live_remove(const void *address) {
 void live_add(const void *address, struct live_block block) {
     /* An earlier block at this address may have been freed in a way that passed us by. */
     live_remove(address);
-    struct live_slot *slot = claim_slot(live_bucket(address));
+    struct live_slot *slot = claim_slot(bucket_of(address));
     if (!slot) {
         dropped++;
         return;
     }
     slot->block = block;
+    count_in_filter((uintptr_t)address, 1);
     slot->address = (uintptr_t)address;
     count(block, 1);
 }
@@ -139,7 +157,7 @@ static struct live_slot *next_slot(size_t *cursor) {
     while (*cursor < BUCKETS * LEVELS) {
         size_t bucket = *cursor / LEVELS;
         struct live_slot *slot = slot_at(bucket, *cursor % LEVELS);
-        *cursor = live_filter[bucket] ? *cursor + 1 : (bucket + 1) * LEVELS;
+        *cursor = slots_in_use[bucket] ? *cursor + 1 : (bucket + 1) * LEVELS;
         if (slot)
             return slot;
     }

@@ -6,8 +6,6 @@
 #include "base/sys.h"
 #include "preload/heap/totals.h"
 
-#define LIVE_BUCKET_BITS 16
-
 /* What gave the block out. */
 enum block_source {
     SOURCE_MALLOC,
@@ -21,16 +19,17 @@ struct live_block {
     enum block_source source : 8;
 };
 
-/* A byte for each bucket of addresses, with a bit for each of its slots that is in use. */
-extern __attribute__((visibility("hidden"))) _Atomic uint8_t live_filter[1 << LIVE_BUCKET_BITS];
+/* How many samples start in each KiB of addresses, modulo 64 MiB. Not by a hash: neighbouring
+ * blocks then share a cache line here, and a free seldom has to wait for it. */
+extern __attribute__((visibility("hidden"))) _Atomic uint8_t live_filter[UINT16_MAX + 1];
 
-static inline size_t live_bucket(const void *address) {
-    return (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LIVE_BUCKET_BITS);
+static inline _Atomic uint8_t *live_counter(uintptr_t address) {
+    return &live_filter[(uint16_t)(address / KIB)];
 }
 
 /* The fast path of a free: false for most blocks that were not sampled. */
 static inline bool live_may_hold(const void *address) {
-    return unlikely(atomic_load_explicit(&live_filter[live_bucket(address)], memory_order_relaxed));
+    return unlikely(atomic_load_explicit(live_counter((uintptr_t)address), memory_order_relaxed));
 }
 
 /* If there is no room, the sample is only counted as dropped. */

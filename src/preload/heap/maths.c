@@ -17,8 +17,9 @@ double maths_exp(double x) {
         return 0;
     int64_t k = (int64_t)(x * M_LOG2E - 0.5);
     double r = x - (double)k * M_LN2, sum = 1;
+#pragma GCC unroll 14
     for (int n = 14; n > 0; n--)
-        sum = 1 + sum * r / n;
+        sum = 1 + sum * (r * (1.0 / n));
     return sum * (union bits){.word = (uint64_t)(k + EXPONENT_BIAS) << FRACTION_BITS}.value;
 }
 

@@ -102,6 +102,20 @@ static struct stack_total *intern(const uint64_t *frames, size_t count, struct r
     }
 }
 
+/* The innermost frames: an interpreter's if there are any, since its native ones say little. */
+static size_t shorten(const uint64_t *frames, size_t count, uint64_t out[SHORT_FRAMES + 1]) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count && kept < SHORT_FRAMES; i++)
+        if (frame_type(frames[i]) == FRAME_TYPE_INTERPRETED)
+            out[kept++] = frames[i];
+    if (kept == 0) {
+        kept = MIN(count - (frames[count - 1] == HEAP_FRAME_CUT), SHORT_FRAMES);
+        memcpy(out, frames, kept * sizeof *frames);
+    }
+    out[kept] = HEAP_FRAME_CUT;
+    return kept + 1;
+}
+
 static struct stack_total *find(const uint64_t *frames, size_t count, struct room room) {
     struct stack_total *rest = &table->stacks[0], *stack = intern(frames, count, room);
     if (stack)
@@ -109,10 +123,7 @@ static struct stack_total *find(const uint64_t *frames, size_t count, struct roo
     overflowed = true;
 
     uint64_t shortened[SHORT_FRAMES + 1];
-    count = MIN(count - (frames[count - 1] == HEAP_FRAME_CUT), SHORT_FRAMES);
-    memcpy(shortened, frames, count * sizeof *frames);
-    shortened[count] = HEAP_FRAME_CUT;
-    stack = intern(shortened, count + 1, for_shortened);
+    stack = intern(shortened, shorten(frames, count, shortened), for_shortened);
     if (stack)
         return stack;
     rest->frames = only_cut;

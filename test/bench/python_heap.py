@@ -1,7 +1,7 @@
 """The CPU time of a Python program that does little but allocate, beside memray.
 
-It runs on Debian's Python and on the newest. memray sees small objects only when it traces Python's
-allocators, and then records every one, so it is measured both ways."""
+It runs on Debian's Python and on conda-forge's. memray sees small objects only when it traces
+Python's allocators, and then records every one, so it is measured both ways."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,8 +10,8 @@ from measure import Targets, interleave, printed_number
 from support import conda_forge
 from support.process import Launcher
 from support.programs import program
-from support.pythons import DEBIAN
 
+DEBIAN = Path("/usr/bin/python3")
 ROUNDS = 15
 WORK = 30
 
@@ -26,15 +26,15 @@ def seconds(python: Path, *options: str, preload: bool = False,
 
 
 with Targets() as targets:
-    newest = conda_forge.public("python=3.14", "memray") / "bin/python3"
+    with_memray = conda_forge.public("python=3.13", "memray") / "bin/python3"
     memray = ["-m", "memray", "run", "--quiet", "--output", "memray.bin"]
-    for name, python in ("Debian's Python", DEBIAN), ("Python 3.14", newest):
+    for name, python in ("Debian's Python", DEBIAN), ("Python 3.13", with_memray):
         contenders = {
             "alone": seconds(python),
             "profhttp": seconds(python, preload=True),
             "PROFHTTP_PYTHON=0": seconds(python, preload=True, env={"PROFHTTP_PYTHON": 0}),
         }
-        if python == newest:
+        if python == with_memray:
             contenders["memray"] = seconds(python, *memray)
             contenders["memray with small objects"] = seconds(
                 python, *memray, "--trace-python-allocators")

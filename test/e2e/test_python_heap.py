@@ -52,6 +52,7 @@ def check_jobs(app: Process, jobs: list[str]) -> None:
 def test_leaks_are_found_at_their_lines_and_counted_once(launch: Launcher, version: str) -> None:
     app = start(launch, version)
     check_jobs(app, JOBS)
+    assert int(app.ask("blocks")) < 50
     assert app.wait() == 0 and app.stderr().splitlines() == app.log()
 
 

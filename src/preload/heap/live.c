@@ -99,10 +99,6 @@ struct live_slot *live_detach(const void *address) {
     return NULL;
 }
 
-enum block_source live_source(const struct live_slot *slot) {
-    return slot->block.source;
-}
-
 void live_reattach(struct live_slot *slot) {
     if (slot)
         slot->address &= ~DETACHED;
@@ -112,6 +108,14 @@ void live_remove(const void *address) {
     struct live_slot *slot = live_detach(address);
     if (slot)
         release(slot);
+}
+
+void live_remove_of(const void *address, enum block_source source) {
+    struct live_slot *slot = live_detach(address);
+    if (slot && slot->block.source == source)
+        release(slot);
+    else
+        live_reattach(slot);
 }
 
 void live_add(const void *address, struct live_block block) {

@@ -37,12 +37,11 @@ void live_add(const void *address, struct live_block block);
 
 /* Before the block is freed, since another thread may then get its address. */
 void live_remove(const void *address);
+void live_remove_of(const void *address, enum block_source source); /* only if it is of that one */
 
 /* Before a block is resized. Its sample stays in dumps, but no longer answers to the address.
  * NULL if it has none. live_reattach() or live_replace() must follow. */
 struct live_slot *live_detach(const void *address);
-
-enum block_source live_source(const struct live_slot *slot);
 
 /* The block is as it was. */
 void live_reattach(struct live_slot *slot);

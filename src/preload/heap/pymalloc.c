@@ -6,6 +6,7 @@
 #include "preload/heap/hook.h"
 #include "preload/python/python.h"
 #include "preload/sampler/interpreters.h"
+#include "preload/sampler/threads.h"
 
 /* pymalloc passes larger blocks on to malloc, where they have their chance of a sample. */
 #define SMALL_MAX 512
@@ -33,7 +34,7 @@ enum domain {
 /* Ours keep the contexts of these, so a thread may see any mixture of the old and the new. */
 static struct python_allocator next, raw;
 
-static THREAD_LOCAL bool has_called_raw;
+static THREAD_LOCAL bool has_called_raw_malloc;
 static bool was_wrapped, must_print_statistics;
 static atomic_bool is_looking;
 static atomic_int patience;
@@ -44,70 +45,66 @@ static inline size_t small_size(size_t size) {
     return size <= SMALL_MAX ? roundup(size, CLASS_STEP) : 0;
 }
 
-static bool chooses(size_t size) {
-    bool is_chosen = countdown_chooses(small_size(size));
-    if (is_chosen)
-        patience = PATIENCE;
-    return is_chosen;
+/* Moves a chosen block, which may be NULL, out of the arenas, by asking for too much for them. */
+static void *sample(void *context, void *block, size_t size) {
+    patience = PATIENCE;
+    bool was_working = working_for_us;
+    working_for_us = true; /* so that it gets no second chance in malloc */
+    has_called_raw_malloc = false;
+    void *moved = next.realloc(context, block, SMALL_MAX + 1);
+    working_for_us = was_working;
+    if (!moved)
+        return next.realloc(context, block, size);
+    if (has_called_raw_malloc)
+        return hook_sample(moved, small_size(size), SOURCE_PYTHON);
+    /* It was malloc's already, and stays so however small it becomes. Or else the program has
+     * replaced the raw allocator, and we would not see the block's end. */
+    return next.realloc(context, moved, size) ?: moved;
 }
 
 /* As in front.h, all but the fast paths are apart, so that those need no frame. */
-static __attribute__((noinline)) void *slow_malloc(void *context, size_t size) {
-    bool is_chosen = chooses(size);
-    void *block = next.malloc(context, size);
-    return is_chosen ? hook_sample(block, small_size(size), SOURCE_PYTHON) : block;
+static __attribute__((noinline)) void *slow_realloc(void *context, void *block, size_t size) {
+    return countdown_chooses(small_size(size)) ? sample(context, block, size)
+                                               : next.realloc(context, block, size);
+}
+
+static __attribute__((noinline)) void *slow_calloc(void *context, size_t size) {
+    void *block = slow_realloc(context, NULL, size);
+    return block ? memset(block, 0, size) : NULL;
 }
 
 static void *sampling_malloc(void *context, size_t size) {
     return countdown_passes(small_size(size)) ? next.malloc(context, size)
-                                              : slow_malloc(context, size);
+                                              : slow_realloc(context, NULL, size);
 }
 
 static void *sampling_calloc(void *context, size_t count, size_t size) {
     size_t bytes = front_array_size(count, size);
-    if (countdown_passes(small_size(bytes)) || !chooses(bytes))
-        return next.calloc(context, count, size);
-    return hook_sample(next.calloc(context, count, size), small_size(bytes), SOURCE_PYTHON);
-}
-
-static void *noting_raw_realloc(void *context, void *block, size_t size) {
-    has_called_raw = true;
-    return raw.realloc(context, block, size);
-}
-
-/* A block from malloc stays there however small it becomes, and is not ours to sample. */
-static __attribute__((noinline)) void *slow_realloc(void *context, void *block, size_t size) {
-    bool is_chosen = chooses(size);
-    struct live_slot *old = live_detach(block);
-    if (old && live_source(old) != SOURCE_PYTHON) {
-        live_reattach(old);
-        old = NULL;
-    }
-    has_called_raw = false;
-    void *made = next.realloc(context, block, size);
-    if (made)
-        hook_resample(old, is_chosen && !has_called_raw ? made : NULL, small_size(size),
-                      SOURCE_PYTHON);
-    else
-        live_reattach(old);
-    return made;
+    return countdown_passes(small_size(bytes)) ? next.calloc(context, count, size)
+                                               : slow_calloc(context, bytes);
 }
 
 static void *sampling_realloc(void *context, void *block, size_t size) {
-    bool passes = !live_may_hold(block) && countdown_passes(small_size(size));
-    return passes ? next.realloc(context, block, size) : slow_realloc(context, block, size);
+    return countdown_passes(small_size(size)) ? next.realloc(context, block, size)
+                                              : slow_realloc(context, block, size);
 }
 
-static __attribute__((noinline)) void slow_free(void *context, void *block) {
-    live_remove(block);
-    next.free(context, block);
+static void *noting_raw_malloc(void *context, size_t size) {
+    has_called_raw_malloc = true;
+    return raw.malloc(context, size);
 }
 
-static void sampling_free(void *context, void *block) {
+/* The block is malloc's to sample from here on. */
+static void *noting_raw_realloc(void *context, void *block, size_t size) {
     if (live_may_hold(block))
-        slow_free(context, block);
-    else
-        next.free(context, block);
+        live_remove_of(block, SOURCE_PYTHON);
+    return raw.realloc(context, block, size);
+}
+
+static void noting_raw_free(void *context, void *block) {
+    if (live_may_hold(block))
+        live_remove_of(block, SOURCE_PYTHON);
+    raw.free(context, block);
 }
 
 /* Only while pymalloc is bare: a wrapper under ours would take ours away when it leaves, and the
@@ -122,9 +119,10 @@ static void wrap(void) {
     /* A build for debugging, or one without pymalloc. */
     if (next.context || next.malloc == raw.malloc)
         return;
-    struct python_allocator noting = raw, sampling = {NULL, sampling_malloc, sampling_calloc,
-                                                      sampling_realloc, sampling_free};
-    noting.realloc = noting_raw_realloc;
+    struct python_allocator noting = {raw.context, noting_raw_malloc, raw.calloc,
+                                      noting_raw_realloc, noting_raw_free};
+    struct python_allocator sampling = {next.context, sampling_malloc, sampling_calloc,
+                                        sampling_realloc, next.free};
     set(DOMAIN_RAW, &noting);
     set(DOMAIN_MEMORY, &sampling);
     set(DOMAIN_OBJECT, &sampling);

@@ -1,5 +1,8 @@
 /* Sampling Python's objects of up to 512 bytes, which come from the interpreter's own arenas and
- * never from malloc. We wrap its allocator, as tracemalloc does. */
+ * never from malloc. We wrap its allocator, as tracemalloc does.
+ *
+ * An object that is chosen as a sample is put outside the arenas. Python then frees it through its
+ * raw allocator, which we wrap too, and freeing all the others costs nothing more. */
 #pragma once
 
 #include <stddef.h>

@@ -70,6 +70,16 @@ def warm_up() -> int:
     return len([zlib.compressobj() for _ in range(10)])
 
 
+def blocks() -> int:
+    """How far Python's count of blocks is from where it was, after many have come and gone."""
+    before = sys.getallocatedblocks()
+    made = [str(number) * 30 for number in range(COUNT)]
+    assert all(text == str(number) * 30 for number, text in enumerate(made))
+    assert all(bytes(number % 400).count(0) == number % 400 for number in range(COUNT))
+    del made
+    return abs(sys.getallocatedblocks() - before)
+
+
 def trace() -> int:
     tracemalloc.start()
     return 0

@@ -25,8 +25,9 @@ def test_the_first_allocation_has_no_better_chance_than_another(
     assert not heap.samples and not any(CUT in warning for warning in heap.warnings)
 
 
-def test_growth_warns_only_of_its_own_time(heap_app: Process) -> None:
-    heap_app.ask(f"deep {BLOCK}")
+def test_growth_warns_only_of_its_own_time(launch: Launcher) -> None:
+    heap_app = launch([program("heap.c", "-fno-asynchronous-unwind-tables")])
+    heap_app.ask(f"keep a 1 {BLOCK}")
     heap_app.get("/profiler/start").ok()
     heap_app.get("/profiler/stop").ok()
     warnings = "\n".join(heap_app.profile("/heap").warnings)

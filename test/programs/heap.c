@@ -6,7 +6,6 @@
  *   with FUNCTION           site_with keeps 32 MiB from that member of the malloc family
  *   scatter FIRST COUNT     allocates and frees from COUNT different stacks
  *   hoard COUNT             keeps 4 KiB from each of COUNT different stacks
- *   deep SIZE               keeps a block from a stack that is too deep for a profile
  *   stall SECONDS           allocates without rest, and answers with the longest wait, in ms
  *   storm SECONDS           four threads do nothing but allocate */
 #include "common.h"
@@ -137,8 +136,6 @@ int main(void) {
         } else if (sscanf(line, "hoard %zu", &count) == 1) {
             for (size_t path = 0; path < count; path++)
                 branch(path, 20, 4096);
-        } else if (sscanf(line, "deep %zu", &size) == 1) {
-            branch(0, 1000, size);
         } else if (sscanf(line, "stall %zu", &count) == 1) {
             printf("%.2f\n", longest_allocation((double)count) * 1000);
             fflush(stdout);

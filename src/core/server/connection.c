@@ -70,6 +70,10 @@ static int read_body(struct mg_connection *connection, struct client *client, si
         int size = room ? mg_read(connection, room, STEP) : 0;
         if (!room)
             return -ENOMEM;
+        if (size < 0 && announced < 0)
+            return error_set(error, -EINVAL,
+                             "the chunked body ended early, or has a bad chunk; send it without "
+                             "chunk extensions, or with a Content-Length");
         if (size < 0 || (size == 0 && (long long)body->size < announced))
             return error_set(error, -EINVAL, "the body ended after %zu bytes, before its end",
                              body->size);

@@ -89,7 +89,9 @@ export function changeState(change, step = 'pushState') {
   const fragment = fragmentOf({ ...state, ...change });
   if (fragment === fragmentOf(state)) return;
   // In a frame with no address of its own, a bare fragment would be taken from the outer page's.
-  pageWindow.history[step](null, '', new URL(fragment, pageWindow.location.href));
+  // Elsewhere it must be bare: href lacks a password that the address has, and would be refused.
+  const base = pageWindow.location.protocol === 'about:' ? 'about:srcdoc' : '';
+  pageWindow.history[step](null, '', base + fragment);
   dispatchEvent(new Event(STATE_CHANGE));
 }
 

@@ -85,7 +85,8 @@ def test_lazy_binding_has_its_caller(launch, linker):
 def test_512_frames_are_whole_and_513_lose_their_middle(launch):
     profile = launch([program("unwind/depths.c")]).profile("/profile/cpu?seconds=2&hz=999")
     samples = [sample for sample in profile.samples if sample.stack[0] == "descend"]
-    outer = next(len(s.locations) - s.stack.count("descend") for s in samples if DEEP not in s.stack)
+    outer = next(len(s.locations) - s.stack.count("descend")
+                 for s in samples if DEEP not in s.stack)
     seen = set()
     for sample in samples:
         # On the way down or up, a sample has fewer frames than the thread's name says.

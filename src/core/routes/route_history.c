@@ -89,7 +89,7 @@ int route_history(struct request *request, struct response *response) {
     struct held_range range;
     int64_t held_since = MAX(status.started_ns, clock_ns(HISTORY_CLOCK) - status.window_ns);
     _cleanup_(freep) struct history_point *points = NULL;
-    size_t count;
+    size_t count = 0;
     int r =
         asks_for_history(&request->params) ? read_time_range(&request->params, error, &asked) : 0;
     if (r == 0)

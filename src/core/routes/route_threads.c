@@ -9,6 +9,7 @@
 #include "core/routes/handlers.h"
 #include "core/routes/sampling.h"
 #include "core/sources/threads.h"
+#include "lib/format/stack_text.h"
 
 static int collect(struct request *request, const void *unused, struct error *error,
                    struct profile **out) {
@@ -32,27 +33,6 @@ static void append_labels(const struct profile *profile, size_t sample, struct b
     }
     json_end_object(&json);
     buffer_putc(out, '\n');
-}
-
-static void append_frames(const struct profile *profile, size_t sample, struct buffer *out) {
-    for (size_t i = 0; i < profile->samples[sample].frame_count; i++) {
-        uint32_t at = sample_frames(profile, sample)[i];
-        const struct location *location = &profile->locations[at];
-        if (location->line_count == 0)
-            buffer_printf(out, "#\t0x%" PRIx64 "\n", location->address);
-        for (size_t k = 0; k < location->line_count; k++) {
-            const struct line *line = &location_lines(profile, at)[k];
-            uint32_t file = profile->functions[line->function].filename;
-            buffer_printf(out, "#\t0x%" PRIx64 "\t", location->address);
-            text_append_plain(out, profile_text(profile, function_name(profile, line->function)));
-            if (file) {
-                buffer_putc(out, '\t');
-                text_append_plain(out, profile_text(profile, file));
-                buffer_printf(out, ":%" PRId64, line->line);
-            }
-            buffer_putc(out, '\n');
-        }
-    }
 }
 
 static int compare_stacks(const void *a, const void *b, void *context) {
@@ -84,7 +64,7 @@ static void append_group(const struct profile *profile, const size_t *samples, s
             buffer_putc(out, '\n');
         }
     }
-    append_frames(profile, samples[0], out);
+    stack_text_write_frames(profile, samples[0], out);
     buffer_putc(out, '\n');
 }
 

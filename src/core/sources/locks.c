@@ -244,7 +244,7 @@ static int64_t tend(int64_t now) {
     int64_t period = MAX(locks->period, MIN(REST_FACTOR * cpu_ns, 10 * locks->period));
     /* Up to an eighth early or late, so as not to fall into step with the program. */
     return locks->next_tick =
-               now + period + period / 8 - (int64_t)(hash_mix(0, now) % (period / 4));
+               now + period + period / 8 - (int64_t)(hash_mix(0, now) % (period / 4 + 1));
 }
 
 static void flush(void) {

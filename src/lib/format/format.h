@@ -9,6 +9,7 @@
 #define FORMAT_INFLATED_LIMIT (128 * MIB)
 #define FORMAT_OUTPUT_LIMIT (256 * MIB)
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are only a dozen. */
 struct format {
     const char *name;         /* as in format= */
     const char *extension;    /* with its dot */

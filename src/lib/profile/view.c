@@ -94,7 +94,7 @@ bool sample_has_python(const struct location_kinds *kinds, const struct profile 
 }
 
 bool view_shows(enum view view, const struct location_kinds *kinds, uint32_t location) {
-    enum kind kind = kinds->kinds[location];
+    enum kind kind = kinds->kinds ? kinds->kinds[location] : KIND_NATIVE;
     if (view == VIEW_MIXED)
         return kind != KIND_PLUMBING;
     return (kind == KIND_PYTHON) == (view == VIEW_PYTHON);

@@ -3,9 +3,8 @@
 
 #include "preload/sampler/threads.h"
 
-    /* Samples every thread once in period_ns of its CPU time; 0 stops. One thread at a time. */
-    void
-    timers_set_period(int64_t period_ns);
+/* Samples every thread once in period_ns of its CPU time; 0 stops. One thread at a time. */
+void timers_set_period(int64_t period_ns);
 
 /* For a thread whose tid was just set, and for one that ends: the second clears its tid. */
 void timers_thread_starts(struct thread *thread);

@@ -52,7 +52,7 @@ void parking_drop_ticks(void) {
     const uint64_t set = PROF;
     const struct timespec no_wait = {0};
     /* One can be pending for the thread, and one for the process. */
-    siginfo_t taken[2];
+    siginfo_t taken[2] = {0};
     size_t kept = 0;
     while (kept < ELEMENTSOF(taken) && sys_call(SYS_rt_sigtimedwait, &set, &taken[kept], &no_wait,
                                                 KERNEL_SIGSET_SIZE) == SIGPROF)

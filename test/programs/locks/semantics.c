@@ -138,8 +138,7 @@ static void cancel(void) {
     pthread_cancel(waiter);
     usleep(5000);
     CHECK(pthread_mutex_unlock(mutex) == 0);
-    void *result = join_thread(waiter);
-    SHOW(result == PTHREAD_CANCELED);
+    SHOW(join_thread(waiter) == PTHREAD_CANCELED);
 }
 
 static void *try_rwlock(void *unused) {

@@ -23,7 +23,7 @@ static void *host_thread(void *unused) {
     if (library && !handle)
         exit(2);
     run_python(handle);
-    if (library)
+    if (handle)
         dlclose(handle);
     return unused;
 }

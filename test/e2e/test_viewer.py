@@ -413,7 +413,7 @@ def test_the_server_opens_other_formats(app, browser, served, file):
     browser.driver.back()
     browser.wait_for_text("#title", "stacks.folded")
 
-    broken = b"main;work 3\nmain;rest many\n"
+    broken = b"main;work 3\nmain;rest many\nmain;play some\n"
     browser.pick(file("broken.folded", broken))
     browser.wait_for_text("#error", app.post("/convert", broken).error(400).strip())
 

@@ -2,7 +2,7 @@
 
 /** What follows the prefix in the routes that answer with a page. */
 const ROUTE =
-  /(profile\/(cpu|wall|locks|heap|allocs|peak|threads)|profiler\/stop|(debug\/)?pprof\/\w+|static\/viewer\.html|[^/]*)$/;
+  /(profile\/(cpu|wall|locks|heap|allocs|peak|mmap|threads)|profiler\/stop|(debug\/)?pprof\/\w+|static\/viewer\.html|[^/]*)$/;
 
 /** The window whose address counts: the control page's, for the viewer that it holds. */
 export const pageWindow = frameElement?.id === 'viewer-frame' ? parent : window;

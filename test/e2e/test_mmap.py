@@ -11,6 +11,7 @@ from support.pprof import Profile
 from support.process import Launcher, Process
 from support.programs import program
 from support.waiting import wait_until
+from test_checkers import SAME_ADDRESSES
 
 MIB = 1 << 20
 ROUTE = "/profile/mmap"
@@ -80,13 +81,18 @@ def test_a_stale_stack_is_not_given_to_a_later_mapping(app: Process) -> None:
     assert sizes(profile, "map_a") == (0, 0) and sizes(profile, UNSEEN)[1] >= 32
 
 
+def profile_of_child(app: Process, child: int) -> Profile:
+    wait_until(lambda: app.get(f"/status?pid={child}").status == 200, "the child to join")
+    profile: Profile = app.profile(f"{ROUTE}?pid={child}").check()
+    return profile
+
+
 def test_a_child_inherits_the_stacks_and_goes_its_own_way(app: Process) -> None:
     app.ask("map")
     child = int(app.ask("split").split()[0])
-    wait_until(lambda: str(child) in app.get("/processes").text, "the child to join")
-    of_child = app.profile(f"{ROUTE}?pid={child}").check()
-    assert (sizes(of_child, "map_a"), sizes(of_child, "map_b")) == ((32, 0), (5, 0))
-    assert (sizes(after(app), "map_a"), sizes(after(app), "map_b")) == ((64, 16), (0, 0))
+    of_child = profile_of_child(app, child)
+    assert (sizes(of_child, "map_a"), sizes(of_child, "map_c")) == ((32, 0), (5, 0))
+    assert (sizes(after(app), "map_a"), sizes(after(app), "map_c")) == ((64, 16), (0, 0))
     merged = app.profile(f"{ROUTE}?pid=all").check()
     assert sizes(merged, "map_a") == (96, 16) and set(merged.by_label("pid")) == {app.pid, child}
 
@@ -109,11 +115,14 @@ def test_seconds_gives_the_change(app: Process) -> None:
 
 
 def test_threads_handlers_and_forks_at_once(app: Process) -> None:
+    app.ask("map")
     app.send("storm")
-    while "ok" not in app.stdout():
+    while app.stdout().count("ok") < 2:
         assert app.running() and after(app).total("map_b", "mapped_space") <= 64 * MIB
     profile = after(app)
     assert sizes(profile, "map_b") == (64, 0) and sizes(profile, "map_briefly") == (0, 0)
+    of_child = profile_of_child(app, int(app.stdout().split()[1]))
+    assert (sizes(of_child, "map_a"), sizes(of_child, "map_c")) == ((32, 0), (5, 0))
 
 
 def test_what_the_table_cannot_hold_is_unseen(app: Process) -> None:
@@ -179,6 +188,18 @@ process.stdin.resume();"""])
     app.wait_for_output("ready")
     in_v8 = after(app).total(lambda sample: any("v8::" in name for name in sample.stack))
     assert in_v8 > 50 * MIB
+
+
+def test_the_heap_of_go_is_there(launch: Launcher) -> None:
+    app = launch([program("hoard.go")])
+    app.wait_for_output("ready")
+    assert after(app).total() > 64 * MIB
+
+
+def test_beside_a_sanitizer(launch: Launcher) -> None:
+    app = launch([program("mapper.c", "-fsanitize=address")],
+                 wrapper=SAME_ADDRESSES)
+    assert sizes(after(app, "map", "punch"), "map_a")[0] == 44
 
 
 @pytest.mark.parametrize("behaviour", ["observe", "storm"])

@@ -111,18 +111,20 @@ FRAME static void allocate(void) {
     join_thread(start_thread(fill_heap, NULL));
 }
 
+/* Prints the child's pid. */
 static void split(void) {
     int ready[2];
     CHECK(pipe(ready) == 0);
     pid_t child = fork();
     if (child == 0) {
         CHECK(munmap(a, 32 * MIB) == 0);
-        map_b(NULL, 5 * MIB, PRIVATE);
+        map_c(NULL, 5 * MIB, PRIVATE);
         CHECK(write(ready[1], "", 1) == 1);
         for (;;)
             pause();
     }
-    CHECK(read(ready[0], &(char){0}, 1) == 1);
+    while (read(ready[0], &(char){0}, 1) != 1)
+        CHECK(errno == EINTR);
     printf("%d ", child);
 }
 
@@ -200,6 +202,8 @@ static void storm(void) {
         }
         CHECK(waitpid(child, &status, 0) == child && status == 0);
     }
+    if (a)
+        split();
     storm_is_over = true;
     for (size_t i = 0; i < COUNT(threads); i++)
         join_thread(threads[i]);

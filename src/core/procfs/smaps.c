@@ -8,13 +8,13 @@
 #define SMAPS_SIZE_MAX (128 * MIB)
 
 static int add_region(struct smaps *smaps, struct maps_line line) {
+    if (ARRAY_RESERVE(smaps->regions, smaps->capacity, smaps->count + 1) < 0 || !smaps->regions)
+        return -ENOMEM;
     /* The file is read in parts, and a mapping that has grown meanwhile is listed again. */
     while (smaps->count > 0 && smaps->regions[smaps->count - 1].line.end > line.start)
         smaps->count--;
-    int r = ARRAY_RESERVE(smaps->regions, smaps->capacity, smaps->count + 1);
-    if (r == 0)
-        smaps->regions[smaps->count++] = (struct region){line};
-    return r;
+    smaps->regions[smaps->count++] = (struct region){line};
+    return 0;
 }
 
 static int parse_line(struct smaps *smaps, const char *text) {

@@ -133,7 +133,7 @@ size_t claims_glibc_size(uintptr_t address) {
             uintptr_t arena, previous;
             size_t size, writable_size;
         } heap;
-    } header;
+    } header = {.heap = {0}};
     size_t page = getpagesize();
     if (memory_copy(&header, address, sizeof header) != sizeof header)
         return 0;

@@ -1,7 +1,8 @@
-// The colour of each box: by module, or by change in a difference.
+// The colour of each box: by module or Python package, or by change in a difference.
 
 import { darkTheme } from '../common/canvas.js';
 import { hashOf } from './model.js';
+import { OWN_PYTHON } from './python.js';
 
 /** @import { Entry, Model } from './model.js' */
 
@@ -59,11 +60,11 @@ export class Palette {
   constructor({ profile, entries }) {
     /** @type {Map<string, number>} */
     const sizes = new Map();
-    for (const { module } of entries) sizes.set(module, (sizes.get(module) ?? 0) + 1);
+    for (const { owner } of entries) sizes.set(owner, (sizes.get(owner) ?? 0) + 1);
     // The C library is in nearly every profile, so it has the same colour in all.
     const isLibc = (/** @type {string} */ module) => Number(module.startsWith('libc.so'));
     const libraries = [...sizes]
-      .filter(([module]) => module && module !== profile.executable)
+      .filter(([module]) => module && module !== profile.executable && module !== OWN_PYTHON)
       .sort((a, b) => isLibc(b[0]) - isLibc(a[0]) || b[1] - a[1]);
     this.hues = new Map(
       libraries.map(([module], i) => [module, LIBRARY_HUES[i % LIBRARY_HUES.length]]),
@@ -71,11 +72,11 @@ export class Palette {
   }
 
   /**
-   * @param {string} module
+   * @param {string} owner
    * @param {number} [shade] from 0 to 1; it tells neighbours apart
    */
-  ofModule(module, shade = 0.5) {
-    const hue = this.hues.get(module);
+  ofOwner(owner, shade = 0.5) {
+    const hue = this.hues.get(owner);
     if (hue !== undefined) return tone(hue + 12 * (shade - 0.5), 62, 0.45 + 0.25 * shade);
     // The executable goes from red to yellow, but a dark yellow is mud.
     return tone(isDark ? 12 + 18 * shade : 16 + 28 * shade, 92, 0.75 - 0.15 * shade);
@@ -84,6 +85,6 @@ export class Palette {
   /** @param {Entry | undefined} entry */
   ofEntry(entry) {
     if (entry?.kind !== 'code') return neutralColor();
-    return this.ofModule(entry.module, fractionOf(entry.name));
+    return this.ofOwner(entry.owner, fractionOf(entry.name));
   }
 }

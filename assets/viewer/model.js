@@ -7,7 +7,8 @@ import { Moments } from './moments.js';
 
 /**
  * What a box stands for: a function, a mark such as [cut], or the value of a label.
- * @typedef {{name: string, module: string, kind: 'code' | 'mark' | 'label'}} Entry
+ * Its owner gives it its colour: its Python package, or else its module.
+ * @typedef {{name: string, module: string, owner: string, kind: 'code' | 'mark' | 'label'}} Entry
  */
 
 /** The value of a label on the samples that lack it. */
@@ -105,7 +106,8 @@ export class Model {
     const entry = this.entryByKey.get(key) ?? this.entries.length;
     if (entry === this.entries.length) {
       this.entryByKey.set(key, entry);
-      this.entries.push({ name: frame.name, module: frame.module, kind });
+      const { name, module } = frame;
+      this.entries.push({ name, module, owner: frame.package ?? module, kind });
     }
     this.entryOf.push(entry);
     return this.sites.push(frame) - 1;

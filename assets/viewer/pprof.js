@@ -1,14 +1,24 @@
 // Reading pprof: the form in which every profile reaches the viewer.
 
 import { encodeNumberField, WireReader } from './protobuf.js';
+import { placeOfPython, PYTHON_MAPPING } from './python.js';
 
 /**
- * @typedef {{name: string, module: string, file: string, line: number, inlined: boolean}} Frame
+ * @typedef {object} Frame
+ * @property {string} name
+ * @property {string} module
+ * @property {string} [package] of a Python frame, and of no other
+ * @property {string} file
+ * @property {number} line
+ * @property {boolean} inlined
+ *
  * @typedef {{name: string, unit: string, nameIndex: number, isGrowth: boolean}} SampleType
  *
  * @typedef {object} Samples
  * @property {number[]} offsets where each sample's stack starts, and where the last one ends
  * @property {Uint32Array} stacks positions in locations, leaf first
+ * @property {{offsets: number[], stacks: Uint32Array}} whole the same with an interpreter's plumbing;
+ *   empty where a stack has none
  * @property {number[]} values for each sample, one of each type
  * @property {Map<string, string>[]} labelSets
  * @property {number[]} labelSetOf
@@ -33,6 +43,7 @@ import { encodeNumberField, WireReader } from './protobuf.js';
 const INFLATED_LIMIT = 512 * 2 ** 20;
 const DEFAULT_TYPE_FIELD = 14;
 const MOMENTS_FIELD = 1000;
+const WHOLE_STACK_FIELD = 1001;
 
 /** In milliseconds, all that pprof's 64 bits of nanoseconds can hold. */
 export const LATEST_TIME = 2 ** 63 / 1e6;
@@ -161,18 +172,19 @@ function readSamples(reader, { sampleRanges, locations, types, time }, text) {
   /** @type {Map<string, number>} */
   const knownSets = new Map();
   // A frame takes at least a byte.
-  const stacks = new Uint32Array(reader.bytes.length);
+  const newList = () => ({ offsets: [0], stacks: new Uint32Array(reader.bytes.length), size: 0 });
+  const [mixed, whole] = [newList(), newList()];
   const moments = { offsets: [0], times: [], weights: [] };
-  /** @type {Samples} */
-  const samples = { offsets: [0], stacks, values: [], labelSets: [], labelSetOf: [], moments };
-  const { offsets, values, labelSets, labelSetOf } = samples;
-  let size = 0;
+  /** @type {Omit<Samples, 'offsets' | 'stacks' | 'whole'>} */
+  const samples = { values: [], labelSets: [], labelSetOf: [], moments };
+  const { values, labelSets, labelSetOf } = samples;
+  const { offsets } = mixed;
 
-  const readFrames = () => {
+  const readFrames = (/** @type {typeof mixed} */ list) => {
     for (const end = reader.repeatedEnd(); reader.position < end;) {
       const id = reader.varint();
       const isPlain = isInOrder && id > 0 && id <= locations.length;
-      stacks[size++] = isPlain ? id - 1 : existing(positions.get(id), 'location', id);
+      list.stacks[list.size++] = isPlain ? id - 1 : existing(positions.get(id), 'location', id);
     }
   };
 
@@ -183,7 +195,8 @@ function readSamples(reader, { sampleRanges, locations, types, time }, text) {
     const momentNumbers = [];
     reader.position = sampleRanges[i];
     reader.fields(sampleRanges[i + 1], (field) => {
-      if (field === 1) readFrames();
+      if (field === 1) readFrames(mixed);
+      else if (field === WHOLE_STACK_FIELD) readFrames(whole);
       else if (field === 2) reader.repeated(values);
       else if (field === 3) labels.push(reader.numbers());
       else if (field === MOMENTS_FIELD) reader.repeatedZigzag(momentNumbers);
@@ -191,7 +204,8 @@ function readSamples(reader, { sampleRanges, locations, types, time }, text) {
     if (values.length !== offsets.length * types.length) {
       throw new Error(`Its sample ${offsets.length} does not have one value of each type.`);
     }
-    offsets.push(size);
+    offsets.push(mixed.size);
+    whole.offsets.push(whole.size);
     addMoments(moments, momentNumbers, time);
 
     const key = labels.join(';');
@@ -204,7 +218,11 @@ function readSamples(reader, { sampleRanges, locations, types, time }, text) {
     }
     labelSetOf.push(set);
   }
-  return { ...samples, stacks: stacks.slice(0, size) };
+  const trimmed = (/** @type {typeof mixed} */ list) => ({
+    offsets: list.offsets,
+    stacks: list.stacks.slice(0, list.size),
+  });
+  return { ...samples, ...trimmed(mixed), whole: trimmed(whole) };
 }
 
 /** @param {string} path */
@@ -237,6 +255,7 @@ function nameLocations(tables, text) {
         file: text(file ?? 0),
         line,
         inlined: position < lines.length - 1,
+        ...(module === PYTHON_MAPPING && placeOfPython(text(file ?? 0))),
       };
     });
   });

@@ -35,7 +35,7 @@ export async function saveAs(view, format) {
   const stem = [profile.executable || 'profile', selected.type.name, taken.replace(/[-:]/g, '')];
   let content = await withDefaultType(capture.content, selected.type);
   if (format === 'html') content = await pageWith(content, view);
-  else if (format !== 'pprof') content = await convert(content, format);
+  else if (format !== 'pprof') content = await convert(content, format, view.frames);
   const name = fileName(stem.join('-'), format);
   download(content, name);
   return name;

@@ -78,9 +78,10 @@ export async function keepAsBaseline({ capture }) {
 /**
  * @param {Blob} content
  * @param {string} format
+ * @param {string} [frames] the kind to keep alone, if any
  */
-export async function convert(content, format) {
-  const response = await request(routeUrl('convert', { format }), {
+export async function convert(content, format, frames) {
+  const response = await request(routeUrl('convert', { format, ...(frames && { frames }) }), {
     method: 'POST',
     body: content,
   });

@@ -14,6 +14,7 @@ import { LATEST_TIME } from './pprof.js';
  * @property {string} baseline the id of the capture to compare with
  * @property {string} scale the baseline is scaled to the same 'duration' or 'total', if either
  * @property {string} type
+ * @property {string} frames 'python' or 'native' for that kind alone
  * @property {[key: string, value: string][]} filters
  * @property {string} group a label's key
  * @property {string} focus the full name of the function whose callers or callees are shown
@@ -49,6 +50,7 @@ export function readState(fragment = pageWindow.location.hash) {
     baseline: fields.get('baseline') ?? '',
     scale: fields.get('scale') ?? '',
     type: fields.get('type') ?? '',
+    frames: fields.get('frames') ?? '',
     filters: [...fields]
       .filter(([name]) => name.startsWith(FILTER_PREFIX))
       .map(([name, value]) => [name.slice(FILTER_PREFIX.length), value]),

@@ -89,14 +89,14 @@ function legend({ selected, totals, palette }) {
   /** @type {Map<string, number>} */
   const weights = new Map();
   for (const { entry, self } of totals) {
-    const { module } = selected.model.entries[entry];
-    if (module) weights.set(module, (weights.get(module) ?? 0) + self);
+    const { owner } = selected.model.entries[entry];
+    if (owner) weights.set(owner, (weights.get(owner) ?? 0) + self);
   }
   return [...weights]
     .sort(([, a], [, b]) => b - a)
     .slice(0, MODULES_SHOWN)
-    .map(([module, self]) =>
-      item(palette.ofModule(module), `${module} ${formatShare(self, selected.after)}`),
+    .map(([owner, self]) =>
+      item(palette.ofOwner(owner), `${owner} ${formatShare(self, selected.after)}`),
     );
 }
 

@@ -32,12 +32,12 @@ function weightCell({ selected: { mode, type, after, before } }, value) {
  */
 function functionRow(view, { entry, self, total }) {
   const subject = view.selected.model.entries[entry];
-  const { name, module } = subject;
+  const { name, module, owner } = subject;
   const callers = make('button', { className: 'link', title: `Who calls ${name}` }, name);
   const callees = make('button', { className: 'link', title: `What ${name} calls` }, 'Callees');
   callers.onclick = () => focusOn(subject, 'callers');
   callees.onclick = () => focusOn(subject, 'callees');
-  const color = module && view.selected.mode === 'plain' ? view.palette.ofModule(module) : '';
+  const color = module && view.selected.mode === 'plain' ? view.palette.ofOwner(owner) : '';
   return make(
     'tr',
     {},

@@ -21,6 +21,12 @@ const SWITCHES = [
   ['flame', { flame: true }],
 ];
 
+const KINDS_OF_FRAMES = {
+  'mixed-frames': '',
+  'python-frames': 'python',
+  'native-frames': 'native',
+};
+
 /** @param {string} id */
 function selectById(id) {
   return find(`#${id}`, HTMLSelectElement);
@@ -29,6 +35,9 @@ function selectById(id) {
 export function listenToToolbar() {
   for (const [id, change] of SWITCHES) {
     byId(id).onclick = () => changeState('inverted' in change ? { ...change, zoom: [] } : change);
+  }
+  for (const [id, frames] of Object.entries(KINDS_OF_FRAMES)) {
+    byId(id).onclick = () => changeState({ frames, zoom: [] });
   }
   byId('toggle-table').onclick = () => changeState({ tableHidden: !readState().tableHidden });
   byId('reset-zoom').onclick = () => changeState({ zoom: [] });
@@ -126,11 +135,14 @@ export function offerChoices({ selected: { model, labelWeights }, baseline }) {
 }
 
 /** @param {View} view */
-export function showChoices({ state, selected, matches, zoomed }) {
+export function showChoices({ state, selected, matches, zoomed, offersFrames, frames }) {
   for (const [id, change] of SWITCHES) {
     const isOn = change.inverted === state.inverted || change.flame === state.flame;
     byId(id).ariaPressed = `${isOn}`;
   }
+  byId('frames').hidden = !offersFrames;
+  for (const [id, kind] of Object.entries(KINDS_OF_FRAMES))
+    byId(id).ariaPressed = `${kind === frames}`;
   byId('toggle-table').ariaPressed = `${!state.tableHidden}`;
   byId('functions').hidden = state.tableHidden;
   byId('reset-zoom').hidden = !zoomed.parent;

@@ -3,6 +3,7 @@
 import { Branches } from './branches.js';
 import { Palette } from './colors.js';
 import { Model } from './model.js';
+import { isMixed, withFrames } from './python.js';
 import { arrangeStacks, collectStacks, commonTypes, selectStacks } from './stacks.js';
 import { functionTotals, matchEntries, weighMatches } from './totals.js';
 import { Tree } from './tree.js';
@@ -57,9 +58,14 @@ export function checkComparable(shown, baseline) {
  */
 export function buildView(state, shown, baseline) {
   const { type, filters, scale, group, focus, inverted, search, range } = state;
-  const model = whenChanged('model', [shown, baseline], () => {
+  const offersFrames = whenChanged('mixed', [shown], () => isMixed(shown.profile));
+  const frames = offersFrames && ['python', 'native'].includes(state.frames) ? state.frames : '';
+  const model = whenChanged('model', [shown, baseline, frames], () => {
     if (baseline) checkComparable(shown, baseline);
-    return new Model(shown.profile, baseline?.profile);
+    return new Model(
+      withFrames(shown.profile, frames),
+      baseline && withFrames(baseline.profile, frames),
+    );
   });
   const collected = whenChanged('collected', [model, type, JSON.stringify(filters)], () =>
     collectStacks(model, state),
@@ -78,6 +84,8 @@ export function buildView(state, shown, baseline) {
     state,
     shown,
     baseline,
+    offersFrames,
+    frames,
     selected,
     tree,
     zoomed: tree.follow(state.zoom),

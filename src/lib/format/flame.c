@@ -16,9 +16,8 @@
 #define BOXES_MAX 400000
 
 /* At depth 1 is the outermost frame. */
-static const char *name_at(const struct profile *flat, size_t sample, size_t depth) {
-    size_t position = flat->samples[sample].frame_count - depth;
-    return flat_name(flat, sample_frames(flat, sample)[position], 0);
+static uint32_t frame_at(const struct profile *flat, size_t sample, size_t depth) {
+    return sample_frames(flat, sample)[flat->samples[sample].frame_count - depth];
 }
 
 static size_t shared_depth(const struct profile *flat, size_t a, size_t b) {
@@ -39,7 +38,9 @@ static int compare_stacks(const void *left, const void *right, void *context) {
     bool b_ends = depth == flat->samples[b].frame_count;
     if (a_ends || b_ends)
         return a_ends - b_ends;
-    return strcmp(name_at(flat, a, depth + 1), name_at(flat, b, depth + 1));
+    uint32_t in_a = frame_at(flat, a, depth + 1), in_b = frame_at(flat, b, depth + 1);
+    return strcmp(flat_name(flat, in_a, 0), flat_name(flat, in_b, 0))
+               ?: strcmp(flat_file(flat, in_a), flat_file(flat, in_b));
 }
 
 /* Doubles the least width, and drops the boxes that are now under it. */
@@ -77,7 +78,9 @@ static int sweep(struct flame *flame, const struct profile *flat, const size_t *
         size_t sample = order[i];
         while (depth < flat->samples[sample].frame_count) {
             depth++;
-            path[depth] = (struct flame_box){name_at(flat, sample, depth), depth, position};
+            uint32_t frame = frame_at(flat, sample, depth);
+            path[depth] = (struct flame_box){flat_name(flat, frame, 0), depth, position,
+                                             .file = flat_file(flat, frame)};
         }
         path[depth].value += (double)*sample_values(flat, sample);
         position += fabs((double)*sample_values(flat, sample));

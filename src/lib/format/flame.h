@@ -8,7 +8,8 @@ struct flame_box {
     const char *name;
     size_t depth;
     double start, width;
-    double value; /* the sum of the values, with their signs */
+    double value;     /* the sum of the values, with their signs */
+    const char *file; /* as flat_file() gives it; NULL for the root */
 };
 
 struct flame {

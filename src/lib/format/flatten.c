@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "lib/profile/copy.h"
+#include "lib/profile/view.h"
 
 /* The copier's tables remember what each function and each whole location became. */
 struct flattener {
@@ -21,11 +22,10 @@ static void flattener_done(struct flattener *flattener) {
     free(flattener->frames);
 }
 
-static uint32_t take_name(struct flattener *flattener) {
-    struct profile *flat = flattener->copier.target;
-    struct function function = {profile_string(flat, buffer_text(&flattener->name))};
+static uint32_t take_text(struct flattener *flattener) {
+    uint32_t text = profile_string(flattener->copier.target, buffer_text(&flattener->name));
     buffer_truncate(&flattener->name, 0);
-    return profile_function(flat, &function);
+    return text;
 }
 
 /* The module and the offset in its file, which hold from run to run; else the address. */
@@ -40,15 +40,21 @@ static uint32_t name_by_place(struct flattener *flattener, uint32_t location) {
         address += mapping->offset - mapping->start;
     }
     buffer_printf(&flattener->name, "0x%" PRIx64, address);
-    return take_name(flattener);
+    return profile_function(flattener->copier.target, &(struct function){take_text(flattener)});
 }
 
-static uint32_t name_function(struct flattener *flattener, uint32_t function) {
+static uint32_t name_function(struct flattener *flattener, uint32_t function, bool keep_file) {
     struct copier *copier = &flattener->copier;
     if (copier->functions[function] == PROFILE_NONE) {
         const char *name = profile_text(copier->source, function_name(copier->source, function));
         text_append_plain(&flattener->name, name[0] ? name : "[unknown]");
-        copier->functions[function] = take_name(flattener);
+        struct function flat = {take_text(flattener)};
+        if (keep_file) {
+            uint32_t file = copier->source->functions[function].filename;
+            text_append_plain(&flattener->name, profile_text(copier->source, file));
+            flat.filename = take_text(flattener);
+        }
+        copier->functions[function] = profile_function(copier->target, &flat);
     }
     return copier->functions[function];
 }
@@ -68,9 +74,14 @@ static int push_location(struct flattener *flattener, uint32_t location) {
     const struct location *entry = &copier->source->locations[location];
     bool whole = flattener->options.keep_addresses;
     size_t count = entry->line_count;
-    for (size_t i = 0; i < count; i++)
-        copier->lines[i] = (struct line){
-            name_function(flattener, location_lines(copier->source, location)[i].function)};
+    enum python_detail detail =
+        location_is_python(copier->source, location) ? flattener->options.python : PYTHON_BY_NAME;
+    for (size_t i = 0; i < count; i++) {
+        const struct line *line = &location_lines(copier->source, location)[i];
+        copier->lines[i] =
+            (struct line){name_function(flattener, line->function, detail != PYTHON_BY_NAME),
+                          detail == PYTHON_BY_LINE ? line->line : 0};
+    }
     if (count == 0 && !whole)
         copier->lines[count++] = (struct line){name_by_place(flattener, location)};
 

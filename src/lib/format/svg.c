@@ -7,6 +7,7 @@
 #include "lib/format/flame.h"
 #include "lib/format/flatten.h"
 #include "lib/format/writer.h"
+#include "lib/profile/python_file.h"
 
 #define LEAST_SHARE_WITH_TEXT 0.02
 #define COMMENT_LIMIT 32
@@ -31,7 +32,20 @@ static unsigned rgb(unsigned red, unsigned green, unsigned blue) {
     return red << 16 | green << 8 | blue;
 }
 
-/* In a difference, red for more and blue for less. Otherwise warm, and the same for a name. */
+/* Cool, unlike native code: green for the program's own, grey-blue for the standard library, and a
+ * colour for each installed package. The shade, up to 15, tells neighbours apart. */
+static unsigned python_color(const char *path, unsigned shade) {
+    static const unsigned packages[] = {0x78b4ee, 0xb49cee, 0x64cdd2, 0xd2a0dc,
+                                        0x96a0ee, 0xa0d2ee, 0xc8cd78, 0xe6a0be};
+    struct python_file file = python_file_of(path);
+    unsigned base = file.origin == PYTHON_OWN ? 0x82d26e : 0xa5b4c8;
+    if (file.origin == PYTHON_INSTALLED)
+        base = packages[hash_bytes(0, file.module, file.package_size) % ELEMENTSOF(packages)];
+    return base + rgb(shade, shade, shade);
+}
+
+/* In a difference, red for more and blue for less. Otherwise the same for a name, and warm for
+ * native code. */
 static unsigned box_color(const struct flame *flame, const struct flame_box *box) {
     if (flame->is_difference && box->width > 0) {
         unsigned fade = (unsigned)(110 * MIN(fabs(box->value) / box->width, 1));
@@ -41,6 +55,8 @@ static unsigned box_color(const struct flame *flame, const struct flame_box *box
     if (box->depth == 0 || is_marker(box->name))
         return rgb(214, 218, 225);
     uint64_t hash = hash_bytes(0, box->name, strlen(box->name));
+    if (box->file[0])
+        return python_color(box->file, hash % 16);
     return rgb(250, 145 + hash % 70, 95 + (hash >> 8) % 40);
 }
 
@@ -99,7 +115,7 @@ static void append_title(struct buffer *out, const struct profile *profile,
 int svg_write(const struct profile *profile, struct error *error, struct buffer *out) {
     _cleanup_(profile_freep) struct profile *flat = NULL;
     _cleanup_(flame_done) struct flame flame = {0};
-    int r = profile_flatten(profile, (struct flatten_options){0}, &flat);
+    int r = profile_flatten(profile, (struct flatten_options){.python = PYTHON_BY_FILE}, &flat);
     if (r < 0)
         return r;
     r = flame_init(&flame, flat);

@@ -1,9 +1,12 @@
 #include "lib/format/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
+#include "lib/format/flatten.h"
 #include "lib/format/writer.h"
+#include "lib/profile/python_file.h"
 
 /* How many minor remarks may stand between the reader and the first row. */
 #define REMARKS_ABOVE 2
@@ -105,6 +108,14 @@ int table_write_header(const struct table *table, struct error *error, struct bu
     int r = write_comments(profile, ABOVE, error, out);
     buffer_printf(out, "\n%11s %7s %11s %7s  %s\n", "self", "self%", "total", "total%", "function");
     return r;
+}
+
+void table_write_function(const struct table *table, uint32_t location, struct buffer *out) {
+    const char *file = flat_file(table->flat, location);
+    buffer_puts(out, flat_name(table->flat, location, 0));
+    if (file[0])
+        buffer_printf(out, "  %s:%" PRId64, python_file_of(file).module,
+                      location_lines(table->flat, location)->line);
 }
 
 int table_write_notes(const struct table *table, struct error *error, struct buffer *out) {

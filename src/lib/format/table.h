@@ -21,5 +21,8 @@ int table_write_header(const struct table *table, struct error *error, struct bu
 /* The columns of a row, up to its function. */
 void table_write_amounts(const struct table *table, double self, double total, struct buffer *out);
 
+/* The function of a location of the flat profile, and for Python its file and line. */
+void table_write_function(const struct table *table, uint32_t location, struct buffer *out);
+
 /* The remaining comments. */
 int table_write_notes(const struct table *table, struct error *error, struct buffer *out);

@@ -17,6 +17,7 @@ struct branch {
     size_t depth;
     double self, total;
     double weight; /* the total, with losses counted as gains */
+    uint32_t frame;
 };
 
 struct tree {
@@ -52,7 +53,7 @@ static int compare_lightest_first(const void *a, const void *b) {
         return left->name ? 1 : -1;
     if (left->weight != right->weight)
         return left->weight < right->weight ? -1 : 1;
-    return strcmp(right->name, left->name);
+    return strcmp(right->name, left->name) ?: (left->frame < right->frame ? 1 : -1);
 }
 
 static int push(struct tree *tree, const struct branch *branch) {
@@ -66,7 +67,7 @@ static int push(struct tree *tree, const struct branch *branch) {
 static struct branch gather_callee(const struct tree *tree, size_t first, size_t end) {
     const struct profile *flat = tree->table.flat;
     uint32_t frame = next_frame(tree, tree->order[first]);
-    struct branch callee = {flat_name(flat, frame, 0), first, 0, tree->depth + 1};
+    struct branch callee = {flat_name(flat, frame, 0), first, 0, tree->depth + 1, .frame = frame};
     for (size_t i = first; i < end && next_frame(tree, tree->order[i]) == frame; i++) {
         double value = (double)*sample_values(flat, tree->order[i]);
         if (flat->samples[tree->order[i]].frame_count == callee.depth)
@@ -108,14 +109,15 @@ static void write_line(const struct table *table, const struct branch *branch, s
     table_write_amounts(table, branch->self, branch->total, out);
     buffer_printf(out, "%*s", (int)(INDENT * (branch->depth - 1)), "");
     if (branch->name)
-        buffer_printf(out, "%s\n", branch->name);
+        table_write_function(table, branch->frame, out);
     else
-        buffer_printf(out, "(%zu more)\n", branch->count);
+        buffer_printf(out, "(%zu more)", branch->count);
+    buffer_putc(out, '\n');
 }
 
 int tree_write(const struct profile *profile, struct error *error, struct buffer *out) {
     _cleanup_(profile_freep) struct profile *flat = NULL;
-    int r = profile_flatten(profile, (struct flatten_options){0}, &flat);
+    int r = profile_flatten(profile, (struct flatten_options){.python = PYTHON_BY_LINE}, &flat);
     if (r < 0)
         return r;
     _cleanup_(tree_done) struct tree tree = {table_of(profile, flat),

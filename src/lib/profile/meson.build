@@ -7,6 +7,7 @@ profile_lib = static_library(
     'filter.c',
     'profile.c',
     'prune.c',
+    'python_file.c',
     'remarks.c',
     'responsible.c',
     'rules.c',

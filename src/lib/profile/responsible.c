@@ -1,5 +1,6 @@
 #include "lib/profile/responsible.h"
 
+#include "lib/profile/python_file.h"
 #include "lib/profile/view.h"
 
 static bool starts_with_any(const char *text, const char *const *prefixes) {
@@ -52,7 +53,7 @@ static bool is_own_python(const struct profile *profile, uint32_t location) {
         return false;
     uint32_t function = location_lines(profile, location)->function;
     const char *file = profile_text(profile, profile->functions[function].filename);
-    return !strstr(file, "/lib/python3") && !startswith(file, "<frozen");
+    return python_file_of(file).origin == PYTHON_OWN;
 }
 
 size_t count_library_frames(const struct profile *profile, size_t sample) {

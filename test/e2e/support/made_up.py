@@ -49,8 +49,8 @@ def made_up_pprof(samples, types=(("cpu", "nanoseconds"),), comments=(), seconds
     """A sample is (stack, values) or (stack, values, labels) or (stack, values, labels, moments).
 
     A stack is a list of frames from the root, or a text of them with spaces between. A frame is a
-    name, or (name, module, line). A lone value need not be in a list. A moment is (seconds since
-    the start, weight), and the start is in Unix seconds.
+    name, or (name, module, line), or (name, module, line, file). A lone value need not be in a
+    list. A moment is (seconds since the start, weight), and the start is in Unix seconds.
     """
     strings, modules, frames = {b"": 0}, {executable: 0}, {}
 
@@ -72,10 +72,11 @@ def made_up_pprof(samples, types=(("cpu", "nanoseconds"),), comments=(), seconds
         moments = _moments(moments) if moments else b""
         parts.append(_field(2, _message(ids, values) + labels + moments))
     for number, frame in enumerate(frames, 1):
-        name, module, line = frame if isinstance(frame, tuple) else (frame, executable, 1)
+        frame = frame if isinstance(frame, tuple) else (frame, executable, 1)
+        name, module, line, file = (*frame, "src/code.c")[:4]
         mapping = _position(modules, module) + 1
         parts.append(_field(4, _message(number, mapping, 0, _message(number, line))))
-        parts.append(_field(5, _message(number, string(name), 0, string("src/code.c"))))
+        parts.append(_field(5, _message(number, string(name), 0, string(file))))
     for number, module in enumerate(modules, 1):
         parts.append(_field(3, _message(number, number << 32, number + 1 << 32, 0, string(module))))
     parts += [_field(13, string(comment)) for comment in comments]

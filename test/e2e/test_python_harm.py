@@ -2,8 +2,8 @@
 
 import re
 
-from support.programs import program
-from support.pythons import each_version, interpreter, python_lines
+from support.programs import program, shared_object
+from support.pythons import DEBIAN, each_version, interpreter, python_lines
 
 CHURN = "python/churn.py"
 
@@ -45,3 +45,21 @@ def test_churn_and_shutdown_at_the_highest_rates(launch, version):
     app.begin_capture("/profile/cpu?seconds=60&hz=10000&guard=0")
     assert (app.wait(), app.stdout()) == (plain.wait(), plain.stdout())
     assert plain.wait() == 7 and app.stderr().splitlines() == app.log()
+
+
+def test_the_handler_uses_under_1_kib_of_stack(launch):
+    app = launch([DEBIAN, "-c", """if True:
+        import ctypes, runpy, sys
+        stack, jobs = ctypes.CDLL(sys.argv[1]), runpy.run_path(sys.argv[2])
+        def work():
+            stack.prepare()
+            jobs["shapes"]()
+            print(stack.used(), flush=True)
+        input()
+        jobs["in_thread"](work).join()
+        input()""", shared_object("python/small_stack.c"), program("python/jobs.py")],
+                 {"PROFHTTP_HISTORY_HZ": 250})
+    app.get("/profiler/start?hz=4000").ok()
+    used = int(app.ask(""))
+    assert {"deflate", "compress", "produce"} <= app.profile("/profiler/stop?format=pprof").names()
+    assert 0 < used < 1024

@@ -75,11 +75,11 @@ static void damage(const uint8_t change[4]) {
     const uintptr_t words[] = {
         value,
         -value,
-        value << 16,
+        value << 14, /* AddressSanitizer has its own memory from about 2 GiB on */
         (uintptr_t)pages + value % 16 * OBJECT_SIZE,
         (uintptr_t)pages + value % (3 * MEMORY_PAGE),
         (uintptr_t)pages + 2 * MEMORY_PAGE - value % OBJECT_SIZE,
-        load_word(at) ^ (uintptr_t)1 << value % 32,
+        load_word(at) ^ (uintptr_t)1 << value % 30,
         load_word(at) + value,
     };
     put_word(at, words[change[1] / 2 % ELEMENTSOF(words)]);

@@ -93,7 +93,7 @@ static size_t read_and_weave(const struct python *python, uintptr_t state, bool 
     memory_start_copying(&reading.memory, true);
     if (in_place)
         memory_read_in_place(&reading.memory);
-    python_read_frames(python, &reading, state);
+    python_read_frames(python, &reading, state, false);
     REQUIRE(reading.word_count <= RUN_WORDS_MAX && reading.frame_count <= INTERPRETED_FRAMES_MAX);
 
     const struct interpreter interpreter = {.object = {100, 200}, .loop = {{100, 150}}};

@@ -21,6 +21,7 @@
 struct reading {
     uintptr_t thread;       /* its pthread_t */
     bool is_in_interpreter; /* its native stack says so, and its state is worth a search */
+    bool is_in_call;        /* it has called us, as through malloc, and was not interrupted */
     size_t word_count, frame_count;
     uint64_t words[RUN_WORDS_MAX];
     union {

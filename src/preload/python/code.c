@@ -94,8 +94,10 @@ uint64_t python_code_frame(const struct python *python, struct reading *reading,
     const struct python_layout *layout = python->layout;
     struct found_line line;
     /* Copying all that an entry is checked against costs as much as making the frame. */
-    if (!reading->memory.is_in_place)
+    if (reading->memory.access == MEMORY_COPIED) {
+        memory_expect(&reading->memory, code->parts, ELEMENTSOF(code->parts));
         return make_frame(layout, reading, code, offset, &line);
+    }
 
     uint64_t key = hash_mix(hash_mix(hash_mix(0, code->name), code->file), code->lines);
     key = hash_mix(hash_mix(key, offset), (uint64_t)layout->minor << 32 | code->first_line);

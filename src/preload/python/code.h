@@ -6,7 +6,12 @@
 
 /* The fields of a code object that a frame is made from. */
 struct python_code {
-    uintptr_t name, file, lines;
+    union {
+        struct {
+            uintptr_t name, file, lines;
+        };
+        uintptr_t parts[3];
+    };
     uint32_t first_line;
     int32_t first_traceable; /* the instructions before it set the frame up */
 };

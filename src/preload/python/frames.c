@@ -73,7 +73,8 @@ static struct c_frames c_frames_at(const struct python_layout *layout, struct me
     return (struct c_frames){current, outer, memory_word(memory, outer + layout->c_frame_frame)};
 }
 
-void python_read_frames(const struct python *python, struct reading *reading, uintptr_t state) {
+void python_read_frames(const struct python *python, struct reading *reading, uintptr_t state,
+                        bool are_whole) {
     const struct python_layout *layout = python->layout;
     struct memory *memory = &reading->memory;
     struct c_frames c_frames = {0};
@@ -95,8 +96,11 @@ void python_read_frames(const struct python *python, struct reading *reading, ui
             continue;
         }
         /* A frame that is being popped lets go of its code while it is still the innermost. */
-        if (!add_frame(python, reading, &frame) && step > 0)
+        bool has_code = add_frame(python, reading, &frame);
+        if (!has_code && step > 0)
             break;
+        if (has_code && are_whole)
+            memory->access = MEMORY_TRUSTED;
         if (layout->minor <= 10) {
             reading_end_run(reading, 0);
         } else if (layout->minor == 11 && frame.previous == c_frames.outer_frame) {

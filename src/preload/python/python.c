@@ -157,6 +157,12 @@ static bool frames_will_stay(struct reading *reading) {
            (!is_finalizing() && sys_gettid() == sys_call(SYS_getpid));
 }
 
+/* Frames are half built only between calls. Python's own tracemalloc also follows them unchecked
+ * from within any allocation that is made under the GIL. */
+static bool frames_are_whole(const struct reading *reading, uintptr_t state) {
+    return reading->is_in_call && holds_main_gil(state) && !is_finalizing();
+}
+
 static bool has_function(const struct reading *reading) {
     for (size_t i = 0; i < reading->word_count; i++)
         if (!is_end_of_run(reading->words[i]) && frame_function(reading->words[i]) != FUNCTION_CUT)
@@ -171,7 +177,7 @@ static void search_keys(struct reading *reading) {
         uintptr_t state = state_under(reading, key);
         if (state == 0)
             continue;
-        python_read_frames(&python, reading, state);
+        python_read_frames(&python, reading, state, false);
         if (has_function(reading)) {
             state_key = key;
             return;
@@ -186,7 +192,7 @@ static void read_stack(struct reading *reading) {
         memory_read_in_place(&reading->memory);
     uintptr_t state = state_under(reading, state_key);
     if (state != 0)
-        python_read_frames(&python, reading, state);
+        python_read_frames(&python, reading, state, frames_are_whole(reading, state));
     if (state != 0 && main_gil == 0)
         gil_of(reading, state);
     /* Python gets a new key if it is started again. */

@@ -51,6 +51,7 @@ struct mixer *mixer_take(struct walk *walk) {
 
 static void start_reading(struct reading *reading, uintptr_t thread) {
     reading->thread = thread;
+    reading->is_in_call = false;
     reading_clear(reading);
     memory_start_copying(&reading->memory, thread == pthread_self());
 }
@@ -70,13 +71,15 @@ size_t mix_runs(const struct walk *walk, bool is_cut, struct runs runs, uint64_t
     return weave(interpreter ? &interpreter->code : &none, walk, is_cut, runs, out);
 }
 
-struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut) {
+struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut,
+                             enum arrival arrival) {
     if (!mixer) {
         if (walk->met_new_code)
             interpreters_search(walk);
         return (struct mixed_stack){walk->frames, walk->count, is_cut};
     }
     start_reading(&mixer->reading, pthread_self());
+    mixer->reading.is_in_call = arrival == BY_CALL;
     struct runs runs = read_runs(&mixer->reading, walk, is_cut);
     return (struct mixed_stack){mixer->frames, mix_runs(walk, is_cut, runs, mixer->frames), is_cut};
 }

@@ -22,8 +22,15 @@ struct mixed_stack {
     bool is_cut;
 };
 
+/* How the thread came to us. */
+enum arrival {
+    BY_SIGNAL,
+    BY_CALL,
+};
+
 /* After a walk of the caller's own stack. Without a mixer, the frames are the walk's own. */
-struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut);
+struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut,
+                             enum arrival arrival);
 
 void mixer_release(struct mixer *mixer);
 DEFINE_CLEANUP(struct mixer *, mixer_release)

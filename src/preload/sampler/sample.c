@@ -186,7 +186,7 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
               thread->area->frames, STACK_FRAMES_MAX);
     _cleanup_(mixer_releasep) struct mixer *mixer = mixer_take(&walk);
     enum walk_end end = walk_stack(&walk);
-    struct mixed_stack stack = mixer_mix(mixer, &walk, end != WALK_COMPLETE);
+    struct mixed_stack stack = mixer_mix(mixer, &walk, end != WALK_COMPLETE, BY_SIGNAL);
     if (history_weight != 0)
         remember_cpu(thread, stack, history_weight);
     if (!is_captured)

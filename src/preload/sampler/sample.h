@@ -49,5 +49,5 @@ sample_mix_here(uint64_t *frames, size_t capacity, struct mixer **mixer) {
     struct walk walk;
     sample_start_here(&walk, frames, capacity);
     *mixer = mixer_take(&walk);
-    return mixer_mix(*mixer, &walk, walk_stack(&walk) != WALK_COMPLETE);
+    return mixer_mix(*mixer, &walk, walk_stack(&walk) != WALK_COMPLETE, BY_CALL);
 }

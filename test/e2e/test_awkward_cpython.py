@@ -7,6 +7,7 @@ import pytest
 from support.places import user_folder
 
 SUITES = ["test_signal", "test_threading", "test_subprocess", "test_os", "test_ctypes"]
+FRAME_SUITES = ["test_generators", "test_coroutines", "test_code"]
 
 
 def failures(launch, suite, env, only=(), preload=True):
@@ -24,11 +25,7 @@ def failures(launch, suite, env, only=(), preload=True):
             if problem.tag in ("failure", "error")}
 
 
-@pytest.mark.timeout(900)
-@pytest.mark.parametrize("recording", [False, True], ids=["idle", "recording"])
-@pytest.mark.parametrize("suite", SUITES)
-def test_same_results(launch, workdir, suite, recording):
-    env = {"PROFHTTP_OUTPUT": workdir / "%p.pb.gz"} if recording else {}
+def assert_same_results(launch, suite, env):
     failed = failures(launch, suite, env)
     if failed:
         failed_alone = failures(launch, suite, {}, only=failed, preload=False)
@@ -38,3 +35,19 @@ def test_same_results(launch, workdir, suite, recording):
         if failed:
             failed = failures(launch, suite, env, only=failed)
     assert failed == {}
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("recording", [False, True], ids=["idle", "recording"])
+@pytest.mark.parametrize("suite", SUITES)
+def test_same_results(launch, workdir, suite, recording):
+    env = {"PROFHTTP_OUTPUT": workdir / "%p.pb.gz"} if recording else {}
+    assert_same_results(launch, suite, env)
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("suite", FRAME_SUITES)
+def test_same_results_while_frames_are_read_very_often(launch, workdir, suite):
+    assert_same_results(launch, suite, {"PROFHTTP_OUTPUT": workdir / "%p.pb.gz",
+                                        "PROFHTTP_INTERVAL": 100,
+                                        "PROFHTTP_HEAP_SAMPLE_BYTES": 4096})

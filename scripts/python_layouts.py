@@ -87,6 +87,8 @@ def frame_fields(minor: int) -> dict[str, str]:
         "frame_owner": at(frame, "owner"),
         "frame_size": f"END({frame}, owner)",
         "owner_generator": "FRAME_OWNED_BY_GENERATOR",
+        "thread_stack_top": at("PyThreadState", "datastack_top"),
+        "thread_stack_limit": at("PyThreadState", "datastack_limit"),
     }
     if minor >= 12:
         fields["owner_entry"] = "FRAME_OWNED_BY_" + ("INTERPRETER" if minor >= 14 else "CSTACK")

@@ -2,6 +2,7 @@
 
 import re
 
+from support import pprof
 from support.programs import program, shared_object
 from support.pythons import DEBIAN, each_version, interpreter, python_lines
 
@@ -45,6 +46,20 @@ def test_churn_and_shutdown_at_the_highest_rates(launch, version):
     app.begin_capture("/profile/cpu?seconds=60&hz=10000&guard=0")
     assert (app.wait(), app.stdout()) == (plain.wait(), plain.stdout())
     assert plain.wait() == 7 and app.stderr().splitlines() == app.log()
+
+
+@each_version
+def test_no_stack_is_made_of_frames_that_are_left_over(launch, workdir, version):
+    app = launch([interpreter(version), program("python/calls.py"), 1],
+                 {"PROFHTTP_INTERVAL": 100, "PROFHTTP_OUTPUT": "calls.pb.gz"}, server=False)
+    assert app.wait() == 0
+    profile = pprof.parse((workdir / "calls.pb.gz").read_bytes())
+    for sample in profile.samples:
+        names = [line.function.name for line in reversed(python_lines(sample))]
+        if any(re.fullmatch("r[abc]*", name) for name in names):
+            assert names[:2] == ["<module>", "r"]
+            assert [name[:-1] for name in names[2:]] == names[1:-1]
+    assert profile.share("r") > 0.9 and profile.share(pprof.CUT) < 0.005
 
 
 def test_the_handler_uses_under_1_kib_of_stack(launch):

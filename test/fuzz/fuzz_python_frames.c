@@ -52,6 +52,10 @@ static uintptr_t new_code(const struct python_layout *layout) {
 
 static uintptr_t new_thread_state(const struct python_layout *layout) {
     uintptr_t codes[] = {new_code(layout), new_code(layout)}, innermost = 0;
+    if (layout->owner_entry) {
+        innermost = (uintptr_t)new_object();
+        ((uint8_t *)innermost)[layout->frame_owner] = layout->owner_entry;
+    }
     for (size_t i = 0; i < FRAME_COUNT; i++) {
         uint8_t *frame = new_object();
         put_word(frame + layout->frame_previous, innermost);

@@ -30,6 +30,7 @@ struct python_layout {
      * which does. */
     uint16_t thread_id, thread_interpreter, thread_frame, thread_c_frame;
     uint16_t c_frame_frame, c_frame_previous;
+    uint16_t thread_stack_top, thread_stack_limit; /* from 3.11: the room for more frames */
 
     /* Up to 3.11 the GIL is in the runtime. Later each interpreter points at one. */
     uint16_t runtime_gil, interpreter_gil;

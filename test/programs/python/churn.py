@@ -53,7 +53,7 @@ def fail(depth):
 
 
 def one_round(number):
-    results = [run_fresh(4 * number, count), run_fresh(4 * number + 1, allocate), descend(800)]
+    results = [run_fresh(4 * number, count), run_fresh(4 * number + 1, allocate)]
     thread = threading.Thread(target=run_fresh, args=(4 * number + 2, compress))
     thread.start()
     try:
@@ -61,6 +61,8 @@ def one_round(number):
     except KeyError:
         results.append("caught")
     thread.join()
+    if number % 16 == 0:
+        assert descend(800) == 800
     if number % 64 == 0:
         gc.collect()
     return tuple(results)

@@ -89,16 +89,13 @@ static uint64_t check_of(uint64_t key, uint64_t frame, uint64_t contents, uint64
     return hash_mix(hash_mix(hash_mix(key, frame), contents), line_bytes);
 }
 
-uint64_t python_code_frame(const struct python *python, struct reading *reading,
-                           const struct python_code *code, int64_t offset) {
-    const struct python_layout *layout = python->layout;
+/* Not inlined: that keeps its variables off the handler's deepest path, which is that of copying.
+ */
+static __attribute__((noinline)) uint64_t cached_frame(const struct python_layout *layout,
+                                                       struct reading *reading,
+                                                       const struct python_code *code,
+                                                       int64_t offset) {
     struct found_line line;
-    /* Copying all that an entry is checked against costs as much as making the frame. */
-    if (reading->memory.access == MEMORY_COPIED) {
-        memory_expect(&reading->memory, code->parts, ELEMENTSOF(code->parts));
-        return make_frame(layout, reading, code, offset, &line);
-    }
-
     uint64_t key = hash_mix(hash_mix(hash_mix(0, code->name), code->file), code->lines);
     key = hash_mix(hash_mix(key, offset), (uint64_t)layout->minor << 32 | code->first_line);
     struct cached_frame *entry = &cache[key % CACHE_SIZE];
@@ -116,4 +113,14 @@ uint64_t python_code_frame(const struct python *python, struct reading *reading,
         entry->check = check_of(key, frame, contents, line.bytes_used);
     }
     return frame;
+}
+
+uint64_t python_code_frame(const struct python *python, struct reading *reading,
+                           const struct python_code *code, int64_t offset) {
+    if (reading->memory.access != MEMORY_COPIED)
+        return cached_frame(python->layout, reading, code, offset);
+    /* Copying all that an entry is checked against costs as much as making the frame. */
+    struct found_line line;
+    memory_expect(&reading->memory, code->parts, ELEMENTSOF(code->parts));
+    return make_frame(python->layout, reading, code, offset, &line);
 }

@@ -82,7 +82,7 @@ def test_one_button_shows_what_holds_the_memory_and_what_was_added(heap_app, bro
 
 @pytest.mark.parametrize("card, seconds, function", [
     ("wall", 1, "main"), ("threads", None, "main"), ("peak", None, "site_a"),
-    ("allocs", None, "site_a")])
+    ("allocs", None, "site_a"), ("mmap", None, "[unseen]")])
 def test_each_question_leads_to_its_profile(heap_app, browser, card, seconds, function):
     heap_app.ask("keep a 32 4194304")
     browser.visit(heap_app.url)

@@ -2,7 +2,7 @@
 
 import { enhanceCaptureForm } from './capture.js';
 import { showCommands } from './commands.js';
-import {watchDeadlocks} from './deadlocks.js';
+import { watchDeadlocks } from './deadlocks.js';
 import { showEarlierCaptures } from './earlier.js';
 import { hostViewer } from './frame.js';
 import { markViewed, setUpHistory } from './history.js';

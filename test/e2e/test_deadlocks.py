@@ -48,7 +48,8 @@ def test_a_cycle_is_told_from_its_bystanders_and_from_idle_threads(launch, behav
                      r"\d+ \(right\); thread \d+ \(right\) waits for lock first_lock", warning)
 
 
-@pytest.mark.parametrize("query", ["debug=1", "debug=2", "debug=1&pid=all", "debug=1&threads=merge"])
+@pytest.mark.parametrize("query",
+                         ["debug=1", "debug=2", "debug=1&pid=all", "debug=1&threads=merge"])
 def test_the_text_begins_with_the_deadlock(launch, query):
     app = stuck(launch, "cycle")
     dump_of(app, 4)

@@ -85,11 +85,24 @@ def test_each_kind_of_lock_is_named_and_blamed(contend, kind, lock):
                          ids=lambda flags: flags[0])
 def test_short_waits_are_timed_however_the_program_calls_libc(contend, flags):
     app = contend("mutex", 1000, flags=flags)
-    maps = [line for line in app.proc("maps").read_text().splitlines() if "/contend" in line]
+
+    def surroundings():
+        maps = [line for line in app.proc("maps").read_text().splitlines() if "/contend" in line]
+        return maps, app.ask("address")
+
+    before = surroundings()
     holders = app.profile("/profile/locks?seconds=1")
     # Only a wrapper sees the holder as it unlocks. From outside it is asleep.
     assert holders.by_leaf().most_common(1)[0][0] in ("guilty", "let_go")
-    assert maps == [line for line in app.proc("maps").read_text().splitlines() if "/contend" in line]
+    assert surroundings() == before
+
+
+def test_waits_are_timed_in_a_process_that_is_not_dumpable(contend):
+    app = contend("mutex", 5000)
+    app.ask("undumpable")
+    holders, waiters = both_blames(app)
+    assert holders.share("guilty") > 0.7 and waiters.share("victim") > 0.7
+    assert any("PROFHTTP_DUMPABLE" in warning for warning in holders.warnings)
 
 
 @pytest.mark.parametrize("kind, lock", [

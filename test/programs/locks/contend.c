@@ -1,9 +1,11 @@
 /* usage: contend KIND HOLD-MICROSECONDS [WAITERS]
  *
  * `guilty` holds a lock that the `victim`s want, and `innocent` holds another for as long. Each
- * line of input is answered with the nanoseconds that all threads have waited so far. */
+ * line of input is answered with the nanoseconds that all threads have waited so far, unless it is
+ * "address" or "undumpable". */
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <threads.h>
 
@@ -154,6 +156,11 @@ static void choose_lock(const char *kind) {
     CHECK(mtx_init(&hot_mtx, mtx_plain) == thrd_success);
 }
 
+/* Not inlined, so that it reads the address anew each time. */
+FRAME static void print_address(void) {
+    printf("%p\n", (void *)pthread_mutex_unlock);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc >= 3);
     choose_lock(argv[1]);
@@ -167,6 +174,11 @@ int main(int argc, char **argv) {
     setlinebuf(stdout);
     printf("ready %p\n", (void *)mutex);
     for (char line[64]; fgets(line, sizeof line, stdin);)
-        printf("%ld\n", waited_ns);
+        if (strcmp(line, "address\n") == 0)
+            print_address();
+        else if (strcmp(line, "undumpable\n") == 0)
+            printf("%d\n", prctl(PR_SET_DUMPABLE, 0));
+        else
+            printf("%ld\n", waited_ns);
     return 0;
 }

@@ -238,7 +238,8 @@ ENCODER(put_strings) {
     if (!is_path)
         return false;
     for (size_t i = 0; i < profile->mapping_count; i++)
-        is_path[profile->mappings[i].path] = true;
+        is_path[profile->mappings[i].path] =
+            strchr(profile_text(profile, profile->mappings[i].path), '/') != NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < profile->string_count + encoder->needs_lost; i++) {
         buffer_truncate(&encoder->entry, 0);

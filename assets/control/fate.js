@@ -89,7 +89,7 @@ function describeChange(status, previous) {
  */
 export function reportAnswer(status, previous) {
   setReasonToStay('the server is away', false);
-  const change = describeChange(status, previous);
+  const change = describeChange(status, previous) || (isReplaced ? 'was restarted.' : '');
   if (!change) {
     lastHeard = new Date();
     return announce();

@@ -122,7 +122,7 @@ export function watchStatus() {
     const timer = setTimeout(reportSilence, SILENCE_MS);
     const status = await fetchStatus().catch(reportFailure);
     clearTimeout(timer);
-    if (!status) return;
+    if (!status) return say(byId('running'), '');
     const wasSilent = !isAnswering();
     reportAnswer(status, previous);
     if (wasReplaced()) return;
@@ -138,5 +138,6 @@ export function watchStatus() {
   }
 
   byId('heap-switch').onsubmit = switchHeap;
-  poll(PERIOD_MS, round);
+  // It goes on after a restart, since the successor may end too.
+  poll(PERIOD_MS, round, undefined, () => false);
 }

@@ -1,9 +1,13 @@
 /* The commands that take profiles: convert, top and diff. */
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "lib/profile/combine.h"
+
+/* The ratio of two durations beyond which their difference misleads. */
+#define UNLIKE_LENGTHS 1.1
 
 /* The sum of the inputs; with none, standard input. */
 static int load(const struct options *options, char *const *inputs, size_t count,
@@ -34,6 +38,19 @@ int command_top(const struct options *options) {
     return r < 0 ? report_failure(NULL, &error, r) : output_write_bytes(NULL, &table);
 }
 
+static int warn_of_lengths(const struct profile *before, const struct profile *after,
+                           struct profile *change) {
+    double first = (double)before->duration_ns / NS_PER_S,
+           second = (double)after->duration_ns / NS_PER_S;
+    if (MIN(first, second) > 0 && MAX(first, second) > UNLIKE_LENGTHS * MIN(first, second))
+        profile_comment(
+            change,
+            "Warning: this is %.1f s minus %.1f s, unscaled, so steady work shows as a change; "
+            "the viewer's Compare scales them",
+            second, first);
+    return profile_status(change);
+}
+
 int command_diff(const struct options *options) {
     _cleanup_(profile_freep) struct profile *before = NULL, *after = NULL, *change = NULL;
     const struct format *format = options_format(options, ".txt");
@@ -46,5 +63,7 @@ int command_diff(const struct options *options) {
         return status;
     struct error error = {0};
     int r = profile_diff(before, after, &error, &change);
+    if (r == 0)
+        r = warn_of_lengths(before, after, change);
     return r < 0 ? report_failure(NULL, &error, r) : output_write(options->output, format, change);
 }

@@ -249,6 +249,19 @@ def test_the_page_leads_on_to_a_restarted_program(launch, browser):
     browser.wait_for_text("#identity", f"pid {second.pid}")
 
 
+def test_the_page_sees_each_death_of_a_crash_loop(launch, browser):
+    env = {"PROFHTTP_PORT": free_port()}
+    first = launch([program("heap.c")], env=env)
+    browser.visit(first.url)
+    browser.click("h1")  # only a page that was used may ask before it is left
+    first.kill()
+    second = launch([program("heap.c")], env=env)
+    browser.wait_for_text("#connection", f"({second.pid}) answers now")
+    second.kill()
+    browser.wait_for_text("#connection", "Keep this tab open")
+    assert not browser.all("#connection a")
+
+
 def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
     shell, child = wrapper
     browser.visit(shell.url)

@@ -239,6 +239,9 @@ def test_the_three_views(leaker, tmp_path):
         assert kinds == {"mixed": {True, False}, "python": {True}, "native": {False}}[view]
         assert (LOOP in profile.names()) == (view == "native")
 
+        page = leaker.get(f"/profile/heap?frames={view}&format=html").ok().text
+        assert (LOOP in page.split("<noscript>")[-1].split("</pre>")[0]) == (view == "native")
+
         text = leaker.get(f"/profile/heap?frames={view}&format=folded").ok().text
         assert formats.folded(text) == folded("convert", saved, "--frames", view)
     assert len(totals) == 1

@@ -6,6 +6,7 @@ import pytest
 
 from support import formats
 from support.command import SAMPLES, converted, folded, profhttp
+from support.made_up import made_up_pprof
 from support.programs import program
 from support.waiting import wait_until
 
@@ -87,6 +88,15 @@ def test_a_route_gives_the_tree(shared_app):
 ])
 def test_the_command_filters_stacks(flags, leaves):
     assert {stack[-1] for stack in folded("convert", *flags, input=STACKS)} == leaves
+
+
+@pytest.mark.parametrize("seconds, warns", [(8, True), (2, False)])
+def test_a_difference_of_unlike_lengths_has_a_warning(tmp_path, seconds, warns):
+    for name, length in ("before", 2), ("after", seconds):
+        profile = made_up_pprof([("main work", length * 10**9)], seconds=length)
+        (tmp_path / name).write_bytes(profile)
+    table = profhttp("diff", tmp_path / "before", tmp_path / "after").stdout
+    assert ("Warning: this is 8.0 s minus 2.0 s" in table, "Warning" in table) == (warns, warns)
 
 
 def test_a_filtered_profile_says_how_much_is_left():

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lib/format/assets.h"
 #include "lib/format/writer.h"
+#include "lib/profile/view.h"
 
 #define TABLE_ROWS 100
 
@@ -24,7 +25,9 @@ static void append_base64(struct buffer *out, const uint8_t *bytes, size_t size)
 /* Line by line, as markup takes no control characters. */
 static int write_table(const struct profile *profile, struct error *error, struct buffer *markup) {
     _cleanup_(buffer_done) struct buffer table = {0};
-    int r = top_write_rows(profile, TABLE_ROWS, error, &table);
+    _cleanup_(profile_freep) struct profile *mixed = NULL;
+    int r = profile_view(profile, VIEW_MIXED, &mixed)
+                ?: top_write_rows(mixed ?: profile, TABLE_ROWS, error, &table);
     if (r < 0)
         return r;
     for (char *rest = table.data; rest && *rest;) {

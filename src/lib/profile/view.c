@@ -125,8 +125,7 @@ static size_t copy_shown_frames(struct copier *copier, const struct location_kin
     return count;
 }
 
-int profile_reduce_to_view(struct profile **profile, enum view view) {
-    const struct profile *source = *profile;
+int profile_view(const struct profile *source, enum view view, struct profile **out) {
     _cleanup_(location_kinds_done) struct location_kinds kinds = {0};
     int r = profile_status(source) ?: location_kinds_init(&kinds, source);
     if (r < 0 || (!kinds.kinds && view != VIEW_PYTHON))
@@ -144,9 +143,9 @@ int profile_reduce_to_view(struct profile **profile, enum view view) {
                                             copy_labels(&copier, i), sample_values(source, i));
         copy_moments(&copier, i, added);
     }
-    if (copy_comments(&copier) < 0 || profile_status(target) < 0)
-        return -ENOMEM;
-    profile_free(*profile);
-    *profile = TAKE_PTR(target);
-    return 0;
+    return copier_replace(&copier, &target, out);
+}
+
+int profile_reduce_to_view(struct profile **profile, enum view view) {
+    return profile_view(*profile, view, profile);
 }

@@ -38,3 +38,6 @@ bool view_shows(enum view view, const struct location_kinds *kinds, uint32_t loc
 /* Drops the frames that the view does not show, and may replace *profile. In the Python view, a
  * stack with no such frame keeps its weight under FRAME_NATIVE. */
 int profile_reduce_to_view(struct profile **profile, enum view view);
+
+/* The same for another profile, *out, which it leaves alone if the view would change nothing. */
+int profile_view(const struct profile *source, enum view view, struct profile **out);

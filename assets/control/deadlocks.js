@@ -1,18 +1,21 @@
 // The notice at the top of the page while threads are deadlocked.
 
 import { byId, make } from '../common/dom.js';
-import { request, routeUrl } from '../common/server.js';
+import { chosenPid, request, routeUrl } from '../common/server.js';
 
 import { poll } from './poll.js';
 
 /** The server looks at every thread for this. */
 const PERIOD_MS = 10_000;
 
+/** @type {Record<string, string>} */
+const scope = chosenPid ? { pid: chosenPid } : {};
+
 let shown = '[]';
 
 /** @param {string} sentence */
 function notice(sentence) {
-  const href = routeUrl('debug/pprof/goroutine', { debug: '1' }).href;
+  const href = routeUrl('debug/pprof/goroutine', { debug: '1', ...scope }).href;
   return make(
     'p',
     { className: 'notice error' },
@@ -24,7 +27,7 @@ function notice(sentence) {
 
 export function watchDeadlocks() {
   poll(PERIOD_MS, async () => {
-    const text = await (await request(routeUrl('deadlocks'))).text();
+    const text = await (await request(routeUrl('deadlocks', scope))).text();
     // A screen reader would announce each change again.
     if (text === shown) return;
     shown = text;

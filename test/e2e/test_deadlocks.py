@@ -84,6 +84,20 @@ def test_each_kind_of_holder_is_put_in_words(launch, behaviour, words, is_deadlo
     assert ("DEADLOCK" in text) == bool(profile.warnings) == is_deadlock
 
 
+def test_a_lock_profile_names_its_locks_above_the_table(launch):
+    app = stuck(launch, "cycle")
+    dump_of(app, 4)
+    header = app.get("/profile/locks?seconds=1&format=top").ok().text.split("\n\n")[0]
+    assert re.search(r"^Locks: \w+_lock \(\d+%\), \w+_lock \(\d+%\)$", header, re.MULTILINE)
+
+
+def test_a_workers_deadlock_is_found_through_its_wrapper(launch):
+    shell = launch(["sh", "-c", '"$0" cycle; exit', program("locks/stuck.c")])
+    [sentence] = wait_until(lambda: shell.get("/deadlocks?pid=all").json(), "the deadlock")
+    assert re.match(r"process \d+: deadlock: thread .*second_lock", sentence)
+    assert shell.get("/deadlocks").json() == []
+
+
 def test_the_control_page_shows_a_deadlock_and_who_holds_the_locks(launch, browser):
     app = stuck(launch, "cycle")
     dump_of(app, 4)
@@ -104,6 +118,8 @@ def test_the_warning_in_a_daemon_that_dropped_root_names_the_setting(launch):
     app.wait_for_output("ready")
     for path in "/profile/threads", "/profile/wall?seconds=1", "/profile/locks?seconds=1":
         assert any("PROFHTTP_DUMPABLE=1" in warning for warning in app.profile(path).warnings), path
+    for path in "/deadlocks", "/deadlocks?pid=all":
+        assert "PROFHTTP_DUMPABLE=1" in app.get(path).error(400)
 
 
 @needs_root

@@ -119,6 +119,16 @@ def test_a_go_leaf_without_a_frame_keeps_its_caller(launch, leaf):
         lambda sample: f"{leaf} main.main runtime.main" in " ".join(sample.stack)) > 0.95 * in_leaf
 
 
+def test_the_stack_of_a_librarys_constructor_is_whole(launch):
+    # libstdc++ sets aside a pool for exceptions.
+    app = launch([program("names/namesakes.cc", "-Wl,--no-as-needed", "-lstdc++")],
+                 {"PROFHTTP_HEAP_SAMPLE_BYTES": 1000})
+    profile = app.profile("/profile/heap")
+    assert profile.total(lambda sample: any(
+        place.mapping and "libstdc++" in place.mapping.file for place in sample.locations))
+    assert CUT not in profile.names() and profile.warnings == []
+
+
 def test_stacks_pass_through_pythons_perf_trampolines(launch, conda):
     python = conda.public("python=3.12") / "bin" / "python3"
     app = launch([python, "-X", "perf", program("busy.py")])

@@ -5,6 +5,8 @@
 
 #include "lib/symbol/lookup.h"
 
+#define LISTED_LOCKS_MAX 3
+
 void label_text_add(struct label_text *labels, const char *key, const char *value) {
     size_t size = strlen(key) + 1 + strlen(value) + 1;
     if (size > sizeof labels->text - labels->size)
@@ -80,4 +82,34 @@ void lock_labels_name(struct builder *builder) {
     rename_locks(profile, lookups, count);
     for (size_t i = 0; i < count; i++)
         buffer_done(&lookups[i].name);
+}
+
+void lock_labels_summarize(struct builder *builder) {
+    struct profile *profile = builder->profile;
+    size_t name_count = profile->string_count, type = profile_default_type(profile);
+    _cleanup_(freep) double *delays = calloc(name_count, sizeof *delays);
+    builder->failed |= !delays;
+    if (!delays || profile_status(profile) < 0)
+        return;
+    for (size_t i = 0; i < profile->sample_count; i++)
+        for (size_t j = 0; j < profile->samples[i].label_count; j++) {
+            const struct label *label = &sample_labels(profile, i)[j];
+            if (streq(profile_text(profile, label->key), LABEL_LOCK))
+                delays[label->text] += (double)sample_values(profile, i)[type];
+        }
+
+    _cleanup_(buffer_done) struct buffer list = {0};
+    for (size_t listed = 0; listed < LISTED_LOCKS_MAX; listed++) {
+        size_t most = 0;
+        for (size_t i = 1; i < name_count; i++)
+            most = delays[i] > delays[most] ? i : most;
+        if (delays[most] <= 0)
+            break;
+        buffer_printf(&list, "%s%s (%.0f%%)", listed > 0 ? ", " : "", profile_text(profile, most),
+                      100 * delays[most] / profile_weight(profile));
+        delays[most] = 0;
+    }
+    builder->failed |= buffer_status(&list) < 0;
+    if (list.size > 0)
+        profile_comment(profile, COMMENT_LOCKS ": %s", buffer_text(&list));
 }

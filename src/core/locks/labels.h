@@ -28,3 +28,6 @@ void label_text_add_number(struct label_text *labels, const char *key, long valu
 
 /* Gives each lock that lies in a global variable that variable's name. For a finished profile. */
 void lock_labels_name(struct builder *builder);
+
+/* After that, adds a comment that lists the locks with the most delay. */
+void lock_labels_summarize(struct builder *builder);

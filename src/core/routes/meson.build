@@ -7,6 +7,7 @@ routes_lib = static_library(
     'page.c',
     'route_control.c',
     'route_convert.c',
+    'route_deadlocks.c',
     'route_heap.c',
     'route_history.c',
     'route_locks.c',

@@ -122,22 +122,3 @@ int route_profile_threads(struct request *request, struct response *response) {
                                 .format = debug ? &texts[debug - 1] : NULL};
     return r ?: deliver(request, &delivery, response);
 }
-
-int route_deadlocks(struct request *request, struct response *response) {
-    (void)request;
-    _cleanup_(profile_freep) struct profile *dump = NULL;
-    int r = threads_have_deadlock();
-    if (r > 0)
-        r = capture_threads(false, &response->error, &dump);
-    if (r < 0)
-        return r;
-    struct json_writer json = {.out = &response->body};
-    json_begin_array(&json, NULL);
-    for (size_t i = 0; dump && i < dump->comment_count; i++) {
-        const char *sentence = startswith(profile_text(dump, dump->comments[i]), DEADLOCK_WARNING);
-        if (sentence)
-            json_write_text(&json, NULL, sentence);
-    }
-    json_end_array(&json);
-    return buffer_status(&response->body) ?: respond(response, TYPE_JSON);
-}

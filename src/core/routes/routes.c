@@ -33,7 +33,7 @@ static const struct route {
     {"/status", READ | QUICK, route_status},
     {"/metrics", READ | QUICK, route_metrics},
     {"/memory", READ, route_memory},
-    {"/deadlocks", READ, route_deadlocks},
+    {"/deadlocks", READ | MERGES, route_deadlocks},
     {"/history", READ | QUICK, route_history},
     {"/processes", READ | OF_TREE | QUICK, route_processes},
     {"/targets", READ | OF_TREE | QUICK, route_targets},

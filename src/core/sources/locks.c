@@ -349,6 +349,7 @@ static void describe(struct report *report) {
     profile_comment(profile, "Blamed on: the %s",
                     report->options->blame == BLAME_HOLDER ? "holder" : "waiter");
     lock_labels_name(&report->builder);
+    lock_labels_summarize(&report->builder);
     if (tally->dropped > 0) {
         builder_add_stack(&report->builder, &(uint64_t){MARKER_FRAME(MARKER_LOST)}, 1,
                           (int64_t[]){0, tally->dropped});

@@ -1,10 +1,14 @@
 #include "core/sources/threads.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "core/collect/report.h"
 #include "core/locks/deadlocks.h"
 #include "core/locks/labels.h"
 #include "core/locks/sentences.h"
 #include "core/sources/wall.h"
+#include "lib/frames/gaps.h"
 
 /* A blocked thread's stack is there at once. A running one's needs a tick of its timer. */
 #define PERIOD (4 * NS_PER_MS)
@@ -50,7 +54,14 @@ static int take_stacks(bool merge_threads, struct error *error, struct sums *sum
     }
 }
 
-int threads_have_deadlock(void) {
+static void start_dump(struct profile *profile) {
+    profile_add_type(profile, "threads", "count");
+    profile_set_period(profile, "threads", "count", 1);
+    profile->time_ns = clock_ns(CLOCK_REALTIME);
+}
+
+/* 1 or 0, or a negative errno. */
+static int has_deadlock(void) {
     HOLD(&collector.lock);
     _cleanup_(waiters_done) struct waiters waiters;
     int r = waiters_init(&waiters);
@@ -65,9 +76,7 @@ int capture_threads(bool merge_threads, struct error *error, struct profile **ou
     int r = take_stacks(merge_threads, error, &sums) ?: builder_init(&report.builder, false);
     if (r == 0) {
         struct profile *profile = report.builder.profile;
-        profile_add_type(profile, "threads", "count");
-        profile_set_period(profile, "threads", "count", 1);
-        profile->time_ns = clock_ns(CLOCK_REALTIME);
+        start_dump(profile);
         for (size_t i = 0; i < sums.count; i++)
             report_add(&report, &sums.items[i].origin, sums.items[i].values);
         lock_labels_name(&report.builder);
@@ -77,4 +86,18 @@ int capture_threads(bool merge_threads, struct error *error, struct profile **ou
     }
     builder_done(&report.builder);
     return r;
+}
+
+int capture_threads_if_deadlocked(struct error *error, struct profile **out) {
+    _cleanup_(closep) int probe = open("/proc/thread-self/syscall", O_RDONLY | O_CLOEXEC);
+    if (probe < 0)
+        return error_set(error, -ENOTSUP, "cannot look for deadlocks: " WHY_UNAVAILABLE);
+    int r = has_deadlock();
+    if (r != 0)
+        return r < 0 ? r : capture_threads(false, error, out);
+    *out = profile_new();
+    if (!*out)
+        return -ENOMEM;
+    start_dump(*out);
+    return profile_status(*out);
 }

@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "lib/profile/profile.h"
 
-/* Whether a dump would show a deadlock now, or a negative errno. Far cheaper than the dump. */
-int threads_have_deadlock(void);
-
 int capture_threads(bool merge_threads, struct error *error, struct profile **out);
+
+/* While there is no deadlock this gives an empty dump, and costs far less. -ENOTSUP if the kernel
+ * does not say what threads wait for. */
+int capture_threads_if_deadlocked(struct error *error, struct profile **out);

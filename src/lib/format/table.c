@@ -72,8 +72,8 @@ enum place {
 
 /* Call it for each comment in turn, with *remarks at 0 for the first. */
 static enum place place_of(const struct profile *profile, const char *comment, size_t *remarks) {
-    static const char *const essentials[] = {"Warning", COMMENT_HISTORY, COMMENT_FILTERED,
-                                             COMMENT_HEAVIEST, "Peak "};
+    static const char *const essentials[] = {"Warning",        COMMENT_HISTORY, COMMENT_FILTERED,
+                                             COMMENT_HEAVIEST, COMMENT_LOCKS,   "Peak "};
     for (size_t i = 0; i < ELEMENTSOF(essentials); i++)
         if (startswith(comment, essentials[i]))
             return ABOVE;

@@ -22,6 +22,8 @@
 #define COMMENT_FILTERED "Filtered"
 /* The key of the one that names the processes with the most weight in a merged profile. */
 #define COMMENT_HEAVIEST "Heaviest processes"
+/* The key of the one that names the locks with the most delay. */
+#define COMMENT_LOCKS "Locks"
 
 struct value_type {
     uint32_t type, unit;

@@ -1,6 +1,7 @@
 #include "preload/unwind/walk.h"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include "base/sys.h"
 #include "preload/unwind/cache.h"
@@ -96,6 +97,9 @@ static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_r
         return frame;
     }
     *rule = cfi_find_rule(&object, address);
+    /* Of the loader's code, only its entry has no rule. It calls the libraries' constructors. */
+    if (rule->kind == RULE_NONE && is_return && (uintptr_t)object.start == getauxval(AT_BASE))
+        *rule = (union rule){.kind = RULE_END};
     if (rule->kind == RULE_NONE && !is_return && code_is_jump_stub(address))
         *rule = HAS_LINK_REGISTER ? (union rule){.kind = RULE_SP}
                                   : (union rule){.kind = RULE_SP,

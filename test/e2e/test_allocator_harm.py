@@ -67,7 +67,7 @@ def test_an_old_jemalloc_is_left_as_it_is(launch, conda, version, conf):
     argv = [program("own_heap_profile.c", "-ljemalloc")]
     env = {"MALLOC_CONF": conf, "LD_LIBRARY_PATH": folder}
     alone, app = launch(argv, env, preload=False), launch(argv, env)
-    assert "use jemalloc 5.3 or later" in app.get("/heap").error(400)
+    assert app.profile("/heap").check().default_type == "inuse_space"
     assert app.ask("") == alone.ask("")
     assert [line for line in app.stderr().splitlines() if line not in app.log()] == \
         alone.stderr().splitlines()

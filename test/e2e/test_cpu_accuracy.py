@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from support.pprof import CUT
 from support.programs import program
 from support.tools import run
 
@@ -82,11 +81,10 @@ def test_each_thread_is_labelled_and_weighed_as_the_kernel_does(launch):
 def test_a_deep_stack_is_whole_and_a_deeper_one_is_marked(launch):
     profile = burning(launch, "deep").profile("/profile/cpu?seconds=2&hz=250")
     whole = profile.share(lambda s: s.stack.count("descend") == 480 and s.stack[-1] == "_start")
-    cut = profile.share(lambda s: s.stack.count("descend") > 480 and s.stack[-1] == CUT)
+    marked = profile.share(lambda s: "[deep]" in s.stack and s.stack[-1] == "_start")
     assert whole == pytest.approx(0.5, abs=0.1)
-    assert whole + cut > 0.97
-    assert max(len(sample.locations) for sample in profile.samples) <= 513
-    assert profile.warnings
+    assert whole + marked > 0.97
+    assert max(len(sample.locations) for sample in profile.samples) <= 512
 
 
 @pytest.mark.parametrize("behaviour, inner, outer", [

@@ -98,7 +98,8 @@ def test_the_cpu_history_reaches_to_two_seconds_before_the_end(start, folder):
 
 @pytest.mark.quiet
 def test_a_heap_that_grows_to_the_last_moment(start, folder):
-    app = start()
+    # Chance then accounts for 2%, and the rest of the error is the profile's delay.
+    app = start({"PROFHTTP_HEAP_SAMPLE_BYTES": 128 * 1024})
     app.ask("flood")
     assert app.popen.wait(60) == -signal.SIGKILL
     assert left(folder, "heap").total("leak_small") == approx(256 * MIB, rel=0.15)

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* About half of the 15% that the profile may be off by; the rest is for delay and for chance. */
-#define STEP_DIVISOR 14
+/* A third of the 15% that the profile may be off by; the rest is for delay and for chance. */
+#define STEP_DIVISOR 20
 #define STEP_MIN ((int64_t)MIB)
 
 /* A heap of a steady size may still come to hold other things. */

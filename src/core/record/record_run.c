@@ -129,7 +129,7 @@ static void drop_heap_before_exec(const struct run_recording *recording) {
     _cleanup_(buffer_done) struct buffer path = {0};
     append_path(recording, &path);
     if (writes_pieces() && buffer_status(&path) == 0)
-        unlink(path.data);
+        unlink(buffer_text(&path));
 }
 
 void run_recording_finish(struct run_recording *recording, bool exiting) {

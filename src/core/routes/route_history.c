@@ -86,7 +86,7 @@ int route_history(struct request *request, struct response *response) {
         return error_set(error, -ENOTSUP, "there is no history: %s", status.unavailable);
 
     struct time_range asked = {0, INT64_MAX};
-    struct held_range range;
+    struct held_range range = {0};
     int64_t held_since = MAX(status.started_ns, clock_ns(HISTORY_CLOCK) - status.window_ns);
     _cleanup_(freep) struct history_point *points = NULL;
     size_t count = 0;

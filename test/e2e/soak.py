@@ -79,13 +79,14 @@ def resources(app):
     """What the process holds once no request is in flight."""
     wait_until(lambda: not app.captures(), "the captures to end")
     wait_until(lambda: len(app.own_threads()) == 1, "the server's threads to end")
+    time.sleep(1)  # the server closes its last descriptor after its threads have ended
     # The library's threads have a descriptor table of their own.
     descriptors = {(name, os.readlink(folder / name)) for tid in app.threads()
                    for folder in [app.proc(f"task/{tid}/fd")] for name in os.listdir(folder)}
     return {
         "resident KiB": int(re.search(r"RssAnon:\s*(\d+)", app.proc("status").read_text())[1]),
         "descriptors": len(descriptors),
-        "timers": app.proc("timers").read_text().count("ID:"),
+        "timers": len(re.findall(r"^ID:", app.proc("timers").read_text(), re.MULTILINE)),
         "threads": len(app.threads()),
     }
 

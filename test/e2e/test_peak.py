@@ -23,6 +23,7 @@ def peak_of(app):
             int(re.search(r"Unix time (\d+)", said)[1]))
 
 
+@pytest.mark.quiet  # the peak must be noticed within the half second that it lasts
 @pytest.mark.parametrize("command, function", [
     ("spike", "spike"), ("threads", "spike"), ("block", "block")])
 def test_a_spike_that_is_long_gone(app, command, function):
@@ -39,6 +40,7 @@ def test_a_spike_that_is_long_gone(app, command, function):
     assert size == pytest.approx(520 * MIB, rel=0.2) and int(start) <= when <= end
 
 
+@pytest.mark.quiet
 def test_only_a_higher_peak_replaces_it(app):
     app.ask("spike 100")
     app.ask("block 60")
@@ -50,13 +52,17 @@ def test_only_a_higher_peak_replaces_it(app):
     assert peak_of(app)[0].share("live") > 0.95, "the peak is now"
 
 
+@pytest.mark.quiet
 def test_deactivating_forgets_it(app):
     app.ask("block 100")
     app.set_heap_active(False).ok()
     app.get("/profile/peak").error(403)
     app.set_heap_active(True).ok()
     app.ask("spike 50")
-    assert peak_of(app)[0].share("spike") > 0.9
+    profile = peak_of(app)[0]
+    # After a late start, whatever the samples fall short by, even by chance, is [unsampled].
+    assert profile.total("spike") > 0.9 * (profile.total() - profile.total("[unsampled]")) > 0
+    assert not profile.total("block")
 
 
 def test_steady_growth_makes_few_dumps(launch, workdir):

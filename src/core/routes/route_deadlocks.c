@@ -5,8 +5,6 @@
 #include "core/routes/handlers.h"
 #include "core/sources/threads.h"
 
-#define WARNING "Warning: "
-
 /* A thread dump, or an empty one if it would show no deadlock. */
 static int collect(struct request *request, const void *unused, struct error *error,
                    struct profile **out) {
@@ -16,12 +14,12 @@ static int collect(struct request *request, const void *unused, struct error *er
 
 /* In a tree, a warning may start with the process that it is about. */
 static int write_sentences(const struct profile *dump, struct error *error, struct buffer *out) {
-    const char *marker = DEADLOCK_WARNING + strlen(WARNING), *obstacle = NULL;
+    const char *marker = DEADLOCK_WARNING + strlen(COMMENT_WARNING), *obstacle = NULL;
     bool has_deadlock = false;
     struct json_writer json = {.out = out};
     json_begin_array(&json, NULL);
     for (size_t i = 0; i < dump->comment_count; i++) {
-        const char *warning = startswith(profile_text(dump, dump->comments[i]), WARNING);
+        const char *warning = startswith(profile_text(dump, dump->comments[i]), COMMENT_WARNING);
         if (warning && strstr(warning, marker)) {
             json_write_text(&json, NULL, startswith(warning, marker) ?: warning);
             has_deadlock = true;

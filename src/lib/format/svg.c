@@ -11,7 +11,6 @@
 
 #define LEAST_SHARE_WITH_TEXT 0.02
 #define COMMENT_LIMIT 32
-#define WARNING "Warning: "
 
 /* In pixels. */
 #define HEADING_HEIGHT 36
@@ -83,7 +82,7 @@ static size_t append_comments(struct buffer *out, const struct profile *profile)
     for (int warnings = 1; warnings >= 0; warnings--)
         for (size_t i = 0; i < profile->comment_count && lines < COMMENT_LIMIT; i++) {
             const char *comment = profile_text(profile, profile->comments[i]);
-            if ((startswith(comment, WARNING) != NULL) != warnings)
+            if ((startswith(comment, COMMENT_WARNING) != NULL) != warnings)
                 continue;
             buffer_printf(out, "<text class=\"%s\" x=\"1%%\" y=\"%zu\">",
                           warnings ? "warning" : "comment", HEADING_HEIGHT + ++lines * LINE_HEIGHT);

@@ -14,6 +14,8 @@
 
 #define PROFILE_NONE UINT32_MAX
 
+/* What a comment starts with if it is a warning. */
+#define COMMENT_WARNING "Warning: "
 /* The key of the comment that tells how long a capture ran. */
 #define COMMENT_SECONDS "Sampling time (s)"
 /* The key of the one that marks a profile as a part of the history, and tells which. */

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 
-#define WARNING "Warning: "
 #define RATE_REACHED "Rate reached (Hz): "
 #define SAMPLING_TIME "Sampling time (s): "
 
@@ -19,7 +18,7 @@ static void add(struct remarks *remarks, const char *text, pid_t pid, bool count
         remark++;
     if (remark == end) {
         /* Half of the room is for warnings alone. */
-        size_t room = pid == 0 || startswith(text, WARNING) ? REMARKS_MAX : REMARKS_MAX / 2;
+        size_t room = pid == 0 || startswith(text, COMMENT_WARNING) ? REMARKS_MAX : REMARKS_MAX / 2;
         char *copy = remarks->count < room ? strdup(text) : NULL;
         remarks->overflowed |= !copy;
         if (!copy)
@@ -84,12 +83,12 @@ void remarks_warn(struct remarks *remarks, const char *text) {
 }
 
 static void write_remark(const struct remark *remark, struct profile *merged) {
-    const char *warning = startswith(remark->text, WARNING);
+    const char *warning = startswith(remark->text, COMMENT_WARNING);
     char others[48] = "";
     if (remark->count > 1)
         snprintf(others, sizeof others, " and %zu more", remark->count - 1);
     if (warning)
-        profile_comment(merged, WARNING "process %d%s: %s", remark->first, others, warning);
+        profile_comment(merged, COMMENT_WARNING "process %d%s: %s", remark->first, others, warning);
     else
         profile_comment(merged, "Process %d%s: %s", remark->first, others, remark->text);
 }
@@ -103,7 +102,7 @@ void remarks_write(const struct remarks *remarks, struct profile *merged) {
     for (const struct remark *remark = remarks->items; remark < remarks->items + remarks->count;
          remark++) {
         if (remark->first == 0)
-            profile_comment(merged, WARNING "%s", remark->text);
+            profile_comment(merged, COMMENT_WARNING "%s", remark->text);
         else if (remark->count >= remarks->profile_count)
             profile_comment(merged, "%s", remark->text);
         else if (remark->counts)
@@ -113,5 +112,5 @@ void remarks_write(const struct remarks *remarks, struct profile *merged) {
         profile_comment(merged, "%s", remarks->rate);
     if (remarks->overflowed)
         profile_comment(merged, "%smore was said of single processes than is shown here",
-                        remarks->count == REMARKS_MAX ? WARNING : "Note: ");
+                        remarks->count == REMARKS_MAX ? COMMENT_WARNING : "Note: ");
 }

@@ -190,10 +190,11 @@ def test_deep_stacks(launch, version):
 
     too_deep = [python_names(sample) for sample in profile.samples if "zéhn_十" in sample.stack]
     assert too_deep and all(names[0] == CUT and len(names) == 1024 for names in too_deep)
-    # The native frames are too many, and the Python frames go on beyond their end.
-    compressing = [python_names(sample) for sample in profile.samples if "deflate" in sample.stack]
-    assert {(names[0], names.count("descend_natively")) for names in compressing} == {
-        ("<module>", 201)}
+    # The native frames are too many, and lose their middle. The Python frames do not.
+    compressing = [sample for sample in profile.samples if "deflate" in sample.stack]
+    assert {(python_names(s)[0], s.stack.count("descend_natively"), s.stack[-1])
+            for s in compressing} == {("<module>", 201, "__libc_start_main")}
+    assert all(s.stack.index("[deep]") < s.stack.index("serve") for s in compressing)
 
 
 def test_a_fork_child(launch):

@@ -105,7 +105,7 @@ def postgres(launch, workdir):
     setup = [tools / "initdb", "--no-sync", "-A", "trust", "-U", "test", "data"]
     assert launch(setup, preload=False).wait() == 0
     app = launch([tools / "pg_ctl", "start", "-D", "data", "-l", "log", "-o",
-                  f"-p {port} -h 127.0.0.1 -k '' -c fsync=off -c jit=off"])
+                  f"-p {port} -h 127.0.0.1 -k '' -c fsync=off"])
     status = app.wait()
     master = int((workdir / "data" / "postmaster.pid").read_text().split()[0])
     try:
@@ -140,6 +140,19 @@ def test_postgresql_started_by_pg_ctl(postgres, workdir):
     assert "database system is shut down" in log and "profhttp" not in log
     wait_until(lambda: not is_listening(app.port), "the port to be free")
     assert len(app.log()) == 1
+
+
+def test_stacks_pass_through_postgresqls_jit(postgres):
+    app, master, psql = postgres
+    wait_until(lambda: set(members(app)) == {master, *children_of(master)}, "its processes")
+    pending = app.begin_capture("/profile/cpu?seconds=60&pid=all")
+    query = "select count(md5(i::text)), sum(i % 7) from generate_series(1, 1500000) i"
+    assert "JIT:" in run([*psql, f"set jit_above_cost = 0; explain analyze {query}"]).stdout
+    app.get("/profile/cpu?seconds=1&force=true").ok()
+    samples = pending.response().profile().samples
+    generated = [sample for sample in samples
+                 if any(at.mapping and at.mapping.file == "[anon]" for at in sample.locations)]
+    assert generated and all("PostgresMain" in sample.stack for sample in generated), generated
 
 
 @pytest.mark.parametrize("last_line", ["exec {} light", "{} light", "{} light &"])

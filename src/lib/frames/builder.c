@@ -40,7 +40,7 @@ void builder_done(struct builder *builder) {
 /* For code that the loader did not load, such as a JIT's. */
 static uint32_t add_range(struct profile *profile, const struct code_range *range, uint16_t tag) {
     struct symbol_module module = {"[anon]", "", range->start, range->end};
-    if (tag != 0 && tag != TAG_NO_OBJECT)
+    if (tag != 0 && tag != TAG_NO_OBJECT && tag != TAG_GENERATED)
         return PROFILE_NONE;
     if (tag == 0 && range->path[0] == '/') {
         module.path = range->path;
@@ -53,6 +53,11 @@ static uint32_t locate_native(struct builder *builder, uint64_t frame) {
     const struct objects *objects = &builder->objects;
     const struct symbol_module *module = objects_find_module(objects, frame);
     const struct code_range *range = objects_find_range(objects, frame_address(frame));
+    /* Such code is often gone by now, and was real all the same. */
+    uint64_t page = frame_address(frame) & -(uint64_t)4096;
+    const struct code_range vanished = {.start = page, .end = page + 4096, .path = ""};
+    if (!range && frame_tag(frame) == TAG_GENERATED)
+        range = &vanished;
     uint32_t mapping = PROFILE_NONE;
     if (module)
         mapping = add_mapping(builder->profile, module);

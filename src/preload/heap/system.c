@@ -130,3 +130,4 @@ int jemalloc_calls_creat(const char *path, mode_t mode) {
 int jemalloc_calls_unwinder(void) {
     return 0;
 }
+int jemalloc_calls_unwinder_again(void) __attribute__((alias("jemalloc_calls_unwinder")));

@@ -24,6 +24,7 @@
 #include "preload/service/sampling.h"
 #include "preload/service/service.h"
 #include "preload/signals/signals.h"
+#include "preload/unwind/generated.h"
 #include "preload/unwind/modules.h"
 
 /* A child has none of our threads, timers or descriptors, only their memory, with every lock as it
@@ -53,6 +54,7 @@ void after_fork_in_child(void) {
 
     /* Of the program's threads, only the caller is left. */
     modules_after_fork();
+    generated_after_fork();
     interpreters_after_fork();
     mixers_after_fork();
     mappings_after_fork();

@@ -8,6 +8,7 @@ interpose_lib = static_library(
     'bootstrap.c',
     'children.c',
     'exec.c',
+    'jit.c',
     'libraries.c',
     'malloc.c',
     'mmap.c',

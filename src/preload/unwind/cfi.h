@@ -35,10 +35,11 @@ union rule {
     uint64_t word;
 };
 
-/* A loaded object. Nothing outside start to end is read. */
+/* A loaded object, or the unwind data of generated code. Nothing outside start to end is read. */
 struct cfi_object {
     const uint8_t *start, *end;
     const uint8_t *eh_frame_hdr;
+    const uint8_t *records; /* the first of them, where there is no header */
 };
 
 /* For a main program with gaps between its segments, the loader reports the one segment. So this

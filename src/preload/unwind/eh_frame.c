@@ -96,8 +96,7 @@ static bool read_common_entry(const struct cfi_object *object, uintptr_t address
     return !reader.failed;
 }
 
-static bool entry_covers(const struct cfi_object *object, uintptr_t record, uintptr_t address,
-                         struct cfi_entry *entry) {
+bool eh_frame_read(const struct cfi_object *object, uintptr_t record, struct cfi_entry *entry) {
     struct cfi_reader reader = open_record(object, record);
     uintptr_t here = (uintptr_t)reader.next;
     uint64_t distance = cfi_fixed(&reader, 4);
@@ -107,34 +106,43 @@ static bool entry_covers(const struct cfi_object *object, uintptr_t record, uint
         return false;
 
     entry->start = read_pointer(&reader, entry->pointer_encoding);
-    uint64_t size = read_pointer(&reader, entry->pointer_encoding & 0x0f);
+    entry->size = read_pointer(&reader, entry->pointer_encoding & 0x0f);
     if (entry->has_augmentation)
         cfi_skip(&reader, cfi_leb(&reader, false));
     entry->own = reader;
-    return !reader.failed && address - entry->start < size;
+    return !reader.failed;
 }
 
-bool eh_frame_find(const struct cfi_object *object, uintptr_t address, struct cfi_entry *entry) {
+/* Where the search for the address starts, or 0. Sets *is_exact if no later record can cover it. */
+static uintptr_t first_candidate(const struct cfi_object *object, uintptr_t address,
+                                 bool *is_exact) {
     uintptr_t header = (uintptr_t)object->eh_frame_hdr;
+    if (!header)
+        return (uintptr_t)object->records;
     struct cfi_reader reader = reader_at(object, header);
     uint8_t version = cfi_fixed(&reader, 1), frame_encoding = cfi_fixed(&reader, 1);
     uint8_t count_encoding = cfi_fixed(&reader, 1), row_encoding = cfi_fixed(&reader, 1);
     uintptr_t record = read_pointer(&reader, frame_encoding);
     if (reader.failed || version != 1)
-        return false;
-
-    uint64_t count = read_pointer(&reader, count_encoding);
-    const struct table_row *rows = (const struct table_row *)reader.next;
-    bool has_table = row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && count > 0 &&
-                     count <= (reader.end - reader.next) / sizeof *rows;
-    if (has_table)
-        record = search_table(header, rows, count, address);
+        return 0;
 
     /* ld leaves the table out if one entry is faulty. The others are still good. */
-    for (size_t left = has_table ? 1 : UNSORTED_RECORDS_MAX; left > 0; left--) {
-        if (entry_covers(object, record, address, entry))
+    uint64_t count = read_pointer(&reader, count_encoding);
+    const struct table_row *rows = (const struct table_row *)reader.next;
+    *is_exact = row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && count > 0 &&
+                count <= (reader.end - reader.next) / sizeof *rows;
+    return *is_exact ? search_table(header, rows, count, address) : record;
+}
+
+/* In one frame, to spare the handler's stack. */
+__attribute__((flatten)) bool eh_frame_find(const struct cfi_object *object, uintptr_t address,
+                                            struct cfi_entry *entry) {
+    bool is_exact = false;
+    uintptr_t record = first_candidate(object, address, &is_exact);
+    for (size_t left = is_exact ? 1 : UNSORTED_RECORDS_MAX; left > 0; left--) {
+        if (eh_frame_read(object, record, entry) && address - entry->start < entry->size)
             return true;
-        reader = open_record(object, record);
+        struct cfi_reader reader = open_record(object, record);
         if (reader.failed || reader.next == reader.end)
             break;
         record = (uintptr_t)reader.end;

@@ -43,7 +43,7 @@ static inline uint64_t cfi_leb(struct cfi_reader *reader, bool is_signed) {
 
 /* A function's entry (FDE), with what its common entry (CIE) adds. */
 struct cfi_entry {
-    uintptr_t start;
+    uintptr_t start, size;
     struct cfi_reader common, own; /* instructions */
     uint64_t code_factor, data_factor;
     uint8_t return_register;
@@ -51,6 +51,9 @@ struct cfi_entry {
     bool has_augmentation;
     bool is_signal_frame;
 };
+
+/* False if the record is not a well-formed entry of a function. */
+bool eh_frame_read(const struct cfi_object *object, uintptr_t record, struct cfi_entry *entry);
 
 /* False if no well-formed entry covers the address. */
 bool eh_frame_find(const struct cfi_object *object, uintptr_t address, struct cfi_entry *entry);

@@ -5,6 +5,7 @@ unwind_lib = static_library(
     'cfi.c',
     'eh_frame.c',
     'frameless.c',
+    'generated.c',
     'modules.c',
     'walk.c',
   ),

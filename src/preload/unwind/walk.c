@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "preload/unwind/cache.h"
 #include "preload/unwind/frameless.h"
+#include "preload/unwind/generated.h"
 
 #define PROBE_SIZE ((uintptr_t)4096)
 #define NEAR_SIZE (4 * KIB)
@@ -93,8 +94,9 @@ static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_r
     struct cfi_object object;
     uint64_t frame = find_object(address, &object);
     if (!object.start) {
-        *rule = (union rule){.kind = RULE_NONE};
-        return frame;
+        /* Never cached, as such code comes and goes. */
+        *rule = generated_find_rule(address);
+        return rule->kind == RULE_NONE ? frame : address | (uint64_t)TAG_GENERATED << ADDRESS_BITS;
     }
     *rule = cfi_find_rule(&object, address);
     /* Of the loader's code, only its entry has no rule. It calls the libraries' constructors. */
@@ -262,8 +264,11 @@ static int walk_pinned(struct walk *walk, bool stable) {
 static void drop_middle(struct walk *walk) {
     size_t inner = walk->capacity / 2, outer = walk->capacity / 4;
     walk->frames[inner] = MARKER_FRAME(MARKER_DEEP);
-    for (size_t i = 0; i < outer; i++)
+    for (size_t i = 0; i < outer; i++) {
         walk->frames[inner + 1 + i] = walk->frames[walk->count - outer + i];
+        if (walk->stack_pointers)
+            walk->stack_pointers[inner + 1 + i] = walk->stack_pointers[walk->count - outer + i];
+    }
     walk->count = inner + 1 + outer;
 }
 
@@ -283,9 +288,7 @@ static __attribute__((noinline)) enum walk_end walk_to_root(struct walk *walk, b
 enum walk_end walk_stack(struct walk *walk) {
     bool stable = modules_pin();
     int end = walk_pinned(walk, stable);
-    /* With stack pointers, an interpreter's frames are to be placed among all the native ones. */
-    if (unlikely(end == STEP_FULL) && walk->capacity >= BOTH_ENDS_CAPACITY_MIN &&
-        !walk->stack_pointers)
+    if (unlikely(end == STEP_FULL) && walk->capacity >= BOTH_ENDS_CAPACITY_MIN)
         end = walk_to_root(walk, stable);
     modules_unpin();
     return end == STEP_FULL ? WALK_CUT : (enum walk_end)end;

@@ -1,0 +1,71 @@
+/* How a JIT compiler gives an unwinder the unwind data of its code. We note the data, and pass the
+ * call on. The unwinder is often loaded later than we are, and there can be more than one. */
+#include "base/dynsym.h"
+#include "base/sys.h"
+#include "preload/runtime/next.h"
+#include "preload/unwind/generated.h"
+
+#define REGISTER "__register_frame"
+#define DEREGISTER "__deregister_frame"
+
+typedef void frame_fn(void *records);
+
+struct unwinders {
+    const struct link_map *first;
+    bool are_several;
+};
+
+/* Called for the first object alone, for the sake of the loader's lock. */
+static int find_unwinders(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)info, (void)size;
+    struct unwinders *found = context;
+    found->first = dynsym_definer(dynsym_self()->l_next, REGISTER);
+    found->are_several = found->first && dynsym_definer(found->first->l_next, REGISTER);
+    return 1;
+}
+
+static const struct link_map *object_at(void *address) {
+    struct dl_find_object found;
+    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+/* As the loader chooses: among the global objects, and then among those that the caller needs. */
+static const struct link_map *choose_unwinder(void *caller) {
+    void *function = dlsym(RTLD_NEXT, REGISTER);
+    const struct link_map *object = function ? NULL : object_at(caller);
+    void *handle = object ? NEXT(dlopen)(object->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (handle) {
+        function = dlsym(handle, REGISTER);
+        NEXT(dlclose)(handle);
+    }
+    dlerror();
+    object = object_at(function);
+    return object == dynsym_self() ? NULL : object;
+}
+
+/* The object whose function the caller would call without us, or NULL. */
+static const struct link_map *unwinder_of(void *caller) {
+    KEEP_ERRNO;
+    struct unwinders found = {0};
+    dl_iterate_phdr(find_unwinders, &found);
+    return (found.are_several ? choose_unwinder(caller) : NULL) ?: found.first;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+_export_ void __register_frame(void *records) {
+    const struct link_map *unwinder = unwinder_of(__builtin_return_address(0));
+    frame_fn *next = dynsym_address(unwinder, REGISTER);
+    generated_add(records, dynsym_address(unwinder, DEREGISTER));
+    if (next)
+        next(records);
+}
+
+/* An unwinder aborts on records that it was never given, so they go to the one that has them. */
+_export_ void __deregister_frame(void *records) {
+    frame_fn *next = generated_remove(records);
+    if (!next)
+        next = dynsym_address(unwinder_of(__builtin_return_address(0)), DEREGISTER);
+    if (next)
+        next(records);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -65,6 +65,27 @@ def test_deactivating_forgets_it(app):
     assert not profile.total("block")
 
 
+@pytest.mark.parametrize("function", ["late", "late_aligned"])
+@pytest.mark.quiet
+def test_a_block_that_arrives_long_after_its_sample(launch, function):
+    app = launch([program("ill_timed.c", "-rdynamic", "-ljemalloc")])
+    app.ask(function)
+    assert peak_of(app)[0].total(function) == pytest.approx(500 * MIB, rel=0.2)
+
+
+@pytest.mark.quiet
+def test_a_dump_that_comes_too_late_is_not_kept(launch):
+    app = launch([program("ill_timed.c", "-rdynamic")])
+    app.ask("prompt")
+    app.ask("fleeting")
+    time.sleep(0.3)  # nothing shows when the dump is over
+    profile, size, _ = peak_of(app)
+    assert size == pytest.approx(100 * MIB, rel=0.2)
+    assert profile.total("prompt") == pytest.approx(size, rel=0.2)
+    app.ask("larger")
+    assert peak_of(app)[0].share("larger") > 0.9
+
+
 def test_steady_growth_makes_few_dumps(launch, workdir):
     app = launch([program("resident.c")], wrapper=[
         "strace", "--seccomp-bpf", "-fo", workdir / "calls", "-e", "trace=memfd_create"])

@@ -9,6 +9,7 @@
 #define URGENT_DELAY (10 * NS_PER_MS)
 #define REST_MAX (100 * NS_PER_MS)
 #define CASUAL_DELAY (200 * NS_PER_MS)
+#define BLOCK_PATIENCE NS_PER_S
 
 enum request {
     REQUEST_NONE,
@@ -20,6 +21,7 @@ static void (*wake_service)(void);
 static _Atomic int64_t headroom = FIRST_THRESHOLD; /* growth left before a check is due */
 static _Atomic uint32_t checks;
 static _Atomic enum request requested;
+static atomic_bool block_is_coming; /* the hook has run, and a large block may follow */
 
 static struct {
     _Atomic int64_t limit, moved; /* the limit is 0 while it is not set */
@@ -34,17 +36,23 @@ static THREAD_LOCAL struct {
 
 static struct lock lock;
 static struct heap_peak peak;
-static int64_t due = NEVER, not_before, rest;
+static int64_t due = NEVER, not_before, rest, expects_block_until;
 
 void peak_init(void (*wake)(void)) {
     wake_service = wake;
 }
 
+/* False if as much was requested already. */
+static bool raise_request(enum request urgency) {
+    for (enum request old = requested; old < urgency;)
+        if (atomic_compare_exchange_weak(&requested, &old, urgency))
+            return true;
+    return false;
+}
+
 static void request(enum request urgency) {
-    if (requested < urgency && wake_service) {
-        requested = urgency;
+    if (wake_service && raise_request(urgency))
         wake_service();
-    }
 }
 
 static void count_for_alarm(int64_t growth) {
@@ -77,7 +85,10 @@ void peak_note_sample(size_t size) {
         growth = MAX(growth, coming);
     mine.net = net;
     mine.checks = checks;
-    if (atomic_fetch_sub(&headroom, growth) <= growth)
+    bool is_urgent = atomic_fetch_sub(&headroom, growth) <= growth;
+    if (size == 0 || (is_urgent && coming >= STEP_MIN))
+        block_is_coming = true;
+    if (is_urgent)
         request(REQUEST_URGENT);
     else if (size == 0)
         request(REQUEST_CASUAL);
@@ -89,10 +100,13 @@ void peak_note_growth(int64_t growth) {
         request(REQUEST_URGENT);
 }
 
+static int64_t step_above(int64_t bytes) {
+    return bytes + MAX(bytes / 10, STEP_MIN);
+}
+
 static int64_t threshold(void) {
     HOLD(&lock);
-    int64_t bytes = (int64_t)MAX(peak.bytes, peak.missed_bytes);
-    return MAX(bytes + MAX(bytes / 10, STEP_MIN), FIRST_THRESHOLD);
+    return MAX(step_above((int64_t)MAX(peak.bytes, peak.missed_bytes)), FIRST_THRESHOLD);
 }
 
 static void keep(struct heap_peak found) {
@@ -107,28 +121,51 @@ static void note_missed(size_t bytes) {
     peak.missed_bytes = bytes;
 }
 
-/* Returns whether the total had grown past the threshold. */
-static bool measure(void) {
+/* The live total, or a negative errno. */
+static int64_t read_total(void) {
     struct heap_stats stats;
+    int r = heap_get_stats(&stats);
+    return r < 0 ? r : (int64_t)(stats.allocated - stats.own_allocated);
+}
+
+/* The same, and growth is counted from here on. */
+static int64_t restart_count(void) {
+    headroom = 0;
+    int64_t total = read_total();
+    /* What was freed meanwhile may be out of the total already, and must not count twice. */
+    checks++;
+    for (int64_t old = headroom; old > 0 && !atomic_compare_exchange_weak(&headroom, &old, 0);)
+        continue;
+    return total;
+}
+
+/* If so, a dump that was just made may be of what was left. */
+static bool has_fallen_from(int64_t total) {
+    return step_above(read_total()) < total;
+}
+
+/* Returns whether it found a higher peak. */
+static bool measure(void) {
     struct heap_status status;
     heap_exclude_thread();
     heap_get_status(&status);
-    checks++;
-    headroom = 0;
-    if (!status.active || heap_get_stats(&stats) < 0)
+    int64_t total = restart_count();
+    if (!status.active || total < 0)
         return false;
 
-    struct heap_peak found = {.bytes = stats.allocated - stats.own_allocated,
-                              .time_ns = clock_ns(CLOCK_REALTIME),
-                              .paused_ns = status.paused_ns};
-    bool higher = (int64_t)found.bytes >= threshold();
-    if (higher && !heap_dump_is_brief(found.bytes))
+    struct heap_peak found = {
+        .bytes = total, .time_ns = clock_ns(CLOCK_REALTIME), .paused_ns = status.paused_ns};
+    bool higher = total >= threshold();
+    if (higher && !heap_dump_is_brief(found.bytes)) {
         note_missed(found.bytes);
-    else if (higher && heap_dump(&found.dump) == 0)
+    } else if (higher && heap_dump(&found.dump) == 0 && !has_fallen_from(total)) {
         keep(found);
-    else
+    } else if (higher) {
         buffer_done(&found.dump);
-    headroom += MAX(threshold() - (int64_t)found.bytes, STEP_MIN);
+        higher = false;
+        total = restart_count();
+    }
+    headroom += MAX(threshold() - total, STEP_MIN);
     return higher;
 }
 
@@ -137,10 +174,13 @@ int64_t peak_check(void) {
     if (now >= due) {
         due = NEVER;
         requested = REQUEST_NONE;
+        /* Its thread may be held up before it has the block, and nothing tells us when it does. */
+        if (atomic_exchange(&block_is_coming, false))
+            expects_block_until = now + BLOCK_PATIENCE;
         /* An allocation that was under way may be missing from a dump, so look once more. */
         bool higher = measure();
-        if (higher)
-            requested = MAX(requested, REQUEST_CASUAL);
+        if (higher || now < expects_block_until)
+            raise_request(REQUEST_CASUAL);
         /* The count never stops growing where one thread allocates and another only frees. */
         rest = higher ? 0 : MIN(rest + URGENT_DELAY, REST_MAX);
         /* However large the heap, this takes at most a twentieth of a core. */
@@ -173,7 +213,9 @@ void peak_after_fork(void) {
     lock = (struct lock){0};
     peak = (struct heap_peak){0};
     requested = REQUEST_NONE;
+    block_is_coming = false;
     due = NEVER;
+    expects_block_until = 0;
     headroom = FIRST_THRESHOLD;
     peak_set_alarm(0);
 }

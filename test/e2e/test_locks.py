@@ -134,6 +134,29 @@ def test_the_gil_is_blamed_on_the_python_code_that_holds_it(launch):
     assert waiters.share("victim") > 0.5
 
 
+def test_a_child_inherits_no_wait_for_the_gil(launch):
+    app = ready(launch(["/usr/bin/python3", program("locks/gil_fork.py")]))
+    app.get("/debug/pprof/block").ok()
+    child = int(app.ask(""))
+    wait_until(lambda: app.get(f"/status?pid={child}").status == 200, "the child to join")
+    url = f"/profile/locks?seconds=1&pid={child}"
+    app.get(url).ok()
+    app.ask("")
+    holders = app.profile(url).check()
+    assert holders.share("guilty") > 0.8 and holders.total(kind="contentions") > 10
+
+
+@pytest.mark.parametrize("behaviour, lock, delay", [
+    ("jump", "second", 0.3e9), ("nest", "first", 0.6e9)], ids=["jump", "nest"])
+def test_a_wait_that_a_signal_handler_interrupts(launch, behaviour, lock, delay):
+    app = ready(launch([program("locks/interrupted.c", "-Wl,-z,now"), behaviour]))
+    for route in "block", "mutex":
+        app.get(f"/debug/pprof/{route}").ok()
+    app.ask("")
+    assert app.profile("/debug/pprof/block").check().total(of_lock(lock)) >= delay
+    assert app.profile("/debug/pprof/mutex").check().total("main") >= 0.9 * delay
+
+
 def stuck(launch, behaviour, waiter):
     app = ready(launch([program("locks/stuck.c"), behaviour]))
     wait_until(lambda: f"({waiter}) waits" in app.get("/profile/threads?debug=2").text, "the wait")

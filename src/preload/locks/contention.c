@@ -6,6 +6,7 @@
 #include "preload/unwind/modules.h"
 
 #define SPAN_FRAMES_MAX 128
+#define SIGNAL_FRAME_SIZE_MIN KIB
 
 /* A thread records every span while it has no more than one in this time, apart from bursts. Beyond
  * that, a shorter span is recorded by chance, and stands for this much. */
@@ -24,6 +25,7 @@ static THREAD_LOCAL struct {
     int64_t recorded_until_ns; /* each record moves it on by RECORD_INTERVAL */
     uintptr_t read_lock;       /* the last that it took to read while others waited, */
     int64_t read_since_ns;     /* and when */
+    uintptr_t wait_frame;      /* where its stack was as the wait in its slot began */
     volatile bool is_recording, has_parents_ring;
 } mine;
 
@@ -40,11 +42,13 @@ bool contention_after_fork(void) {
     if (!libc_clock)
         return false;
     is_watched = false;
+    struct thread *threads;
+    for (size_t i = 0, count = threads_all(&threads); i < count; i++)
+        if (threads[i].waits_since_ns != 0)
+            threads[i].waits_since_ns = 0;
     for (size_t i = 0; i < ELEMENTSOF(contention_waiters); i++)
         if (contention_waiters[i] != 0)
             contention_waiters[i] = 0;
-    if (current_thread)
-        current_thread->waits_since_ns = 0;
     return mine.has_parents_ring = mine.is_recording;
 }
 
@@ -119,18 +123,31 @@ static void record(const struct lock_span *span) {
     }
 }
 
-bool contention_begin_wait(struct program_lock lock) {
+/* Otherwise a handler has jumped out of the wait in the slot, and nothing else will end it. */
+static bool may_be_inside_wait(const struct thread *thread, uintptr_t frame) {
+    return frame < mine.wait_frame - SIGNAL_FRAME_SIZE_MIN || frame >= thread->stack_high ||
+           mine.wait_frame < thread->stack_low;
+}
+
+struct lock_span contention_begin_wait(struct program_lock lock) {
     struct thread *thread = current_thread;
-    if (thread->waits_since_ns != 0)
-        return false;
-    size_t bucket = contention_bucket(lock.address);
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     int64_t now = read_time();
+    struct lock_span wait = {lock, .start_ns = now};
+    if (unlikely(thread->waits_since_ns != 0)) {
+        /* A wait for the GIL spans several calls, and so is kept nowhere else. */
+        if (lock.type != LOCK_TYPE_GIL && may_be_inside_wait(thread, frame))
+            return wait;
+        contention_cancel_wait(thread);
+    }
+    mine.wait_frame = frame;
+    size_t bucket = contention_bucket(lock.address);
     if (contention_waiters[bucket] == 0)
         atomic_store_explicit(&changed_ns[bucket], now, memory_order_relaxed);
     contention_waiters[bucket]++;
     thread->awaited = lock;
     atomic_store_explicit(&thread->waits_since_ns, now, memory_order_release);
-    return true;
+    return wait;
 }
 
 void contention_cancel_wait(struct thread *thread) {
@@ -139,18 +156,18 @@ void contention_cancel_wait(struct thread *thread) {
         contention_waiters[bucket]--;
 }
 
-void contention_end_wait(bool records_it) {
+void contention_end_wait(struct lock_span wait, bool records_it) {
     struct thread *thread = current_thread;
     if (!thread)
         return;
-    struct lock_span span = {thread->awaited, .start_ns = thread->waits_since_ns};
     /* The record comes first, so that the core always finds the wait in one of the two places. */
-    if (records_it && span.start_ns != 0 && contention_is_watched()) {
-        span.end_ns = read_time();
-        if (choose(&span))
-            record(&span);
+    if (records_it && contention_is_watched()) {
+        wait.end_ns = read_time();
+        if (choose(&wait))
+            record(&wait);
     }
-    contention_cancel_wait(thread);
+    if (thread->awaited.address == wait.lock.address)
+        contention_cancel_wait(thread);
 }
 
 void contention_note_taken(const void *lock, bool is_exclusive) {

@@ -32,10 +32,9 @@ bool contention_after_fork(void);
 /* Whether the caller's use of locks is recorded. The rest is only for when it is. */
 bool contention_is_watched(void);
 
-/* False if the caller is in a wait already, which a signal handler may have interrupted. */
-bool contention_begin_wait(struct program_lock lock);
-/* Ends the caller's wait, if it has one. */
-void contention_end_wait(bool records_it);
+/* Also puts the wait in the caller's slot, unless a handler has interrupted the one there. */
+struct lock_span contention_begin_wait(struct program_lock lock);
+void contention_end_wait(struct lock_span wait, bool records_it);
 /* Ends a thread's wait without a record. Any thread. */
 void contention_cancel_wait(struct thread *thread);
 

@@ -44,27 +44,35 @@ static struct program_lock describe_rwlock(const pthread_rwlock_t *rwlock) {
                                  rwlock_writer(rwlock)};
 }
 
+#define NO_WAIT ((struct lock_span){0})
+
+static struct lock_span wait_for_gil_of(const struct thread *thread) {
+    struct lock_span wait = {.start_ns = thread->waits_since_ns};
+    wait.lock = thread->awaited;
+    return wait.lock.type == LOCK_TYPE_GIL ? wait : NO_WAIT;
+}
+
 /* Each begins a wait if the caller is about to have one. */
 
-static bool before_mutex(const void *mutex) {
-    return contention_is_watched() && mutex_is_held(mutex) && !is_gil(mutex) &&
-           mutex_owner(mutex) != current_thread->tid &&
-           contention_begin_wait(describe_mutex(mutex));
+static struct lock_span before_mutex(const void *mutex) {
+    bool waits = contention_is_watched() && mutex_is_held(mutex) && !is_gil(mutex) &&
+                 mutex_owner(mutex) != current_thread->tid;
+    return waits ? contention_begin_wait(describe_mutex(mutex)) : NO_WAIT;
 }
 
-static bool before_reading(const pthread_rwlock_t *rwlock) {
-    return contention_is_watched() && rwlock_stops_readers(rwlock) &&
-           contention_begin_wait(describe_rwlock(rwlock));
+static struct lock_span before_reading(const pthread_rwlock_t *rwlock) {
+    bool waits = contention_is_watched() && rwlock_stops_readers(rwlock);
+    return waits ? contention_begin_wait(describe_rwlock(rwlock)) : NO_WAIT;
 }
 
-static bool before_writing(const pthread_rwlock_t *rwlock) {
-    return contention_is_watched() && rwlock_stops_writers(rwlock) &&
-           contention_begin_wait(describe_rwlock(rwlock));
+static struct lock_span before_writing(const pthread_rwlock_t *rwlock) {
+    bool waits = contention_is_watched() && rwlock_stops_writers(rwlock);
+    return waits ? contention_begin_wait(describe_rwlock(rwlock)) : NO_WAIT;
 }
 
-static int after_locking(const void *lock, bool waited, bool is_exclusive, int result) {
-    if (waited)
-        contention_end_wait(result != EDEADLK && result != EINVAL);
+static int after_locking(const void *lock, struct lock_span wait, bool is_exclusive, int result) {
+    if (wait.start_ns != 0)
+        contention_end_wait(wait, result != EDEADLK && result != EINVAL);
     if (result == 0 && !is_gil(lock))
         contention_note_taken(lock, is_exclusive);
     return result;
@@ -77,8 +85,8 @@ static int after_locking(const void *lock, bool waited, bool is_exclusive, int r
  * core sees it from outside. The slow part is apart, so that the quick one needs no stack frame. */
 #define WRAP_LOCKING(function, parameters, arguments, is_busy, before, is_exclusive)               \
     static __attribute__((noinline)) int contended_##function parameters {                         \
-        bool waits = before((const void *)lock);                                                   \
-        return after_locking(lock, waits, is_exclusive, libc.function arguments);                  \
+        struct lock_span wait = before((const void *)lock);                                        \
+        return after_locking(lock, wait, is_exclusive, libc.function arguments);                   \
     }                                                                                              \
     static QUICK int watched_##function parameters {                                               \
         if (unlikely(is_busy((const void *)lock) || contention_has_waiters(lock)))                 \
@@ -122,8 +130,11 @@ static void before_mutex_unlock(const pthread_mutex_t *mutex) {
         return;
     if (!is_gil(mutex)) {
         note_mutex_release(mutex);
-    } else if (current_thread->waits_since_ns != 0) {
-        contention_end_wait(true);
+        return;
+    }
+    struct lock_span wait = wait_for_gil_of(current_thread);
+    if (wait.start_ns != 0) {
+        contention_end_wait(wait, true);
         contention_note_taken(mutex, true);
     }
 }
@@ -153,10 +164,12 @@ WRAP_UNLOCKING(pthread_rwlock_unlock, (pthread_rwlock_t *lock), before_rwlock_un
 static void before_condition_wait(const void *condition, const pthread_mutex_t *mutex) {
     if (!contention_is_watched())
         return;
-    if (is_gil(mutex) && gil_of_condition((uintptr_t)condition) == (uintptr_t)mutex)
-        contention_begin_wait(describe_mutex(mutex));
-    else if (contention_has_waiters(mutex))
+    if (is_gil(mutex) && gil_of_condition((uintptr_t)condition) == (uintptr_t)mutex) {
+        if (wait_for_gil_of(current_thread).start_ns == 0)
+            contention_begin_wait(describe_mutex(mutex));
+    } else if (contention_has_waiters(mutex)) {
         note_mutex_release(mutex);
+    }
 }
 
 #define WRAP_WAITING(function, parameters, arguments)                                              \
@@ -195,11 +208,12 @@ long locks_call_futex(long word, long operation, long value, long timeout, long 
     if ((command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) &&
         contention_has_waiters((const void *)word))
         contention_note_release(lock, true);
-    if (!futex_command_waits(command) || !contention_begin_wait(lock))
+    if (!futex_command_waits(command))
         return NEXT(syscall)(SYS_futex, word, operation, value, timeout, other, mask);
 
+    struct lock_span wait = contention_begin_wait(lock);
     long r = NEXT(syscall)(SYS_futex, word, operation, value, timeout, other, mask);
-    contention_end_wait(r == 0 || errno == ETIMEDOUT || errno == EINTR);
+    contention_end_wait(wait, r == 0 || errno == ETIMEDOUT || errno == EINTR);
     if (r == 0)
         contention_note_taken((const void *)word, true);
     return r;
@@ -238,7 +252,7 @@ static void set_gil(uintptr_t gil) {
     struct thread *threads;
     size_t count = threads_all(&threads);
     for (size_t i = 0; i < count; i++)
-        if (threads[i].waits_since_ns != 0 && threads[i].awaited.type == LOCK_TYPE_GIL)
+        if (wait_for_gil_of(&threads[i]).start_ns != 0)
             contention_cancel_wait(&threads[i]);
 }
 

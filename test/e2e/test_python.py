@@ -197,6 +197,21 @@ def test_deep_stacks(launch, version):
     assert all(s.stack.index("[deep]") < s.stack.index("serve") for s in compressing)
 
 
+def test_a_blocked_thread_keeps_both_ends_of_a_deep_stack(launch):
+    app = launch([pythons.DEBIAN, "-c", """import time
+def descend(depth):
+    if depth:
+        sorted([depth - 1], key=descend)
+    print("ready", flush=True)
+    time.sleep(600)
+descend(300)"""])
+    app.wait_for_output("ready")
+    wait_until(lambda: "nanosleep" in app.get("/profile/threads?format=text").text, "the sleep")
+    (sample,) = app.profile("/profile/threads?frames=mixed").samples
+    assert python_names(sample) == ["<module>", *["descend"] * 301]
+    assert "[deep]" in sample.stack and CUT not in sample.stack
+
+
 def test_a_fork_child(launch):
     app = start(launch)
     child = int(app.ask("fork"))

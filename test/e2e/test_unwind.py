@@ -8,6 +8,7 @@ import pytest
 
 from support.pprof import CUT
 from support.programs import program, shared_object
+from support.waiting import wait_until
 
 MIB = 1 << 20
 DEEP = "[deep]"
@@ -108,6 +109,29 @@ def test_a_deep_stack_keeps_both_ends_for_time_and_memory(launch, depth, root):
     for profile in app.profile_of_cpu_time(0.2, hz=250), app.profile("/profile/heap"):
         assert profile.share(lambda sample: "at_bottom" in sample.stack[:3] and DEEP in sample.stack
                              and sample.stack[-1] == root) > 0.9
+
+
+@pytest.mark.parametrize("depth, flags, root", [
+    (600, [], "_start"),
+    (600, ["-O0"], "_start"),
+    (5000, ["-DPADDING=1000"], "_start"),
+    (5000, ["-DPADDING=1000", "-fno-omit-frame-pointer"], "_start"),
+    (400, ["-DPADDING=4000"], "_start"),
+    (30000, [], CUT),
+])
+def test_a_deep_stack_keeps_both_ends_while_it_is_blocked(launch, depth, flags, root):
+    app = launch([program("unwind/deep.c", *flags), depth, "sleep"])
+    app.wait_for_output("ready")
+    wait_until(lambda: "pause" in app.get("/profile/threads?format=text").text, "the sleep")
+    for path in "/profile/threads", "/profile/wall?seconds=1":
+        (stack,) = {tuple(sample.stack) for sample in app.profile(path).samples}
+        assert "at_bottom" in stack[:3] and stack[-1] == root
+        assert root == CUT or "main" in stack[-5:]
+        if depth > 512:
+            assert stack.index(DEEP) == 256 and stack.count(DEEP) == 1
+        else:
+            assert DEEP not in stack and stack.count("descend") == depth + 1
+    assert DEEP in app.get("/profile/threads?format=text").text or depth <= 512
 
 
 @pytest.mark.parametrize("leaf", ["main.direct", "main.(*summer).indirect"])

@@ -7,29 +7,26 @@
 #include "core/rewalk/finish.h"
 #include "core/rewalk/frame_pointer.h"
 
+/* The usual limit on a stack's size. */
+#define DEEP_STACK_MAX (8 * MIB)
+
 static enum walk_end get_past_complex(struct walk *walk) {
     struct snapshot snapshot = {.stack_start = walk->low, .stack_size = walk->high - walk->low};
     snapshot_start_at_last_frame(&snapshot, walk);
     return finish_walk(&snapshot, walk->copy, walk);
 }
 
-bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64_t *frames,
-                  size_t *frame_count) {
-    struct thread_info thread;
-    host->thread_describe(slot, &thread);
-    struct address_range stack = thread.stack;
-    bool on_stack = sp >= stack.start && sp < stack.end;
-    size_t size = on_stack ? MIN(stack.end - sp, BLOCKED_STACK_MAX) : BLOCKED_STACK_MAX / 4;
-    size = proc_read_memory(sp, copy, size);
-
+/* Copies so many bytes of the stack, and walks them. Returns whether that reached the root. */
+static bool walk_copy(size_t slot, struct registers registers, uint8_t *copy, size_t size,
+                      uint64_t *frames, size_t *frame_count) {
     uint64_t native_frames[STACK_FRAMES_MAX];
     uintptr_t stack_pointers[STACK_FRAMES_MAX];
     /* The thread may wake at any moment and unload the code, so every address is a guess. */
-    struct walk walk = {.registers = {.pc = pc, .sp = sp},
+    struct walk walk = {.registers = registers,
                         .fp_unknown = true,
                         .guessed = true,
-                        .low = sp,
-                        .high = sp + size,
+                        .low = registers.sp,
+                        .high = registers.sp + proc_read_memory(registers.sp, copy, size),
                         .copy = copy,
                         .frames = native_frames,
                         .stack_pointers = stack_pointers,
@@ -42,6 +39,21 @@ bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64
     *frame_count =
         host->mix_blocked(&(struct blocked_thread){slot, &walk, end != WALK_COMPLETE}, frames);
     return end == WALK_COMPLETE;
+}
+
+bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64_t *frames,
+                  size_t *frame_count) {
+    struct thread_info thread;
+    host->thread_describe(slot, &thread);
+    bool on_stack = sp >= thread.stack.start && sp < thread.stack.end;
+    size_t size = on_stack ? MIN(thread.stack.end - sp, DEEP_STACK_MAX) : BLOCKED_STACK_MAX / 4;
+    struct registers registers = {.pc = pc, .sp = sp};
+
+    /* What lies above the root, such as thread-local variables, can make any stack look large. */
+    if (walk_copy(slot, registers, copy, MIN(size, BLOCKED_STACK_MAX), frames, frame_count))
+        return true;
+    _cleanup_(freep) uint8_t *larger = size > BLOCKED_STACK_MAX ? malloc(size) : NULL;
+    return larger && walk_copy(slot, registers, larger, size, frames, frame_count);
 }
 
 const char *blocked_call_name(long number) {

@@ -6,7 +6,7 @@
 
 #define BLOCKED_STACK_MAX (256 * KIB)
 
-/* Returns whether the stack is whole. sp and pc are the kernel's. copy has room for
+/* Returns whether the stack reaches its root. sp and pc are the kernel's. copy has room for
  * BLOCKED_STACK_MAX bytes, and frames for MIXED_FRAMES_MAX. The caller checks that the thread did
  * not run meanwhile. */
 bool blocked_walk(size_t slot, uintptr_t sp, uintptr_t pc, uint8_t *copy, uint64_t *frames,

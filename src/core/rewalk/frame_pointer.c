@@ -75,9 +75,12 @@ static enum walk_end walk_from(struct walk *walk, uintptr_t fp) {
     return host->walk_stack(walk);
 }
 
-/* Overwrites the frames beyond the walk's own, but leaves it as it is. */
+/* The trial has frames of its own: in a deep stack, it would drop some of the walk's. */
 static bool completes_from(const struct walk *walk, uintptr_t fp) {
+    uint64_t frames[STACK_FRAMES_MAX];
     struct walk trial = *walk;
+    trial.frames = memcpy(frames, walk->frames, walk->count * sizeof *frames);
+    trial.stack_pointers = NULL;
     return walk_from(&trial, fp) == WALK_COMPLETE;
 }
 

@@ -1,22 +1,34 @@
-/* Descends so many frames. There it keeps 64 MiB, prints "ready", and computes.
+/* Descends so many frames. There it keeps 64 MiB, prints "ready", and computes or
+ * sleeps. Each frame has PADDING more bytes.
  *
- *   deep FRAMES */
+ *   deep FRAMES [sleep] */
 #include "common.h"
 
+#include <stdbool.h>
+
+#ifndef PADDING
+#define PADDING 1
+#endif
+
 static void *volatile kept;
+static bool sleeps;
 
 FRAME static void at_bottom(void) {
     for (int i = 0; i < 1024; i++)
         kept = malloc((size_t)64 * 1024);
     puts("ready");
     fflush(stdout);
+    while (sleeps)
+        pause();
     while (kept)
         BURN(0.01);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 FRAME static void descend(long frames) {
-    if (frames > 0)
+    volatile char padding[PADDING];
+    padding[0] = 0;
+    if (frames > padding[0])
         descend(frames - 1);
     else
         at_bottom();
@@ -24,6 +36,7 @@ FRAME static void descend(long frames) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 2);
+    CHECK(argc >= 2);
+    sleeps = argc > 2;
     descend(strtol(argv[1], NULL, 10));
 }

@@ -7,6 +7,7 @@
 
 #include "abi/host.h"
 #include "base/sys.h"
+#include "core/server/head.h"
 #include "core/server/pool.h"
 #include "core/server/spares.h"
 #include "core/thread_variables.h"
@@ -56,6 +57,10 @@ _export_ int accept(int fd, __SOCKADDR_ARG address, socklen_t *size) {
     if (pool_takes_accept(fd, address.__sockaddr__, size, &client))
         return client;
     return accept4(fd, address, size, 0);
+}
+
+_export_ ssize_t recv(int fd, void *bytes, size_t size, int flags) {
+    return head_receive(fd, bytes, size, flags);
 }
 
 /* libunwind tries it as it starts, and makes do without. systemd's usual filter kills for it. */

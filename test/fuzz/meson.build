@@ -2,6 +2,7 @@
 # A target with seeds of its own is also a unit test, by mutate.c, unless it is slow.
 fuzz_targets = {
   'access': {'source': ['fuzz_access.c', '../../src/core/server/access.c'], 'links': [base_dep]},
+  'chunks': {'source': ['fuzz_chunks.c', '../../src/core/server/chunks.c'], 'links': [base_dep]},
   'evidence': {'source': 'fuzz_evidence.c', 'links': [evidence_reader_dep]},
   'params': {'source': ['fuzz_params.c', '../../src/core/request/params.c'], 'links': [base_dep]},
   'python_frames': {'source': 'fuzz_python_frames.c', 'links': [python_dep]},

@@ -1,33 +1,26 @@
 #include "core/server/connection.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "abi/host.h"
-#include "base/text.h"
 #include "core/routes/routes.h"
 #include "core/server/access.h"
+#include "core/server/body.h"
 #include "core/server/clients.h"
+#include "core/server/head.h"
 #include "core/server/pool.h"
 
 #define STEP (64 * KIB)
 #define SMALL_ANSWER (16 * KIB)
-#define BODIES_SIZE_MAX (96 * MIB)
-#define DISCARD_SIZE_MAX (256 * MIB)
-
-static _Atomic size_t bodies_size; /* of all requests together */
 
 /* Their addresses mark a connection whose answer is ready, and one whose request was unreadable. */
 static char answered, refused;
 
-void connections_init(void) {
-    bodies_size = 0;
-}
-
 int connection_begins(const struct mg_connection *connection, void **data) {
     (void)connection;
     *data = NULL;
+    head_begins();
     clients_count(1);
     return 0;
 }
@@ -45,57 +38,6 @@ void connection_ends(const struct mg_connection *connection) {
         connection_answer((struct mg_connection *)connection);
     clients_count(-1);
     pool_connection_ends(mg_get_user_connection_data(connection) == &answered);
-}
-
-static bool expects_continue(struct mg_connection *connection) {
-    /* HTTP/1.0 has no interim answers. */
-    return mg_get_header(connection, "Expect") &&
-           streq(mg_get_request_info(connection)->http_version, "1.1");
-}
-
-static bool has_body(struct mg_connection *connection) {
-    return mg_get_request_info(connection)->content_length > 0 ||
-           mg_get_header(connection, "Transfer-Encoding");
-}
-
-static int read_body(struct mg_connection *connection, struct client *client, size_t limit,
-                     struct error *error, struct buffer *body) {
-    long long announced = mg_get_request_info(connection)->content_length;
-    bool too_large = announced > (long long)limit;
-    if (!too_large && expects_continue(connection))
-        mg_printf(connection, "HTTP/1.1 100 Continue\r\n\r\n");
-    while (!too_large) {
-        client_progressed(client);
-        char *room = buffer_reserve(body, STEP);
-        int size = room ? mg_read(connection, room, STEP) : 0;
-        if (!room)
-            return -ENOMEM;
-        if (size < 0 && announced < 0)
-            return error_set(error, -EINVAL,
-                             "the chunked body ended early, or has a bad chunk; send it without "
-                             "chunk extensions, or with a Content-Length");
-        if (size < 0 || (size == 0 && (long long)body->size < announced))
-            return error_set(error, -EINVAL, "the body ended after %zu bytes, before its end",
-                             body->size);
-        if (size == 0)
-            return 0;
-        buffer_commit(body, size);
-        too_large = body->size > limit;
-        if (atomic_fetch_add(&bodies_size, size) > BODIES_SIZE_MAX && body->size > STEP)
-            return error_set(error, -EAGAIN, "too many uploads at once; wait for one to end");
-    }
-    return error_set(error, -EFBIG, "the body is too large: this route takes %s at most",
-                     text_bytes(limit, AMOUNT_WHOLE).text);
-}
-
-/* Closing with bytes unread resets the connection, and the client may never see our answer. */
-static void discard_body(struct mg_connection *connection, struct client *client) {
-    char scrap[16 * KIB];
-    for (size_t total = 0; total < DISCARD_SIZE_MAX; total += sizeof scrap) {
-        client_progressed(client);
-        if (mg_read(connection, scrap, sizeof scrap) <= 0)
-            return;
-    }
 }
 
 static void write_response(struct mg_connection *connection, struct client *client,
@@ -137,9 +79,9 @@ static void write_response(struct mg_connection *connection, struct client *clie
     }
 }
 
-/* Returns whether the client may still be sending a body. */
-static bool prepare_response(struct mg_connection *connection, struct client *client,
-                             struct request *request, struct response *response) {
+static void prepare_response(struct body_reader *reader, struct request *request,
+                             struct response *response) {
+    struct mg_connection *connection = reader->connection;
     struct credentials credentials = {
         mg_get_header(connection, "Authorization"),
         request->host[0] ? request->host : mg_get_header(connection, "Host"),
@@ -148,21 +90,16 @@ static bool prepare_response(struct mg_connection *connection, struct client *cl
     int status =
         access_check(host->settings, &credentials, routes_is_entrance(request), &response->error);
     int r = 0;
-    if (status == 0 && has_body(connection))
-        r = read_body(connection, client, routes_body_limit(request->path), &response->error,
-                      &request->body);
+    if (status == 0)
+        r = body_read(reader, routes_body_limit(request->path), &response->error, &request->body);
     if (status != 0) {
         respond_error(response, status, response->error.message);
     } else if (r < 0) {
         respond_errno(response, r);
     } else {
-        client_waits(client);
+        client_waits(reader->client);
         routes_answer(request, response);
-        return false;
     }
-    bool body_ended_early = r == -EINVAL;
-    bool waits_for_our_word = expects_continue(connection) && request->body.size == 0;
-    return has_body(connection) && !body_ended_early && !waits_for_our_word;
 }
 
 static void mark_answered(struct mg_connection *connection) {
@@ -200,19 +137,22 @@ static int answer(struct mg_connection *connection, struct client *client) {
         .host = mg_get_header(connection, "Host") ?: "",
         .client_fd = client_fd(client),
     };
+    struct body_reader reader;
+    body_reader_init(&reader, connection, client);
     _cleanup_(freep) char *url = NULL;
     int r = is_absolute(info->request_uri) ? take_whole_url(info->request_uri, &url, &request) : 0;
     if (r < 0)
         respond_errno(&response, r);
-    bool unread = r == 0 && prepare_response(connection, client, &request, &response);
-    bodies_size -= request.body.size;
+    else
+        prepare_response(&reader, &request, &response);
+    body_release(&reader);
     /* A small answer fits in the socket's buffer, so no client can make it take long. */
-    bool ends_soon = !unread && response.body.size <= SMALL_ANSWER;
+    bool ends_soon = !reader.may_send_more && response.body.size <= SMALL_ANSWER;
     if (ends_soon)
         mark_answered(connection);
     write_response(connection, client, &response, &request);
-    if (unread)
-        discard_body(connection, client);
+    if (reader.may_send_more)
+        body_discard(&reader);
     if (!ends_soon)
         mark_answered(connection);
 

@@ -3,8 +3,6 @@
 
 #include <civetweb.h>
 
-void connections_init(void);
-
 /* civetweb's callbacks of the same purpose. */
 int connection_begins(const struct mg_connection *connection, void **data);
 void connection_ends(const struct mg_connection *connection);

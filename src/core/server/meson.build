@@ -2,8 +2,11 @@ server_lib = static_library(
   'server',
   files(
     'access.c',
+    'body.c',
+    'chunks.c',
     'clients.c',
     'connection.c',
+    'head.c',
     'pool.c',
     'server.c',
     'spares.c',

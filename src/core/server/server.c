@@ -4,6 +4,7 @@
 
 #include "abi/host.h"
 #include "base/lock.h"
+#include "core/server/body.h"
 #include "core/server/clients.h"
 #include "core/server/connection.h"
 #include "core/server/pool.h"
@@ -64,7 +65,7 @@ int server_start(int listener) {
                                     "connection_queue",
                                     "4",
                                     "request_timeout_ms",
-                                    "10000",
+                                    TEXT(SILENCE_MAX_MS),
                                     "tcp_nodelay",
                                     "1",
                                     NULL};
@@ -77,7 +78,7 @@ int server_start(int listener) {
                                                   .exit_thread = thread_ends,
                                                   .init_connection = connection_begins};
     clients_init();
-    connections_init();
+    bodies_init();
     int r = stock_for_options() ?: pool_open(listener);
     if (r < 0) {
         spares_release();

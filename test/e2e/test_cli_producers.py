@@ -80,6 +80,10 @@ def test_what_jeprof_raw_writes_is_read(request, tmp_path, kind, function):
         cwd=tmp_path, env={"JEPROF_TMPDIR": str(tmp_path)})
     profile = converted(tmp_path / "raw", "--no-symbolize")
     assert profile.share(function) > 0.25 and profile.share("main") > 0.9
+    for start in b"\xef\xbb\xbf", b"\r\n":
+        (tmp_path / "edited").write_bytes(start + (tmp_path / "raw").read_bytes())
+        assert converted(tmp_path / "edited", "--no-symbolize").total(function) == profile.total(
+            function)
 
 
 @pytest.mark.parametrize("link", LINKS)

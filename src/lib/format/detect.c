@@ -37,8 +37,9 @@ int bare_profile_read(struct reader *reader) {
 }
 
 static int read_any(struct reader *reader) {
-    struct span input = reader->input;
-    if (span_take(&input, "--- symbol"))
+    struct reader ahead = *reader;
+    struct span line;
+    if (reader_line(&ahead, &line) && span_take(&line, "--- symbol"))
         return symbolized_read(reader);
     return refuse_by_signature(reader) ?: bare_profile_read(reader);
 }

@@ -167,8 +167,22 @@ export async function startCapture(form, overTree = false) {
   hideProgress();
 }
 
+/** @type {Set<HTMLSelectElement>} The forms' choices of process that the user has left alone. */
+const defaultScopes = new Set();
+
+/** @param {boolean} overTree */
+export function setDefaultScope(overTree) {
+  for (const scope of defaultScopes) {
+    scope.value = overTree ? 'all' : scope.options[0].value;
+    scope.form?.dispatchEvent(new Event('change'));
+  }
+}
+
 /** @param {HTMLFormElement} form */
 export function enhanceCaptureForm(form) {
+  const scope = find('select[name=pid]', HTMLSelectElement, form);
+  defaultScopes.add(scope);
+  scope.onchange = () => defaultScopes.delete(scope);
   const failure = make('p', { className: 'notice error failure', role: 'alert', hidden: true });
   find('.row', HTMLElement, form).after(failure);
   form.addEventListener('input', () => say(failure, ''));

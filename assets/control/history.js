@@ -4,6 +4,7 @@ import { darkTheme } from '../common/canvas.js';
 import { byId, find, messageOf, say } from '../common/dom.js';
 import { chosenPid } from '../common/server.js';
 import { formatSpan } from '../common/units.js';
+import { setDefaultScope } from './capture.js';
 import { Chart, formatClock } from './chart.js';
 import { isAnswering } from './fate.js';
 import { isViewerOpen, showInViewer, viewerFragment } from './frame.js';
@@ -182,6 +183,7 @@ function chooseKind(kind) {
 function chooseScope(pid) {
   state.pid = pid;
   state.isScopeSettled = true;
+  setDefaultScope(pid === 'all');
   refreshSeries();
   reopen();
 }

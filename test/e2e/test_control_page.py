@@ -281,7 +281,7 @@ def test_an_idle_wrapper_leads_to_its_worker(wrapper, browser):
 
 def test_an_idle_wrappers_empty_profile_leads_to_its_worker(wrapper, browser):
     shell, child = wrapper
-    browser.visit(shell.url)
+    browser.visit(shell.url_of(f"?pid={shell.pid}"))
     capture(browser, "cpu", 1)
     with in_viewer(browser):
         browser.click(f"#warnings a[href$='pid={child}']")
@@ -299,9 +299,27 @@ def test_forms_keep_to_their_process_without_scripts(wrapper, browser):
     browser.wait_for_text("pre", "burn_sixty")
 
 
-def test_the_whole_tree_is_profiled_once(wrapper, browser):
+def test_the_buttons_profile_what_the_history_shows(wrapper, browser):
     shell, _ = wrapper
     browser.visit(shell.url)
+    browser.wait_for_text("#history-facts", "the sum of the 2 processes")
+    assert browser.text("#threads-scope") == "Of all processes."
+    capture(browser, "cpu", 1)
+    assert "burn_sixty" in viewed_table(browser)
+    assert "all processes" in browser.text("#viewer-title")
+    browser.click("#close-viewer")
+
+    browser.click("#wall summary")
+    browser.choose("#wall [name=pid]", "")
+    browser.click(f"#scopes [value='{shell.pid}']")
+    assert "Of this process" in browser.text("#threads-scope")
+    browser.click("#scopes [value=all]")
+    assert browser.find("#wall [name=pid]").get_attribute("value") == "", "the user's own choice"
+
+
+def test_the_whole_tree_is_profiled_once(wrapper, browser):
+    shell, _ = wrapper
+    browser.visit(shell.url_of(f"?pid={shell.pid}"))
     browser.fill("#cpu [name=seconds]", 1)
     browser.click("#profile-tree")
     assert "burn_sixty" in viewed_table(browser)

@@ -2,7 +2,7 @@
 
 import { startDrawing } from '../common/canvas.js';
 import { byId, find } from '../common/dom.js';
-import { layOut } from './layout.js';
+import { firstRowToShow, layOut } from './layout.js';
 import { Painter, ROW_HEIGHT } from './painter.js';
 
 /** @import { Box } from './layout.js' */
@@ -39,8 +39,17 @@ export class Graph {
     if (view.tree !== this.view?.tree) this.current = null;
     this.view = view;
     this.arrange();
-    if (moved) this.scrollToRow(Math.max(0, view.zoomed.depth - 3));
+    if (moved) this.scrollToRow(this.openingRow(view));
     this.draw();
+  }
+
+  /** @param {View} view */
+  openingRow({ zoomed, state }) {
+    // These views start at what the user has asked to see.
+    if (zoomed.parent || state.inverted || state.focus || state.group) {
+      return Math.max(0, zoomed.depth - 3);
+    }
+    return firstRowToShow(this.rows, Math.floor(this.scroller.clientHeight / ROW_HEIGHT));
   }
 
   refresh() {

@@ -10,6 +10,7 @@ import { widthOf } from './tree.js';
  */
 
 const NARROWEST_BOX = 1.5;
+const NEARLY_ALL = 0.95;
 
 /**
  * @param {TreeNode} node
@@ -19,6 +20,20 @@ const NARROWEST_BOX = 1.5;
  */
 function newBox(node, x, width) {
   return { node, x, width, restX: x, restWidth: 0 };
+}
+
+/**
+ * The first of so many rows to show. That is the root's, unless most stacks end beyond them, as
+ * under a web framework. Then it is the first from which about the most stacks end in sight.
+ * @param {Box[][]} rows
+ * @param {number} count
+ */
+export function firstRowToShow(rows, count) {
+  const widths = rows.map((row) => row.reduce((sum, { width }) => sum + width, 0));
+  const ending = widths.map((width, first) => width - (widths[first + count] ?? 0));
+  if (!rows.length || ending[0] >= widths[0] / 2) return 0;
+  const most = ending.reduce((a, b) => Math.max(a, b));
+  return ending.findIndex((width) => width >= NEARLY_ALL * most);
 }
 
 /**

@@ -266,9 +266,26 @@ def test_the_deepest_stack_can_be_reached(browser, show):
     assert any(browser.hover_box(depth, 0.5) == "level4999" for depth in range(30))
 
 
+def test_a_deep_graph_opens_where_most_stacks_end(browser, show):
+    def in_sight():
+        rows = browser.script("return document.querySelector('#graph').clientHeight") // 20
+        return {browser.hover_box(depth, 0.3) for depth in range(rows)}
+
+    framework = [f"layer{i}" for i in range(70)]
+    deeper = framework + ["rare"] * 80
+    show([(framework + ["view", "hot"], 8 * S), (deeper, S), ("layer0 accept", S)])
+    assert {"layer69", "view", "hot"} <= in_sight()
+    browser.press("i")
+    wait_until(lambda: browser.hover_box(1, 0.3) == "hot", "the inverted graph, from its root")
+
+    show([(deeper, 4 * S), ("layer0 accept", 6 * S)])
+    assert browser.hover_box(1, 0.3) == "layer0"
+
+
 def test_scrolling_draws_the_rows_that_come_into_view(browser, show):
     show([(["ours"] * 100 + [MEMCPY] * 100, S)])
-    assert is_red(browser.box_color(5, 0.5))
+    browser.script("document.querySelector('#graph').scrollTop = 0")
+    wait_until(lambda: is_red(browser.box_color(5, 0.5)), "the program's frames")
     browser.script("document.querySelector('#graph').scrollTop = 120 * 20")
     wait_until(lambda: is_blue(browser.box_color(5, 0.5)), "the library's frames")
 

@@ -80,7 +80,7 @@ export class Lanes {
     const chosen = passing(filters);
     const listed = passing(filters.filter(([key]) => !LANE_LABELS.includes(key))).filter(isTimed);
     const processes = this.split(listed, 'pid', 'process');
-    const everything = processes.length > 1 ? 'All processes' : profile.executable || 'Process';
+    const everything = processes.length > 1 ? 'All processes' : profile.program || 'Process';
     const filtered = filters.map((filter) => filter.join(' ')).join(', ');
 
     /** What the graph shows, but over all of the time. */

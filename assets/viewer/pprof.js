@@ -32,6 +32,7 @@ import { placeOfPython, PYTHON_MAPPING } from './python.js';
  * @property {number} duration in nanoseconds, or 0
  * @property {string[]} comments
  * @property {string} executable
+ * @property {string} program the executable, or the script that it ran
  * @property {boolean} lacksNames
  * @property {Frame[][]} locations innermost inline first
  * @property {Samples} samples
@@ -39,6 +40,8 @@ import { placeOfPython, PYTHON_MAPPING } from './python.js';
  * @typedef {{id: number, start: bigint, offset: bigint, path: number}} Mapping
  * @typedef {{id: number, mapping: number, address: bigint, lines: number[][]}} CodeLocation
  */
+
+const PROGRAM = 'Program: ';
 
 const INFLATED_LIMIT = 512 * 2 ** 20;
 const DEFAULT_TYPE_FIELD = 14;
@@ -278,14 +281,17 @@ export async function readPprof(content) {
     // What is in use belongs to one moment. Over a duration, it is the change.
     isGrowth: tables.duration > 0 && text(name).startsWith('inuse_'),
   }));
+  const comments = tables.comments.map(text);
+  const executable = baseName(text(tables.mappings[0]?.path ?? 0));
   return {
     types,
     defaultType:
       types.find((type) => type.name === text(tables.defaultType)) ?? types[types.length - 1],
     time: tables.time,
     duration: tables.duration,
-    comments: tables.comments.map(text),
-    executable: baseName(text(tables.mappings[0]?.path ?? 0)),
+    comments: comments.filter((comment) => !comment.startsWith(PROGRAM)),
+    executable,
+    program: comments.find((line) => line.startsWith(PROGRAM))?.slice(PROGRAM.length) ?? executable,
     lacksNames: tables.locations.some((place) => !place.lines.length),
     locations: nameLocations(tables, text),
     samples: readSamples(reader, tables, text),

@@ -32,7 +32,7 @@ export async function saveAs(view, format) {
   const { shown, selected } = view;
   const { capture, profile } = shown;
   const taken = new Date(profile.time || capture.time).toISOString().slice(0, 19);
-  const stem = [profile.executable || 'profile', selected.type.name, taken.replace(/[-:]/g, '')];
+  const stem = [profile.program || 'profile', selected.type.name, taken.replace(/[-:]/g, '')];
   let content = await withDefaultType(capture.content, selected.type);
   if (format === 'html') content = await pageWith(content, view);
   else if (format !== 'pprof') content = await convert(content, format, view.frames);

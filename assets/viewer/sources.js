@@ -35,7 +35,7 @@ export async function openEmbedded() {
   const { profile: content, baseline, view, pid, baselineTitle } = partsOfThisPage();
   if (content.size) {
     const profile = await readPprof(content);
-    const title = `${typeTitle(profile.defaultType)} · ${profile.executable}`;
+    const title = `${typeTitle(profile.defaultType)} · ${profile.program}`;
     const capture = { ...newCapture(title, content), pid: pid || chosenPid, isFromAddress: true };
     opened.set('', remember(capture, profile));
     if (isServed) keepCapture(capture);

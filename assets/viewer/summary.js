@@ -103,8 +103,8 @@ function legend({ selected, totals, palette }) {
 /** @param {View} view */
 export function showSummary(view) {
   const { selected, shown, baseline } = view;
-  const { executable, comments, time, duration } = shown.profile;
-  const name = shown.capture.isFile ? shown.capture.title : executable || 'Profile';
+  const { program, comments, time, duration } = shown.profile;
+  const name = shown.capture.isFile ? shown.capture.title : program || 'Profile';
   document.title = `${name} · ${typeTitle(selected.type)}`;
   byId('title').textContent = name;
   byId('total').replaceChildren(`${typeTitle(selected.type)} `, make('b', {}, describeTotal(view)));

@@ -86,6 +86,16 @@ static void warn_of_ignored(const struct request *request, struct profile *profi
                         response->ignored);
 }
 
+/* The viewer is titled by the executable, which for a script is only its interpreter. */
+static void name_script(struct profile *profile) {
+    if (profile->mapping_count == 0 ||
+        !startswith(basename(profile_text(profile, profile->mappings[0].path)), "python"))
+        return;
+    char name[PROCESS_NAME_SIZE];
+    proc_own_name(name);
+    profile_comment(profile, "Program: %s", name);
+}
+
 int deliver(struct request *request, const struct delivery *delivery, struct response *response) {
     struct error *error = &response->error;
     _cleanup_(shape_done) struct shape shape = {0};
@@ -117,7 +127,10 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
     warn_of_ignored(request, profile, response);
     if (request->is_piece)
         return respond_with_piece(request, &rendering, profile, response);
-    if (is_of_this_process && streq(shape.format->name, "html"))
+    bool is_page = streq(shape.format->name, "html");
+    if (!delivery->is_upload && (is_page || streq(shape.format->name, "pprof")))
+        name_script(profile);
+    if (is_of_this_process && is_page)
         profile_comment(profile, "pid: %d", getpid());
     return render_profile(&rendering, &profile, error, &response->body)
                ?: respond_in_format(delivery, shape.format, response);

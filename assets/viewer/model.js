@@ -2,6 +2,7 @@
 
 import { MARKERS } from './markers.js';
 import { Moments } from './moments.js';
+import { comparedNames } from './python.js';
 
 /** @import { Frame, Profile } from './pprof.js' */
 
@@ -16,7 +17,7 @@ const NO_LABEL = '(none)';
 
 /**
  * What stands for an entry in a URL, and so means the same in any profile.
- * @param {Entry} entry
+ * @param {Entry | Frame} entry
  */
 export function fullName({ name, module }) {
   return module ? `${module}!${name}` : name;
@@ -63,6 +64,8 @@ export class Model {
     this.baseline = baseline;
     /** Of the profile. A baseline always counts whole. */
     this.moments = profile.samples.moments.times.length ? new Moments(profile) : null;
+    /** @type {(frame: Frame) => string} The same for all the frames of an entry. */
+    this.keyOf = baseline ? comparedNames(profile, baseline) : fullName;
     /** @type {Entry[]} */
     this.entries = [];
     /** @type {Map<string, number>} */
@@ -101,8 +104,7 @@ export class Model {
    * @param {Entry['kind']} kind
    */
   addSite(frame, kind) {
-    // Two builds, or two formats, need not agree on the names of modules.
-    const key = `${kind}/${this.baseline ? '' : frame.module}/${frame.name}`;
+    const key = `${kind}/${this.keyOf(frame)}`;
     const entry = this.entryByKey.get(key) ?? this.entries.length;
     if (entry === this.entries.length) {
       this.entryByKey.set(key, entry);

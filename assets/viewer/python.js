@@ -32,6 +32,52 @@ function isPython([frame]) {
   return frame.package !== undefined;
 }
 
+/** @param {Profile} profile */
+function pythonModules({ locations }) {
+  return new Set(locations.filter(isPython).map(([frame]) => frame.module));
+}
+
+/**
+ * The files that are in another folder in the baseline, as when each release has its own.
+ * @param {Set<string>} modules
+ * @param {Set<string>} earlier the baseline's
+ * @returns {Map<string, string>} the present module of each earlier one
+ */
+function movedModules(modules, earlier) {
+  const fileName = (/** @type {string} */ module) => module.slice(module.lastIndexOf('/') + 1);
+  const gone = [...earlier].filter((module) => !modules.has(module));
+  const fresh = [...modules].filter((module) => !earlier.has(module));
+  const moved = new Map();
+  for (const module of gone) {
+    const isAlike = (/** @type {string} */ other) => fileName(other) === fileName(module);
+    const places = fresh.filter(isAlike);
+    if (places.length === 1 && gone.filter(isAlike).length === 1) moved.set(module, places[0]);
+  }
+  return moved;
+}
+
+/**
+ * What matches the functions of two profiles. Two builds, or two formats, need not agree on native
+ * modules, but many Python functions share a name. Those go by what folded stacks call them.
+ * @param {Profile} profile
+ * @param {Profile} baseline
+ * @returns {(frame: Frame) => string}
+ */
+export function comparedNames(profile, baseline) {
+  const moved = movedModules(pythonModules(profile), pythonModules(baseline));
+  // In mzfg, for one, a Python function has nothing but its name.
+  const bareNames = new Set(
+    [profile, baseline]
+      .filter(({ locations }) => !locations.some(isPython))
+      .flatMap(({ locations }) => locations.flat().map(({ name }) => name)),
+  );
+  return (frame) => {
+    const { name, module } = frame;
+    const hasFile = isPython([frame]) && module && !bareNames.has(name);
+    return hasFile ? `${name} (${moved.get(module) ?? module})` : name;
+  };
+}
+
 /**
  * Whether there is a choice between kinds of frames.
  * @param {Profile} profile

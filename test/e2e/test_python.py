@@ -174,8 +174,10 @@ def test_the_change_of_the_heap(launch):
     for path, body in zip(paths, [before, app.get("/profile/heap").ok().body]):
         path.write_bytes(body)
     change = folded("diff", *paths)
-    assert sum(size for stack, size in change.items() if "deep_leak" in stack) >= 32 * MIB
-    assert not any("leak" in stack for stack in change)
+    module = "/".join(program(JOBS).parts[-2:])
+    leak, deep_leak = f"leak ({module})", f"deep_leak ({module})"
+    assert sum(size for stack, size in change.items() if deep_leak in stack) >= 32 * MIB
+    assert not any(leak in stack for stack in change)
 
 
 @each_version

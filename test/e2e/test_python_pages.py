@@ -1,5 +1,6 @@
 """Python's frames as a reader sees them: in the viewer, the SVG, `top` and `tree`."""
 
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -102,7 +103,7 @@ def test_a_shared_or_saved_view_keeps_its_kind_of_frames(app, browser, page):
     browser.click("#save")
     browser.click("#formats [value=folded]")
     stacks = browser.downloaded("*folded*").read_text()
-    assert LOOP in stacks and ";sort_natively;" not in stacks
+    assert LOOP in stacks and ";sort_natively " not in stacks
 
 
 def test_stacks_without_python_keep_their_weight(browser, convert):
@@ -161,6 +162,62 @@ def test_top_gives_the_heaviest_lines_and_tree_gives_each(convert):
         "index  blog/views.py:4 (50%), 6 (25%), 5 (15%)", "index  shop/views.py:8"]
     assert functions_in(convert(samples, "tree"))[:3] == [
         "index  blog/views.py:4", "index  shop/views.py:8", "index  blog/views.py:6"]
+
+
+def indexes(**seconds):
+    """Functions named `index`, each in the views.py of another folder."""
+    return [([python("index", f"/srv/{folder}/views.py")], weight * S)
+            for folder, weight in seconds.items()]
+
+
+def test_folded_and_speedscope_keep_namesakes_apart(convert):
+    samples = indexes(shop=3, blog=1)
+    weights = dict(line.rsplit(" ", 1) for line in convert(samples, "folded").open())
+    assert list(weights) == ["index (blog/views.py)", "index (shop/views.py)"]
+    assert int(weights["index (shop/views.py)"]) == 3 * int(weights["index (blog/views.py)"])
+
+    document = json.loads(convert(samples, "speedscope").read_text())
+    frames, (thread,) = document["shared"]["frames"], document["profiles"]
+    assert {(frames[leaf]["name"], frames[leaf]["file"]): weight
+            for (leaf,), weight in zip(thread["samples"], thread["weights"])} == {
+        ("index", "/srv/shop/views.py"): 3 * S, ("index", "/srv/blog/views.py"): S}
+
+
+@pytest.mark.parametrize("earlier", [indexes(shop=1, blog=4), indexes(old_shop=1, blog=4)],
+                         ids=["same-folders", "moved"])
+def test_a_comparison_keeps_namesakes_apart(browser, convert, earlier):
+    browser.visit(convert(indexes(shop=3, blog=1), "html"))
+    browser.wait_for_graph()
+    browser.pick(convert(earlier, "pprof"), "#baseline-file")
+    browser.wait_for_text("#comparison")
+    rows = browser.texts("#functions tbody tr")
+    assert len(rows) == 2
+    for module, change in ("shop/views.py", "+2.00 s"), ("blog/views.py", "−3.00 s"):
+        assert any(module in row and change in row for row in rows)
+
+
+@pytest.mark.parametrize("name", ["index (shop/views.py)", "index"])
+def test_python_is_compared_with_a_profile_of_names_alone(browser, convert, name):
+    browser.visit(convert(indexes(shop=3), "html"))
+    browser.wait_for_graph()
+    browser.pick(convert([([name], S)], "pprof"), "#baseline-file")
+    browser.wait_for_text("#comparison")
+    assert {name: row[0] for name, row in browser.table().items()} == {"index": "+2.00 s"}
+
+
+def test_the_viewer_is_titled_by_the_script_and_not_the_interpreter(launch, workdir, browser):
+    script = workdir / "unicorn"
+    script.write_text(f"#!{DEBIAN}\nimport time\nprint('ready', flush=True)\ntime.sleep(600)\n")
+    script.chmod(0o755)
+    app = launch([script])
+    app.wait_for_output("ready")
+    for query in "", "&pid=all":
+        browser.visit(app.url_of(f"profile/threads?format=html{query}"))
+        browser.wait_for_graph()
+        assert browser.text("#title") == "unicorn"
+        assert browser.driver.title.startswith("unicorn · ")
+    # The control page asks for pprof.
+    assert "Program: unicorn" in app.profile("/profile/threads").comments
 
 
 def test_hostile_files_stay_text(browser, convert):

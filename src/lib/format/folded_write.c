@@ -3,6 +3,7 @@
 
 #include "lib/format/flatten.h"
 #include "lib/format/writer.h"
+#include "lib/profile/python_file.h"
 
 struct sorter {
     const struct profile *flat;
@@ -11,8 +12,9 @@ struct sorter {
 
 static int compare_names(const void *a, const void *b, void *context) {
     const struct profile *flat = ((const struct sorter *)context)->flat;
-    return strcmp(flat_name(flat, *(const uint32_t *)a, 0),
-                  flat_name(flat, *(const uint32_t *)b, 0));
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return strcmp(flat_name(flat, left, 0), flat_name(flat, right, 0))
+               ?: strcmp(flat_file(flat, left), flat_file(flat, right));
 }
 
 static int compare_stacks(const void *a, const void *b, void *context) {
@@ -60,9 +62,20 @@ static void append_name(struct buffer *out, const char *name) {
     buffer_puts(out, name);
 }
 
+/* assets/viewer/python.js knows this form, to compare with a folded file. */
+static void append_frame(struct buffer *out, const struct profile *flat, uint32_t location) {
+    const char *file = flat_file(flat, location);
+    append_name(out, flat_name(flat, location, 0));
+    if (!file[0])
+        return;
+    buffer_puts(out, " (");
+    append_name(out, python_file_of(file).module);
+    buffer_putc(out, ')');
+}
+
 int folded_write(const struct profile *profile, struct error *error, struct buffer *out) {
     _cleanup_(profile_freep) struct profile *flat = NULL;
-    int r = profile_flatten(profile, (struct flatten_options){0}, &flat);
+    int r = profile_flatten(profile, (struct flatten_options){.python = PYTHON_BY_FILE}, &flat);
     if (r < 0)
         return r;
     _cleanup_(freep) uint32_t *order = sort_stacks(flat);
@@ -75,7 +88,7 @@ int folded_write(const struct profile *profile, struct error *error, struct buff
         if (weight == 0)
             continue;
         for (size_t j = flat->samples[order[i]].frame_count; r == 0 && j-- > 0;) {
-            append_name(out, flat_name(flat, sample_frames(flat, order[i])[j], 0));
+            append_frame(out, flat, sample_frames(flat, order[i])[j]);
             buffer_putc(out, j > 0 ? ';' : ' ');
             r = output_status(out, error);
         }

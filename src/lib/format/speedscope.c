@@ -100,8 +100,8 @@ static int list_steps(struct exporter *exporter) {
         calloc(profile->sample_count + profile->moment_count + 1, sizeof *exporter->steps);
     if (!stacks || !exporter->steps)
         return -ENOMEM;
-    int r =
-        profile_flatten(profile, (struct flatten_options){.positions = stacks}, &exporter->flat);
+    struct flatten_options options = {.positions = stacks, .python = PYTHON_BY_FILE};
+    int r = profile_flatten(profile, options, &exporter->flat);
     if (r < 0)
         return r;
 
@@ -201,7 +201,7 @@ static int write_threads(struct exporter *exporter) {
     return r;
 }
 
-/* Each name has one location in the flat profile, so a frame's number is its location's. */
+/* Each function has one location in the flat profile, so a frame's number is its location's. */
 static int write_frames(struct exporter *exporter) {
     struct json_writer *json = &exporter->json;
     int r = 0;
@@ -210,6 +210,8 @@ static int write_frames(struct exporter *exporter) {
     for (size_t i = 0; r == 0 && i < exporter->flat->location_count; i++) {
         json_begin_object(json, NULL);
         json_write_text(json, "name", flat_name(exporter->flat, i, 0));
+        if (flat_file(exporter->flat, i)[0])
+            json_write_text(json, "file", flat_file(exporter->flat, i));
         json_end_object(json);
         r = output_status(json->out, exporter->error);
     }

@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("support")
 
 from support import conda_forge  # noqa: E402
 from support.browser import Browser  # noqa: E402
+from support.made_up import made_up_pprof  # noqa: E402
 from support.process import Launcher  # noqa: E402 (imported after the line above, to be rewritten)
 from support.programs import program  # noqa: E402
 
@@ -96,3 +97,28 @@ def browser(module_browser):
     """Headless Chromium. A script error or a breach of a page's policy fails the test."""
     yield module_browser
     assert module_browser.reset() == []
+
+
+@pytest.fixture(scope="module")
+def converter(module_launch):
+    """An idle program, whose server turns profiles into pages."""
+    return module_launch([program("heap.c")])
+
+
+@pytest.fixture
+def file(tmp_path):
+    """Writes a file, and returns its path."""
+    def write(name, content):
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+    return write
+
+
+@pytest.fixture
+def show(converter, browser, file):
+    """Shows a profile in a saved page, which has no server to ask."""
+    def show_saved(samples, **options):
+        page = converter.post("/convert?format=html", made_up_pprof(samples, **options)).ok().body
+        browser.visit(file("page.html", page))
+        browser.wait_for_graph()
+    return show_saved

@@ -17,15 +17,31 @@ static bool admits(const char *token, const struct credentials *given) {
     return status == 0;
 }
 
+static bool is_loopback_ipv4(const char *text) {
+    uint8_t bytes[4];
+    return inet_pton(AF_INET, text, bytes) == 1 && bytes[0] == 127;
+}
+
+/* ::1, or 127.0.0.0/8 mapped into IPv6. */
+static bool is_loopback_ipv6(const char *text) {
+    static const uint8_t one[16] = {[15] = 1}, mapped[13] = {[10] = 0xff, 0xff, 127};
+    uint8_t bytes[16];
+    return inet_pton(AF_INET6, text, bytes) == 1 &&
+           (memcmp(bytes, one, sizeof one) == 0 || memcmp(bytes, mapped, sizeof mapped) == 0);
+}
+
 /* Whether no stranger can own the name. */
 static bool is_safe_host(const char *host) {
+    if (host[0] == '[' && strchr(host, ']')) {
+        _cleanup_(freep) char *address = strndup(host + 1, strcspn(host + 1, "]"));
+        return is_loopback_ipv6(address);
+    }
     _cleanup_(freep) char *name = strndup(host, strcspn(host, ":"));
     if (endswith(name, "."))
         name[strlen(name) - 1] = '\0';
     const char *dot = strrchr(name, '.');
     return strcasecmp(dot ? dot + 1 : name, "localhost") == 0 || strcasecmp(name, PROXY) == 0 ||
-           startswith(host, "[::1]") ||
-           (startswith(name, "127.") && !name[strspn(name, "0123456789.")]);
+           is_loopback_ipv4(name);
 }
 
 static const char *next_header(char **rest) {

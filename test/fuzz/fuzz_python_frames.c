@@ -1,5 +1,8 @@
 /* The input damages a thread's state, frames, code and strings, which start out sound. Its first
- * byte picks the version, and each four after that overwrite one word. */
+ * byte picks the version, and each four after that overwrite one word.
+ *
+ * The cache of frames outlasts an input. A failure that does not come again from its input alone
+ * needs an entry that an earlier input left: put that damage first, with READ_NOW. */
 #include "base/sys.h"
 #include "fuzz.h"
 #include "preload/interpreter/table.h"
@@ -9,7 +12,11 @@
 #define CODE_TYPE 0xc0de0
 #define DISTANCE ((size_t)1 << 33)
 #define FRAME_COUNT 3
+#define NATIVE_COUNT 5
 #define OBJECT_SIZE 256
+
+/* In the second byte of a change: the frames are read after it, as well as after the last. */
+#define READ_NOW 0x80
 
 /* The first page holds the objects, the second zeros, and the third cannot be read. */
 static uint8_t *pages;
@@ -89,7 +96,7 @@ static void damage(const uint8_t change[4]) {
     put_word(at, words[change[1] / 2 % ELEMENTSOF(words)]);
 }
 
-/* Returns how many frames there are. */
+/* Returns how many frames there are, native ones included. */
 static size_t read_and_weave(const struct python *python, uintptr_t state, bool in_place,
                              uint64_t *frames) {
     static struct reading reading;
@@ -101,7 +108,7 @@ static size_t read_and_weave(const struct python *python, uintptr_t state, bool 
     REQUIRE(reading.word_count <= RUN_WORDS_MAX && reading.frame_count <= INTERPRETED_FRAMES_MAX);
 
     const struct interpreter interpreter = {.object = {100, 200}, .loop = {{100, 150}}};
-    uint64_t native[] = {50, 110, 170, 110, 50};
+    uint64_t native[NATIVE_COUNT] = {50, 110, 170, 110, 50};
     uintptr_t stack_pointers[ELEMENTSOF(native)];
     for (size_t i = 0; i < ELEMENTSOF(native); i++)
         stack_pointers[i] = (uintptr_t)pages + i * MEMORY_PAGE / 4;
@@ -109,7 +116,16 @@ static size_t read_and_weave(const struct python *python, uintptr_t state, bool 
         .frames = native, .stack_pointers = stack_pointers, .count = ELEMENTSOF(native)};
     size_t count = weave(&interpreter, &walk, false, reading_runs(&reading), frames);
     REQUIRE(count == reading.frame_count + walk.count);
-    return reading.frame_count;
+    return count;
+}
+
+/* Only reading in place uses the cache, which holds the frames as they were before. */
+static size_t read_both_ways(const struct python *python, uintptr_t state) {
+    static uint64_t copied[MIXED_FRAMES_MAX], in_place[MIXED_FRAMES_MAX];
+    size_t count = read_and_weave(python, state, false, copied);
+    REQUIRE(read_and_weave(python, state, true, in_place) == count);
+    REQUIRE(memcmp(copied, in_place, count * sizeof *copied) == 0);
+    return count;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -127,13 +143,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct python python = {&python_layouts[data[0] % ELEMENTSOF(python_layouts)], CODE_TYPE};
     uintptr_t state = new_thread_state(python.layout);
 
-    static uint64_t copied[MIXED_FRAMES_MAX], in_place[MIXED_FRAMES_MAX];
-    REQUIRE(read_and_weave(&python, state, true, in_place) == FRAME_COUNT);
-    for (size_t at = 1; at + 4 <= size; at += 4)
+    REQUIRE(read_both_ways(&python, state) == FRAME_COUNT + NATIVE_COUNT);
+    for (size_t at = 1; at + 4 <= size; at += 4) {
         damage(data + at);
-    /* Only reading in place uses the cache, which now holds the frames as they were. */
-    size_t count = read_and_weave(&python, state, false, copied);
-    REQUIRE(read_and_weave(&python, state, true, in_place) == count);
-    REQUIRE(memcmp(copied, in_place, count * sizeof *copied) == 0);
+        if (data[at + 1] & READ_NOW)
+            read_both_ways(&python, state);
+    }
+    read_both_ways(&python, state);
     return 0;
 }

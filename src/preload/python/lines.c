@@ -63,8 +63,9 @@ static struct found_line by_locations(const uint8_t *table, size_t size, uint32_
         else if (kind == ENTRY_NO_COLUMNS || kind == ENTRY_LONG)
             line += signed_number(table + at + 1, next - at - 1);
         end += (size_t)((table[at] & 7) + 1) * INSTRUCTION_SIZE;
+        /* It is the first byte of the next entry that says where this one ends. */
         if (end > offset)
-            return (struct found_line){line, next};
+            return (struct found_line){line, MIN(next + 1, size)};
     }
     return (struct found_line){0, size};
 }

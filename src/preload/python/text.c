@@ -20,6 +20,10 @@ static struct characters characters_of(const struct python_layout *layout, const
     return characters;
 }
 
+static bool has_valid_width(struct characters characters) {
+    return characters.width == 1 || characters.width == 2 || characters.width == 4;
+}
+
 static uint32_t character_at(const uint8_t *data, size_t width, size_t position) {
     uint32_t character = 0;
     for (size_t i = 0; i < width; i++)
@@ -43,7 +47,7 @@ char *python_copy_text(const struct python_layout *layout, struct memory *memory
     if (!header)
         return NULL;
     struct characters characters = characters_of(layout, header);
-    if (characters.width != 1 && characters.width != 2 && characters.width != 4)
+    if (!has_valid_width(characters))
         return NULL;
     uintptr_t address = characters.offset ? string + characters.offset
                                           : memory_word(memory, string + layout->string_pointer);
@@ -62,7 +66,7 @@ char *python_copy_text(const struct python_layout *layout, struct memory *memory
 uint64_t python_hash_text(const struct python_layout *layout, const uint8_t *string, size_t limit,
                           uint64_t hash) {
     struct characters characters = characters_of(layout, string);
-    if (characters.offset == 0 || hash == 0)
+    if (characters.offset == 0 || !has_valid_width(characters) || hash == 0)
         return 0;
     return hash_bytes(hash_mix(hash, characters.count), string + characters.offset,
                       MIN(characters.count, limit) * characters.width);

@@ -10,6 +10,6 @@ char *python_copy_text(const struct python_layout *layout, struct memory *memory
                        size_t limit, char *out);
 
 /* Adds the same characters to a hash. It checks no address, so the string must be alive. 0 for a
- * string that keeps its characters elsewhere, as one of a subclass does. */
+ * string that cannot be copied, or that keeps its characters elsewhere, as a subclass's does. */
 uint64_t python_hash_text(const struct python_layout *layout, const uint8_t *string, size_t limit,
                           uint64_t hash);

@@ -1,4 +1,6 @@
 /* What must hold for every profile, every damaged file, and every failed allocation. */
+#include <inttypes.h>
+
 #include "failing_allocator.h"
 #include "lib/format/gzip.h"
 #include "lib/format/heap_dump.h"
@@ -48,6 +50,75 @@ TEST(address_formats_keep_every_place) {
                 profile->locations[i].line_count = 0;
         OWNED copy = through(profile, seed % 2 ? "jemalloc" : "legacy");
         assert_same_text(write_as(copy, "folded"), write_as(profile, "folded"));
+    }
+}
+
+/* Three stacks of one value, in a function of that name. */
+static struct profile *uniform_profile(bool heap, int64_t period, int64_t value, const char *name) {
+    struct profile *profile = heap ? profile_new() : cpu_profile();
+    if (heap)
+        heap_profile_init(profile, 0);
+    profile->period = period;
+    for (uint64_t i = 0; i < 3; i++) {
+        uint32_t frame = add_location(profile, PROFILE_NONE, 0x100 + i, name);
+        profile_add_sample(profile, &frame, 1, NULL, 0, (int64_t[]){value, value, value, value});
+    }
+    return profile;
+}
+
+static void assert_opens_again_or_is_refused(const struct profile *profile, const char *name) {
+    const struct format *format;
+    struct error error = {0};
+    BYTES file = {0};
+    OWNED copy = NULL;
+    assert_int_equal(format_by_name(name, NULL, &format), 0);
+    if (format->write(profile, &error, &file) < 0)
+        assert_contains(error.message, "Use pprof");
+    else if (file.size > 0 && format_read(file.data, file.size, &error, &copy) < 0)
+        fail_msg("%s, period %" PRId64 ": %s", name, profile->period, error.message);
+}
+
+TEST(extreme_numbers_open_again_or_are_refused) {
+    static const int64_t numbers[] = {INT64_MIN,
+                                      -1,
+                                      0,
+                                      1,
+                                      2,
+                                      999,
+                                      CPU_PERIOD,
+                                      52631578,
+                                      123456789012,
+                                      INT64_MAX / 3,
+                                      INT64_MAX / 2 + 2,
+                                      INT64_MAX - 1,
+                                      INT64_MAX};
+    for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
+        for (size_t period = 0; period < ELEMENTSOF(numbers); period++)
+            for (size_t value = 0; value < ELEMENTSOF(numbers); value++) {
+                OWNED profile = uniform_profile(kinds[i].heap, numbers[period], numbers[value], "");
+                assert_opens_again_or_is_refused(profile, kinds[i].format);
+            }
+}
+
+TEST(odd_names_open_again) {
+    static const char *const names[] = {" ",   "\t",   "a, ",         ";",         " ;",   "\\",
+                                        "0x1", "7",    "\n",          "worker 1",  "a 1 ", "#",
+                                        "# a", " # a", "<T as U>::f", "{closure}", "[a]"};
+    for (size_t i = 0; i < ELEMENTSOF(kinds); i++)
+        for (size_t name = 0; name < ELEMENTSOF(names); name++) {
+            OWNED profile = uniform_profile(kinds[i].heap, 1000, CPU_PERIOD, names[name]);
+            OWNED copy = through(profile, kinds[i].format);
+            assert_int_equal(total_of(copy, profile_default_type(copy)), 3 * CPU_PERIOD);
+        }
+}
+
+TEST(mzfg_keeps_the_time_whatever_the_period_and_the_comments) {
+    static const int64_t periods[] = {0, 1, CPU_PERIOD, INT64_MAX};
+    for (size_t i = 0; i < ELEMENTSOF(periods); i++) {
+        OWNED profile = uniform_profile(false, periods[i], CPU_PERIOD, "");
+        profile_comment(profile, "Sampling frequency (Hz): 99");
+        OWNED copy = through(profile, "mzfg");
+        assert_int_equal(total_of(copy, profile_default_type(copy)), 3 * CPU_PERIOD);
     }
 }
 
@@ -136,6 +207,9 @@ int main(void) {
         cmocka_unit_test(pprof_loses_nothing),
         cmocka_unit_test(every_format_keeps_the_total_and_is_stable),
         cmocka_unit_test(address_formats_keep_every_place),
+        cmocka_unit_test(extreme_numbers_open_again_or_are_refused),
+        cmocka_unit_test(odd_names_open_again),
+        cmocka_unit_test(mzfg_keeps_the_time_whatever_the_period_and_the_comments),
         cmocka_unit_test(cut_and_mutated_files),
         cmocka_unit_test(each_failed_allocation_is_reported),
     };

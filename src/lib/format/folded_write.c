@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "lib/format/flatten.h"
+#include "lib/format/reader.h"
 #include "lib/format/writer.h"
 #include "lib/profile/python_file.h"
 
@@ -73,6 +74,47 @@ static void append_frame(struct buffer *out, const struct profile *flat, uint32_
     buffer_putc(out, ')');
 }
 
+static bool ends_in_number(const char *name) {
+    const char *end = name + strlen(name);
+    while (end > name && end[-1] == ' ')
+        end--;
+    const char *blank = memrchr(name, ' ', end - name);
+    double number;
+    return blank && span_to_decimal((struct span){blank + 1, end}, &number);
+}
+
+/* If every line is like "worker 1 5", the file is read as one with two counts. */
+static bool all_end_in_numbers(const struct profile *flat, const uint32_t *order,
+                               struct sample_counter counter) {
+    for (size_t i = 0; i < flat->sample_count; i++)
+        if (count_samples(&counter, *sample_values(flat, order[i])) != 0 &&
+            !ends_in_number(flat_name(flat, *sample_frames(flat, order[i]), 0)))
+            return false;
+    return true;
+}
+
+static bool starts_as_comment(const char *name) {
+    name += strspn(name, " ");
+    return streq(name, "#") || startswith(name, "# ");
+}
+
+/* A semicolon at either end adds no frame, and keeps a name there from meaning something else. */
+static int write_stack(const struct profile *flat, size_t sample, bool closes, struct error *error,
+                       struct buffer *out) {
+    const uint32_t *frames = sample_frames(flat, sample);
+    size_t count = flat->samples[sample].frame_count;
+    if (starts_as_comment(flat_name(flat, frames[count - 1], 0)))
+        buffer_putc(out, ';');
+    int r = 0;
+    for (size_t i = count; r == 0 && i-- > 0;) {
+        append_frame(out, flat, frames[i]);
+        if (i > 0 || closes)
+            buffer_putc(out, ';');
+        r = output_status(out, error);
+    }
+    return r;
+}
+
 int folded_write(const struct profile *profile, struct error *error, struct buffer *out) {
     _cleanup_(profile_freep) struct profile *flat = NULL;
     int r = profile_flatten(profile, (struct flatten_options){.python = PYTHON_BY_FILE}, &flat);
@@ -83,16 +125,13 @@ int folded_write(const struct profile *profile, struct error *error, struct buff
         return -ENOMEM;
 
     struct sample_counter counter = {sample_period_ns(profile, profile_default_type(profile))};
+    bool closes = all_end_in_numbers(flat, order, counter);
     for (size_t i = 0; r == 0 && i < flat->sample_count; i++) {
         int64_t weight = count_samples(&counter, *sample_values(flat, order[i]));
         if (weight == 0)
             continue;
-        for (size_t j = flat->samples[order[i]].frame_count; r == 0 && j-- > 0;) {
-            append_frame(out, flat, sample_frames(flat, order[i])[j]);
-            buffer_putc(out, j > 0 ? ';' : ' ');
-            r = output_status(out, error);
-        }
-        buffer_printf(out, "%" PRId64 "\n", weight);
+        r = write_stack(flat, order[i], closes, error, out);
+        buffer_printf(out, " %" PRId64 "\n", weight);
     }
     return r < 0 ? r : output_status(out, error);
 }

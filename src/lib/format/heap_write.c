@@ -200,6 +200,11 @@ static int write_dump(const struct profile *profile, enum dialect dialect, struc
     r = write_records(&dump, dialect, error, &total, &body);
     if (r < 0)
         return r;
+    if (fmax(fmax(total.inuse.objects, total.inuse.bytes),
+             fmax(total.alloc.objects, total.alloc.bytes)) >= 0x1p64)
+        return error_set(error, -EINVAL,
+                         "This format starts with the totals, and this profile's do not fit in 64 "
+                         "bits. Use pprof.");
     if (dialect == JEMALLOC)
         buffer_printf(out, "heap_v2/%" PRIu64 "\n  t*: ", dump.sample_bytes);
     else

@@ -40,12 +40,10 @@ static bool span_equals(struct span span, const char *text) {
     return span_take(&span, text) && span_size(span) == 0;
 }
 
-/* 0 for anything but a plausible number of seconds or hertz. */
 static double parse_positive(struct span text) {
     char copy[32] = "";
     memcpy(copy, text.start, MIN(span_size(text), sizeof copy - 1));
-    double value = strtod(copy, NULL);
-    return value >= 1e-9 && value <= 1e9 ? value : 0;
+    return mzfg_positive(copy);
 }
 
 static int read_header_line(struct reader *reader, struct span line, struct header *header) {
@@ -93,7 +91,7 @@ static void set_types(struct profile *profile, const struct header *header) {
     }
     if (header->hz > 0 && streq(unit, "nanoseconds")) {
         profile_add_type(profile, "samples", "count");
-        profile_set_period(profile, type, unit, llround(NS_PER_S / header->hz));
+        profile_set_period(profile, type, unit, mzfg_period(header->hz));
     }
     profile_add_type(profile, type, unit);
 }
@@ -186,10 +184,11 @@ static int read_stack(struct reader *reader, const struct symbols *symbols, stru
 
     int64_t values[2];
     struct span weight = span_take_word(&line);
-    if (!reader_weight(reader, weight, &values[0]) || weight.start[0] == '-' ||
-        __builtin_mul_overflow(values[0], profile->period, &values[1]))
+    if (!reader_weight(reader, weight, &values[0]) || weight.start[0] == '-')
         return reader_fail(reader, "the stack's weight, \"%.*s\", is not an unsigned number",
                            SPAN_QUOTE(weight));
+    if (__builtin_mul_overflow(values[0], profile->period, &values[1]))
+        return reader_fail(reader, "a count of %.*s samples is too large", SPAN_QUOTE(weight));
     line = span_trim(line);
     struct label thread = {.text = profile_string_sized(profile, line.start, span_size(line))};
     if (thread.text != 0)

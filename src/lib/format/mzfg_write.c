@@ -1,5 +1,6 @@
 /* Writes mzfg: a header, stacks of addresses, and the names of those addresses. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -28,13 +29,29 @@ static bool is_header_line(const char *comment) {
            !has_key(comment, MZFG_COMMENT);
 }
 
-static int write_header(const struct profile *profile, const struct profile *flat, int64_t period,
-                        struct error *error, struct buffer *out) {
+/* The header has the frequency to seven digits, and weights must be in the period that a reader
+ * gets from those. Without a frequency, the period is 1. */
+struct rate {
+    char hz[32];
+    int64_t period;
+};
+
+static struct rate rate_of(const struct profile *profile) {
+    int64_t period = sample_period_ns(profile, profile_default_type(profile));
+    struct rate rate;
+    snprintf(rate.hz, sizeof rate.hz, "%.7g", NS_PER_S / (double)period);
+    double hz = mzfg_positive(rate.hz);
+    rate.period = hz > 0 ? mzfg_period(hz) : 1;
+    return rate;
+}
+
+static int write_header(const struct profile *profile, const struct profile *flat,
+                        const struct rate *rate, struct error *error, struct buffer *out) {
     buffer_puts(out, MZFG_VERSION ": 1\n");
     if (profile->duration_ns > 0 && !has_comment(profile, MZFG_SECONDS))
         buffer_printf(out, MZFG_SECONDS ": %.6g\n", (double)profile->duration_ns / NS_PER_S);
-    if (period > 1)
-        buffer_printf(out, MZFG_HZ ": %.7g\n", NS_PER_S / (double)period);
+    if (rate->period > 1)
+        buffer_printf(out, MZFG_HZ ": %s\n", rate->hz);
     if (type_has_unit(flat, 0, "bytes"))
         buffer_puts(out, MZFG_BYTES ": 1\n");
     buffer_puts(out, MZFG_TYPE ": ");
@@ -47,7 +64,7 @@ static int write_header(const struct profile *profile, const struct profile *fla
     for (size_t i = 0; r == 0 && i < profile->comment_count; i++) {
         const char *comment = profile_text(profile, profile->comments[i]);
         /* The weights are in the period's units, so the frequency must be the period's. */
-        if (period > 1 && has_key(comment, MZFG_HZ))
+        if (type_has_unit(flat, 0, "nanoseconds") && has_key(comment, MZFG_HZ))
             continue;
         if (!is_header_line(comment))
             buffer_puts(out, MZFG_COMMENT ": ");
@@ -108,6 +125,9 @@ static int write_stacks(const struct profile *flat, int64_t period, struct error
 }
 
 static void append_name(struct buffer *out, const char *name) {
+    /* A reader skips blanks after the address, and takes a semicolon there for a stack's. */
+    if (name[0] == ' ')
+        buffer_putc(out, '\\');
     for (size_t size; name[size = strcspn(name, "\\;")]; name += size + 1) {
         buffer_append(out, name, size);
         buffer_putc(out, '\\');
@@ -144,15 +164,15 @@ int mzfg_write(const struct profile *profile, struct error *error, struct buffer
     if (r < 0 || make_addresses_unique(flat) < 0)
         return -ENOMEM;
 
-    int64_t period = sample_period_ns(profile, profile_default_type(profile));
-    r = write_header(profile, flat, period, error, out);
+    struct rate rate = rate_of(profile);
+    r = write_header(profile, flat, &rate, error, out);
     if (r < 0)
         return r;
     if (count_negative(flat) > 0)
         buffer_printf(out, "Stacks that shrank, not shown: %zu\n", count_negative(flat));
     size_t end = out->size;
     buffer_putc(out, '\n');
-    r = write_stacks(flat, period, error, out);
+    r = write_stacks(flat, rate.period, error, out);
     if (r == 0 && out->size > end + 1) {
         end = out->size;
         buffer_putc(out, '\n');

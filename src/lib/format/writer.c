@@ -27,5 +27,6 @@ int64_t count_samples(struct sample_counter *counter, int64_t value) {
     __int128 half = (counter->period - 1) / 2;
     int64_t count = (int64_t)((time < 0 ? time - half : time + half) / counter->period);
     counter->carry = (int64_t)(time - (__int128)count * counter->period);
-    return count;
+    int64_t most = INT64_MAX / counter->period;
+    return count > most ? most : MAX(count, -most);
 }

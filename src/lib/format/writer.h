@@ -25,7 +25,8 @@ bool type_has_unit(const struct profile *profile, size_t type, const char *unit)
 /* The nanoseconds of one sample, if the type is a time and the profile says; else 1. */
 int64_t sample_period_ns(const struct profile *profile, size_t type);
 
-/* Turns times into whole samples. What rounding leaves over goes to the next, so totals hold. */
+/* Turns times into whole samples. What rounding leaves over goes to the next, so totals hold.
+ * A count is never rounded up to a time that no longer fits in 64 bits. */
 struct sample_counter {
     int64_t period, carry;
 };

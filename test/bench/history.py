@@ -15,11 +15,6 @@ SECONDS = 20
 ROUNDS = 3
 
 
-def own_ns(app):
-    return sum(int(app.proc(f"task/{tid}/schedstat").read_text().split()[0])
-               for tid in app.own_threads())
-
-
 def cost_to_redis(delivery_ns, leaves_evidence=False):
     """In percent of redis's CPU time: all, and the thread's part."""
     with Launcher() as launch:
@@ -29,7 +24,7 @@ def cost_to_redis(delivery_ns, leaves_evidence=False):
 
         def read():
             calls, nanoseconds = stopwatch.read()
-            return nanoseconds + calls * delivery_ns, own_ns(app), app.cpu_seconds() * 1e9
+            return nanoseconds + calls * delivery_ns, app.own_cpu_ns(), app.cpu_seconds() * 1e9
 
         before = read()
         time.sleep(SECONDS)

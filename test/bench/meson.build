@@ -4,7 +4,7 @@ python = find_program('/usr/bin/python3', 'python3')
 benchmark('viewer', python, args: [files('viewer.py'), profhttp], timeout: 300)
 benchmark('convert', python, args: [files('convert.py'), profhttp], timeout: 900)
 
-foreach name : ['handler', 'python_frames', 'overhead', 'malloc', 'mappings', 'dump', 'python_heap', 'startup', 'idle', 'history', 'names', 'dwarf', 'scale', 'locks', 'wall']
+foreach name : ['handler', 'python_frames', 'overhead', 'malloc', 'mappings', 'dump', 'python_heap', 'startup', 'idle', 'history', 'names', 'dwarf', 'scale', 'growth', 'locks', 'wall']
   benchmark(
     name,
     python,

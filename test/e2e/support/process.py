@@ -100,6 +100,11 @@ class Process(Client):
         """Those of its threads that are the library's."""
         return {tid: name for tid, name in self.threads().items() if name.startswith("profhttp")}
 
+    def own_cpu_ns(self):
+        """The CPU time of the library's threads that live now."""
+        return sum(int(self.proc(f"task/{tid}/schedstat").read_text().split()[0])
+                   for tid in self.own_threads())
+
     def cpu_seconds(self):
         """The CPU time that the process has used, by the kernel's account."""
         fields = self.proc("stat").read_bytes().rpartition(b")")[2].split()

@@ -1,8 +1,9 @@
 /* Keeps two cores busy until it is killed, with many threads or many stacks. Prints "ready" first.
  *
- *   crowd THREADS STACKS
+ *   crowd THREADS STACKS [SLEEPERS]
  *
- * The threads take turns, two at a time, so that the library's own get to run. */
+ * The threads take turns, two at a time, so that the library's own get to run. The sleepers are
+ * more threads, which never wake. */
 #include "common.h"
 
 #include <semaphore.h>
@@ -41,9 +42,17 @@ static void *work(void *unused) {
     return unused;
 }
 
+static void *sleep_forever(void *unused) {
+    for (;;)
+        pause();
+    return unused;
+}
+
 int main(int argc, char **argv) {
-    CHECK(argc == 3 && sem_init(&turns, 0, 2) == 0);
+    CHECK((argc == 3 || argc == 4) && sem_init(&turns, 0, 2) == 0);
     stacks = strtol(argv[2], NULL, 10);
+    for (long sleepers = argc == 4 ? strtol(argv[3], NULL, 10) : 0; sleepers > 0; sleepers--)
+        start_thread(sleep_forever, NULL);
     for (long threads = strtol(argv[1], NULL, 10); threads > 0; threads--)
         start_thread(work, NULL);
     puts("ready");

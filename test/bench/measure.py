@@ -1,10 +1,13 @@
 """What the benchmarks share: taking turns, medians with their spread, and targets."""
 
+import math
+import os
 import re
 import statistics
 import struct
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -14,6 +17,7 @@ from support.programs import shared_object  # noqa: E402
 from support.tools import free_port, run  # noqa: E402
 
 GPERFTOOLS = "libprofiler.so.0"
+CORES = sorted(os.sched_getaffinity(0))
 
 
 class Figure(float):
@@ -28,6 +32,25 @@ class Figure(float):
         return f"{float(self):{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
+class Ratio(float):
+    """The geometric mean of the ratios of paired runs, which prints with its 95% confidence
+    interval. With the format "%" it prints as a change."""
+
+    def __new__(cls, ratios):
+        logs, freedom = [math.log(ratio) for ratio in ratios], len(ratios) - 1
+        students_t = 1.96 + 2.37 / freedom + 2.82 / freedom**2 + 2.56 / freedom**3
+        margin = math.exp(students_t * statistics.stdev(logs) / math.sqrt(len(logs)))
+        ratio = super().__new__(cls, math.exp(statistics.mean(logs)))
+        ratio.low, ratio.high = ratio / margin, ratio * margin
+        return ratio
+
+    def __format__(self, spec):
+        if spec != "%":
+            return Figure.__format__(self, spec)
+        doubt = ", which cannot be told from zero" if self.low <= 1 <= self.high else ""
+        return f"{self - 1:+.1%} ({self.low - 1:+.1%} to {self.high - 1:+.1%}{doubt})"
+
+
 def interleave(rounds, contenders):
     """Runs each function once a round. Returns a Figure for each name; for functions that return
     several numbers, a list of them."""
@@ -37,6 +60,22 @@ def interleave(rounds, contenders):
             results[name].append(function())
     return {name: [Figure(column) for column in zip(*values)] if isinstance(values[0], tuple)
             else Figure(values) for name, values in results.items()}
+
+
+def side_by_side(pairs, alone, ours, cores=1):
+    """Runs two functions at the same time on the same cores, so that a change in the machine's
+    speed meets both. Each returns CPU time. Gives the Ratio of ours to alone, and a Figure of each.
+    """
+    def pinned(function):
+        os.sched_setaffinity(0, CORES[:cores])  # of this thread, and the programs that it starts
+        return function()
+
+    results = []
+    with ThreadPoolExecutor(2) as pool:
+        for pair in range(pairs):
+            order = -1 if pair % 2 else 1
+            results.append(list(pool.map(pinned, [alone, ours][::order]))[::order])
+    return Ratio([b / a for a, b in results]), *(Figure(column) for column in zip(*results))
 
 
 class Targets:
@@ -98,12 +137,12 @@ def start_redis(launch, env, preload):
     return app
 
 
-def cc1plus_command(folder):
-    """The compiler proper, on a file that keeps it busy for more than a minute."""
+def cc1plus_command(folder, functions=2000):
+    """The compiler proper. The usual file keeps it busy for more than a minute."""
     source = folder / "heavy.cc"
     source.write_text("#include <bits/stdc++.h>\n" + "".join(
         f"enum E{i} {{}}; void f(std::map<E{i}, std::vector<E{i}>> &m) {{ m[{{}}].resize(9); }}\n"
-        for i in range(2000)))
+        for i in range(functions)))
     run(["g++", "-E", "-o", folder / "heavy.ii", source])
     compiler = run(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
     return [compiler, "-quiet", "-O2", "-fpreprocessed", "heavy.ii", "-o", "/dev/null"]

@@ -6,13 +6,13 @@ Python's allocators, and then records every one, so it is measured both ways."""
 from collections.abc import Callable
 from pathlib import Path
 
-from measure import Targets, interleave, printed_number
+from measure import Targets, printed_number, side_by_side
 from support import conda_forge
 from support.process import Launcher
 from support.programs import program
 
 DEBIAN = Path("/usr/bin/python3")
-ROUNDS = 15
+ROUNDS = 7
 WORK = 30
 
 
@@ -30,7 +30,6 @@ with Targets() as targets:
     memray = ["-m", "memray", "run", "--quiet", "--output", "memray.bin"]
     for name, python in ("Debian's Python", DEBIAN), ("Python 3.13", with_memray):
         contenders = {
-            "alone": seconds(python),
             "profhttp": seconds(python, preload=True),
             "PROFHTTP_PYTHON=0": seconds(python, preload=True, env={"PROFHTTP_PYTHON": 0}),
         }
@@ -38,7 +37,7 @@ with Targets() as targets:
             contenders["memray"] = seconds(python, *memray)
             contenders["memray with small objects"] = seconds(
                 python, *memray, "--trace-python-allocators")
-        figures = interleave(ROUNDS, contenders)
-        print(f"{name}, seconds: " + "; ".join(f"{key} {figures[key]:.3f}" for key in figures))
-        ratio = figures["profhttp"] / figures["alone"]
-        targets.check(ratio <= 1.05, f"{ratio:.3f} of the time alone (target: 1.05)")
+        ratios = {key: side_by_side(ROUNDS, seconds(python), contender)[0]
+                  for key, contender in contenders.items()}
+        print(f"{name}: " + "; ".join(f"{key} {ratio:%}" for key, ratio in ratios.items()))
+        targets.check(ratios["profhttp"] <= 1.05, f"{ratios['profhttp']:%} (target: 5%)")

@@ -55,19 +55,19 @@ static int sort_and_join(struct claims *claims) {
     return 0;
 }
 
-/* An object's zeroed variables are anonymous memory. */
-static void add_object(struct claims *claims, uintptr_t address) {
+struct address_range claims_object_at(uintptr_t address) {
     struct dl_find_object found;
     size_t page = getpagesize();
-    if (_dl_find_object((void *)address, &found) == 0)
-        add_range(claims,
-                  (struct address_range){(uintptr_t)found.dlfo_map_start,
-                                         ((uintptr_t)found.dlfo_map_end + page - 1) & -page});
+    if (_dl_find_object((void *)address, &found) != 0)
+        return (struct address_range){0};
+    return (struct address_range){(uintptr_t)found.dlfo_map_start,
+                                  ((uintptr_t)found.dlfo_map_end + page - 1) & -page};
 }
 
 int claims_add_own(struct claims *claims) {
-    add_object(claims, host->code.start);
-    add_object(claims, (uintptr_t)claims_add_own);
+    /* An object's zeroed variables are anonymous memory. */
+    add_range(claims, claims_object_at(host->code.start));
+    add_range(claims, claims_object_at((uintptr_t)claims_add_own));
     host->mappings_visit_own(add_range, claims);
     return sort_and_join(claims);
 }

@@ -29,3 +29,6 @@ const struct seen_mapping *claims_find(const struct claims *claims, uintptr_t ad
 /* The size of what glibc's malloc has mapped from this page on, going by the header that it puts
  * there; or 0. */
 size_t claims_glibc_size(uintptr_t address);
+
+/* All the pages of the loaded object that holds the address; empty if none does. */
+struct address_range claims_object_at(uintptr_t address);

@@ -86,6 +86,12 @@ static void add_unseen(struct survey *survey, struct address_range range) {
     static const uint64_t unseen[] = {MARKER_FRAME(MARKER_UNSEEN)};
     if (survey->status.malloc_is_unseen && streq(survey->region->line.path, "[heap]"))
         return;
+    /* The kernel joins a library's zeroed variables to a block of glibc's that follows them. */
+    uintptr_t object_end = claims_object_at(range.start).end;
+    if (object_end > range.start && object_end < range.end) {
+        add_unseen(survey, (struct address_range){range.start, object_end});
+        range.start = object_end;
+    }
     while (survey->status.malloc_is_glibc) {
         range.start = MAX(range.start, survey->glibc_end);
         size_t size = range.start < range.end ? glibc_size_at(survey, range.start) : 0;

@@ -58,16 +58,22 @@ subdir('src/cli')
 # Here, so that the three land side by side in the build folder. Binding is immediate, since the
 # signal handler must never enter the loader.
 link_options = ['-Wl,-z,now', '-Wl,--gc-sections', '-Wl,-O1']
+# See src/preload/heap/fork.c.
+wraps = []
+foreach part : ['prefork0', 'prefork1', 'postfork_parent', 'postfork_child']
+  wraps += '-Wl,--wrap=je_prof_' + part
+endforeach
 preload_linked = shared_library(
   'profhttp-linked',
   name_prefix: '',
   name_suffix: 'elf',
   link_whole: [entry_lib, preload_lib, interpose_lib, signals_lib],
   # The archive by its path: given the target, meson would add its folder to the loader's search.
-  link_args: link_options + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
-  + ['-Wl,-soname,libprofhttp.so']
+  link_args: link_options + wraps
+  + [jemalloc_archive.full_path(), '-Wl,-z,nodelete', '-static-libgcc']
+  + ['-Wl,-soname,libprofhttp.so', '-Wl,-T,' + meson.current_source_dir() / 'src/preload/layout.ld']
   + ['-Wl,--version-script=' + meson.current_source_dir() / 'src/preload/exports.map'],
-  link_depends: [jemalloc_archive, 'src/preload/exports.map'],
+  link_depends: [jemalloc_archive, 'src/preload/exports.map', 'src/preload/layout.ld'],
 )
 preload = custom_target(
   'libprofhttp.so',

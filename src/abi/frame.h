@@ -6,8 +6,8 @@
  *   1 to OBJECT_TAG_MAX   an address, in the object with that tag; another object was, or may have
  *                         been, unloaded from there
  *   TAG_NO_OBJECT         an address that was in no object
- *   TAG_GENERATED         an address in generated code, by the unwind data that its maker
- * registered TAG_INTERPRETED       a function and a line of an interpreter's: see abi/interpreter.h
+ *   TAG_GENERATED         an address in generated code that has registered its unwind data
+ *   TAG_INTERPRETED       a function and a line of an interpreter's: see abi/interpreter.h
  *   TAG_FOLDED            the rest of a stack that was too long for its keeper: see there too
  *   TAG_MARKER            a marker, such as [cut], which stands for what is missing
  *

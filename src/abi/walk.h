@@ -35,10 +35,12 @@ struct walk {
     /* Of the frame to visit next. After WALK_COMPLEX or WALK_NEEDS_FP, of the last frame. */
     struct registers registers;
     bool fp_unknown;
-    bool after_call;   /* pc is a return address */
-    bool after_entry;  /* the last frame was interrupted at its first instruction */
-    bool guessed;      /* pc may be of code that is not running, and so free to be unloaded */
-    bool met_new_code; /* some return address had no cached rule */
+    bool after_call;  /* pc is a return address */
+    bool after_entry; /* the last frame was interrupted at its first instruction */
+    bool guessed;     /* pc may be of code that is not running, and so free to be unloaded */
+    /* The frames whose return addresses are in an object and had no cached rule are among these. */
+    uint16_t first_new, end_of_new;
+    uint32_t generated_work; /* see preload/unwind/generated.h */
 
     /* Addresses known to be readable. Others are asked of the kernel, page by page. */
     uintptr_t low, high;

@@ -13,6 +13,12 @@
 #define _printf_(string, first) __attribute__((format(printf, string, first)))
 #define _export_ __attribute__((visibility("default")))
 
+/* For what most samples run. The linker puts these together, and so on few pages. */
+#define _hot_ __attribute__((hot))
+
+/* For a large static array that starts as zeros: see preload/layout.ld. */
+#define _bulky_ __attribute__((section(".bss.bulky")))
+
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 

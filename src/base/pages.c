@@ -8,7 +8,7 @@
 static struct {
     _Atomic uintptr_t start;
     _Atomic size_t size;
-} listed[1024];
+} listed[1024] _bulky_;
 
 void *pages_map_unlisted(size_t size) {
     long pages = sys_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
@@ -20,8 +20,7 @@ void *pages_map(size_t size) {
     void *pages = pages_map_unlisted(size);
     for (size_t i = 0; pages && i < ELEMENTSOF(listed); i++) {
         uintptr_t none = 0;
-        if (listed[i].start == 0 &&
-            atomic_compare_exchange_strong(&listed[i].start, &none, (uintptr_t)pages)) {
+        if (atomic_compare_exchange_strong(&listed[i].start, &none, (uintptr_t)pages)) {
             listed[i].size = size;
             break;
         }

@@ -17,6 +17,7 @@
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/interpreters.h"
+#include "preload/sampler/quick_clock.h"
 #include "preload/sampler/threads.h"
 #include "preload/service/core_loader.h"
 #include "preload/service/evidence.h"
@@ -94,7 +95,7 @@ static void announce_signal(const struct settings *settings) {
 
 static void prepare_settings(struct settings *settings, bool new_tree) {
     if (new_tree) {
-        static struct settings scratch;
+        static struct settings scratch _bulky_;
         settings_parse(environ, complain, &scratch);
     }
     environment_anchor_path("PROFHTTP_TOKEN_FILE", settings->token_file);
@@ -133,6 +134,7 @@ static void start(void) {
         return;
     }
     walk_prepare();
+    quick_clock_start();
     if (settings->python) {
         interpreters_start();
         pymalloc_start();

@@ -9,7 +9,9 @@ from support.programs import program
 MIB = 1 << 20
 
 
-def test_small_and_large_blocks_and_a_site_that_freed_everything(heap_app):
+@pytest.mark.parametrize("env", [{}, {"MALLOC_CONF": "prof:true"}], ids=["we", "jemalloc"])
+def test_small_and_large_blocks_and_a_site_that_freed_everything(launch, env):
+    heap_app = launch([program("heap.c")], env)
     heap_app.ask(f"keep a {256 * 1024} 1024")
     heap_app.ask(f"keep b 32 {4 * MIB}")
     heap_app.ask(f"churn c {512 * 256} 4096")
@@ -75,6 +77,22 @@ def test_cumulative_values_never_decrease(heap_app):
         heap_app.get("/profiler/start").ok()
         heap_app.get("/profiler/stop").ok()
     assert totals == sorted(totals) and totals[0] > 0
+
+
+@pytest.mark.parametrize("count", [10_000, 60_000], ids=["ours", "jemalloc takes over"])
+def test_each_block_counts_once_by_its_size_class_with_its_whole_stack(launch, count):
+    app = launch([program("heap.c")], {"PROFHTTP_HEAP_SAMPLE_BYTES": 1024})
+    app.ask(f"keep a {count} 1025")
+    heap = app.profile("/profile/heap")
+    assert heap.total("site_a") == pytest.approx(count * 1280, rel=0.04)
+    assert heap.total("site_a", "alloc_objects") == pytest.approx(count, rel=0.04)
+    app.ask(f"scatter 0 {count * 5}")
+    app.ask("keep b 1000 4096")
+    late = app.profile("/profile/heap").total(lambda s: "site_b" in s.stack and "_start" in s.stack)
+    assert late == pytest.approx(1000 * 4096, rel=0.04)
+    app.ask("free")
+    heap = app.profile("/profile/heap")
+    assert heap.total("site_a") == heap.total("site_b") == 0
 
 
 def test_cumulative_records_take_bounded_memory(launch):

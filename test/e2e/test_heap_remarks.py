@@ -72,7 +72,8 @@ def test_no_dump_that_would_hold_the_program_up_is_made_unasked(
         launch: Launcher, allocator: str) -> None:
     """Only jemalloc's dumps do."""
     app = launch([program("heap.c")],
-                 {"PROFHTTP_HEAP_SAMPLE_BYTES": 256, "PROFHTTP_ALLOCATOR": allocator})
+                 {"PROFHTTP_HEAP_SAMPLE_BYTES": 256, "PROFHTTP_ALLOCATOR": allocator,
+                  "MALLOC_CONF": "prof:true"})
     app.ask("hoard 20000")
     time.sleep(1)  # for the service thread to notice
     app.ask("free")

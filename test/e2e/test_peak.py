@@ -87,7 +87,7 @@ def test_a_dump_that_comes_too_late_is_not_kept(launch):
 
 
 def test_steady_growth_makes_few_dumps(launch, workdir):
-    app = launch([program("resident.c")], wrapper=[
+    app = launch([program("resident.c")], {"MALLOC_CONF": "prof:true"}, wrapper=[
         "strace", "--seccomp-bpf", "-fo", workdir / "calls", "-e", "trace=memfd_create"])
     app.ask("grow 500")
     assert app.wait() == 0

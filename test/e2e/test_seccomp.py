@@ -15,8 +15,10 @@ from test_every_route import CHECKS, MIB
 # These are never made under a filter, but for unshare, which is made only where close_range fails.
 UNLISTED = {"perf_event_open", "pidfd_open", "pidfd_getfd", "pwritev2", "unshare",
             "io_uring_setup", "io_uring_enter"}
-# Made by the loader or by jemalloc before a program can install a filter, or by any program.
-START_AND_EXIT = {"execve", "arch_prctl", "set_tid_address", "open", "exit_group"}
+# Made as jemalloc starts, which it does before a program's filter is installed.
+JEMALLOC_START = {"open"}
+# Made by the loader before a program can install a filter, or by any program.
+START_AND_EXIT = {"execve", "arch_prctl", "set_tid_address", "exit_group"}
 
 
 def listed_calls():
@@ -49,7 +51,7 @@ class Tracer:
         assert any(thread.startswith("profhttp") for thread, _ in calls)
         ours = {call for thread, call in calls
                 if thread.startswith("profhttp") or call not in excused}
-        assert ours - listed_calls() - UNLISTED == set()
+        assert ours - listed_calls() - UNLISTED - JEMALLOC_START == set()
 
 
 @pytest.fixture
@@ -65,7 +67,7 @@ def test_the_calls_that_the_source_names_are_listed():
                for path in (ROOT / "src" / folder).rglob("*.[ch]") if path.name != "notice.c"]
     named = {call for path in sources
              for call in re.findall(r"sys_?call\(SYS_(\w+)", path.read_text())}
-    assert "futex" in named and named - listed_calls() - UNLISTED == set()
+    assert "futex" in named and named - listed_calls() - UNLISTED - JEMALLOC_START == set()
 
 
 @pytest.mark.parametrize("kind", ["app", "busy"])
@@ -139,3 +141,13 @@ def test_a_filter_from_an_earlier_constructor_keeps_the_library_from_starting(la
     assert (app.wait(), app.stdout()) == (0, "child\nready\ndone\n")
     [line] = app.log()
     assert "seccomp filter" in line
+
+
+@pytest.mark.parametrize("rule, env", [
+    ("kill open", {"PROFHTTP_PORT": "off"}), ("kill open", {}), ("no-counter", {})])
+def test_a_small_program_that_confines_itself_can_still_grow(launch, rule, env):
+    argv = [program("filters.c", "-lseccomp"), *rule.split()]
+    for preload in False, True:
+        app = launch(argv, {"ALLOCATE": 1, **env}, preload=preload, server=False)
+        app.send("")
+        assert (app.wait(), app.stdout()) == (0, "ready\ndone\n")

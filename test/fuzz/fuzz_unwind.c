@@ -7,7 +7,10 @@
 #define ROWS_MAX 32
 
 static void look_up(const struct cfi_object *object, uintptr_t address) {
-    union rule rule = cfi_find_rule(object, address);
+    struct cfi_span span;
+    union rule rule = cfi_find_rule(object, address, &span);
+    if (address != UINTPTR_MAX && (address < span.start || address >= span.end))
+        abort();
     REQUIRE(rule.kind <= RULE_COMPLEX);
     if (rule.kind == RULE_NONE)
         REQUIRE(cfi_function_start(object, address) == 0);

@@ -1,12 +1,14 @@
 /* Installs a seccomp filter, says "ready", and works on after a line of input.
  * Usage: filters ACTION CALL, where ACTION is kill, kill-all-threads, fail or notify;
- * or: filters only-its-own, which allows no call but those that it makes itself. */
+ * or: filters only-its-own, which allows no call but those that it makes itself;
+ * or: filters no-counter, which makes reading the processor's counter a fault. */
 #include "common.h"
 
 #include <dlfcn.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static void forbid(const char *action, const char *call) {
@@ -43,6 +45,9 @@ static void work(void) {
         _exit(0);
     CHECK(wait(&status) > 0 && status == 0);
     BURN(0.05);
+    /* More than a process gets before the built-in allocator starts. */
+    if (getenv("ALLOCATE"))
+        CHECK(escape(malloc(900000)));
 }
 
 int main(int argc, char **argv) {
@@ -51,6 +56,8 @@ int main(int argc, char **argv) {
     BURN(0.05);
     if (argc == 3)
         forbid(argv[1], argv[2]);
+    else if (strcmp(argv[1], "no-counter") == 0)
+        CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
     else
         allow_only_its_own();
     char line;

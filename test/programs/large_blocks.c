@@ -205,6 +205,9 @@ int main(int argc, char **argv) {
         {"shuffled", shuffled},
         {"held", held},
     };
+    /* So that the allocator has started, and only the large blocks are measured. */
+    for (int i = 0; i < 8; i++)
+        free(escape(malloc(64 << 10)));
     long resident = status_kib("VmRSS:"), mapped = status_kib("VmSize:");
     run_behaviour(table, COUNT(table), argc > 1 ? argv[1] : NULL);
     struct rusage usage;

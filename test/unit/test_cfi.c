@@ -87,7 +87,11 @@ static void compare_library(const char *name) {
 
     size_t kinds[RULE_COMPLEX + 1] = {0};
     for (Dwarf_Addr offset = 0, end; map->l_addr + offset < (uintptr_t)object.eh_frame_hdr;) {
-        struct pair pair = {cfi_find_rule(&object, map->l_addr + offset), .offset = offset};
+        struct cfi_span span, same;
+        struct pair pair = {cfi_find_rule(&object, map->l_addr + offset, &span), .offset = offset};
+        assert_in_range(map->l_addr + offset, span.start, span.end - 1);
+        assert_int_equal(cfi_find_rule(&object, span.start, &same).word, pair.rule.word);
+        assert_int_equal(cfi_find_rule(&object, span.end - 1, &same).word, pair.rule.word);
         kinds[pair.rule.kind]++;
         if (dwarf_cfi_addrframe(cfi, offset, &pair.frame) != 0) {
             EXPECT(&pair, pair.rule.kind == RULE_NONE);
@@ -120,7 +124,8 @@ TEST(libstdcxx_has_the_rules_that_libdw_finds) {
 TEST(an_object_without_unwind_data_has_no_rules) {
     static const uint8_t bytes[64];
     struct cfi_object object = {bytes, bytes + sizeof bytes, NULL};
-    assert_int_equal(cfi_find_rule(&object, (uintptr_t)bytes).kind, RULE_NONE);
+    assert_int_equal(cfi_find_rule(&object, (uintptr_t)bytes, &(struct cfi_span){0}).kind,
+                     RULE_NONE);
     assert_int_equal(cfi_function_start(&object, (uintptr_t)bytes), 0);
 }
 

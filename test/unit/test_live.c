@@ -1,6 +1,7 @@
 /* The table of live samples. Each test leaves it empty. */
 #include "parallel.h"
 
+#include "preload/heap/allocator.h"
 #include "preload/heap/countdown.h"
 #include "preload/heap/live.h"
 #include "preload/heap/peak.h"
@@ -8,7 +9,9 @@
 static const uint64_t frames[] = {0x1234};
 static const struct stack_total stack = {.frames = frames, .frame_count = 1};
 
-/* The table's neighbour, which would bring the whole allocator with it. */
+/* The table's neighbours, which would bring the whole allocator with them. */
+struct allocator_choice allocator_choice;
+
 void peak_note_growth(int64_t growth) {
     (void)growth;
 }

@@ -31,25 +31,34 @@ static uintptr_t next_rival(uintptr_t address) {
 TEST(the_cache_keeps_the_tag_and_forgets_by_range) {
     union rule rule;
     uint64_t tagged = BASE | UINT64_C(7) << ADDRESS_BITS;
-    rule_cache_put(tagged, rule_for(BASE), true);
-    rule_cache_put(BASE + 1, rule_for(BASE + 1), false);
+    rule_cache_put(tagged, rule_for(BASE));
+    rule_cache_put(BASE + 1, rule_for(BASE + 1));
     assert_int_equal(rule_cache_get(BASE, &rule), tagged);
     rule_cache_forget(BASE, BASE + 1);
     assert_false(is_cached(BASE));
     assert_true(is_cached(BASE + 1));
 }
 
-TEST(interrupted_addresses_do_not_push_out_return_addresses) {
+TEST(a_full_set_drops_its_oldest_entry) {
     uintptr_t rival = BASE;
-    rule_cache_put(BASE, rule_for(BASE), true);
-    for (int i = 0; i < 20; i++) {
+    rule_cache_put(BASE, rule_for(BASE));
+    for (int i = 1; i <= RULE_CACHE_WAYS; i++) {
         rival = next_rival(rival);
-        rule_cache_put(rival, rule_for(rival), i < RULE_CACHE_WAYS - 2);
-        assert_true(is_cached(BASE) && is_cached(rival));
+        rule_cache_put(rival, rule_for(rival));
+        assert_true(is_cached(rival) && is_cached(BASE) == (i < RULE_CACHE_WAYS));
     }
-    rival = next_rival(rival);
-    rule_cache_put(rival, rule_for(rival), true);
-    assert_false(is_cached(BASE));
+}
+
+TEST(a_leafs_rule_holds_for_its_span_alone_and_until_it_is_forgotten) {
+    union rule rule;
+    leaf_cache_put(BASE + 20, rule_for(BASE), (struct cfi_span){BASE + 10, BASE + 30});
+    for (uintptr_t address = BASE; address < BASE + 40; address++) {
+        bool is_within = address >= BASE + 10 && address < BASE + 30;
+        assert_int_equal(leaf_cache_get(address, &rule), is_within ? address : 0);
+        assert_true(!is_within || rule.word == rule_for(BASE).word);
+    }
+    rule_cache_forget(BASE, BASE + 4096);
+    assert_int_equal(leaf_cache_get(BASE + 20, &rule), 0);
 }
 
 static void *fight_over_a_set(void *number) {
@@ -61,7 +70,7 @@ static void *fight_over_a_set(void *number) {
         union rule rule;
         uintptr_t address = rivals[rand_r(&seed) % ELEMENTSOF(rivals)];
         if (rule_cache_get(address, &rule) == 0)
-            rule_cache_put(address, rule_for(address), i % 4);
+            rule_cache_put(address, rule_for(address));
         else if (rule.word != rule_for(address).word)
             return "an address got another's rule";
     }
@@ -146,7 +155,8 @@ TEST(a_stack_of_rubbish_is_walked_without_a_fault) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cache_keeps_the_tag_and_forgets_by_range),
-        cmocka_unit_test(interrupted_addresses_do_not_push_out_return_addresses),
+        cmocka_unit_test(a_full_set_drops_its_oldest_entry),
+        cmocka_unit_test(a_leafs_rule_holds_for_its_span_alone_and_until_it_is_forgotten),
         cmocka_unit_test(racing_writers_never_give_a_wrong_rule),
         cmocka_unit_test(the_walk_agrees_with_backtrace_and_is_cut_only_when_full),
         cmocka_unit_test(a_stack_of_rubbish_is_walked_without_a_fault),

@@ -32,7 +32,7 @@ struct file {
     { .folder = -1, .fd = -1 }
 
 static struct file file = NO_FILE;
-static char path[PATH_MAX + NAME_SIZE];
+static char path[PATH_MAX + NAME_SIZE] _bulky_;
 
 /* The thread blocks SIGXFSZ, which the kernel sends to the writer alone. */
 static int write_at(int fd, const void *data, size_t size, size_t offset) {

@@ -48,7 +48,7 @@ static size_t read_command_line(char text[COMMAND_SIZE_MAX]) {
 int records_save_process(int64_t started_ns) {
     /* These keep their values for when /proc is out of reach. */
     static struct evidence_process identity;
-    static char command[COMMAND_SIZE_MAX];
+    static char command[COMMAND_SIZE_MAX] _bulky_;
     static size_t command_size;
 
     command_size = read_command_line(command) ?: command_size;

@@ -6,29 +6,17 @@
 
 #include "base/dynsym.h"
 #include "preload/heap/builtin.h"
+#include "preload/heap/builtin_start.h"
 #include "preload/heap/bypasses.h"
 #include "preload/heap/control.h"
+#include "preload/heap/countdown.h"
 #include "preload/heap/front.h"
 #include "preload/heap/profiler.h"
 #include "preload/heap/shared.h"
-#include "preload/heap/system.h"
 #include "preload/heap/tcmalloc.h"
 
 /* A shared jemalloc's callers can pass us by, so only it knows their sizes and can keep totals. */
 #define SHARED_OPTIONS "prof_accum:true"
-
-/* Tidying a thread's cache every 64 KiB, the default, is a tenth of the cost of malloc. */
-#define CACHE_OPTIONS "tcache_gc_incr_bytes:1048576"
-
-/* From 5.3.1, its dumps would count a block by a size class that the block does not have. */
-#if JEMALLOC_MAY_DROP_CLASSES
-#define BUILTIN_OPTIONS CACHE_OPTIONS ",disable_large_size_classes:false"
-#else
-#define BUILTIN_OPTIONS CACHE_OPTIONS
-#endif
-
-/* Under a low limit on address space: unmap what is freed, and have few arenas, of 2 MiB each. */
-#define CRAMPED_OPTIONS BUILTIN_OPTIONS ",retain:false,narenas:2"
 
 struct allocator_choice allocator_choice;
 
@@ -44,8 +32,7 @@ void allocator_use_next(void) {
 #define LOOK_UP(type, function, ...) next.function = dlsym(RTLD_NEXT, #function);
     ALLOCATOR_SIGNATURES(LOOK_UP)
 #undef LOOK_UP
-    allocator = next;
-    allocator_choice.next_malloc = (uintptr_t)next.malloc;
+    allocator = allocator_choice.next = next;
 
     /* Ours hides a library's. */
     const struct link_map *other = dynsym_definer(dynsym_self()->l_next, "malloc_conf");
@@ -60,18 +47,13 @@ static uint64_t nearest_power_of_two(uint64_t number) {
     return UINT64_C(1) << shift;
 }
 
-static const char *make_options(bool active, bool shared) {
-    int shift = __builtin_ctzll(allocator_choice.sample_bytes);
-    char sampling[64] = "";
-    if (shared ? !allocator_choice.program_profiles : JEMALLOC_CAN_PROFILE)
-        snprintf(sampling, sizeof sampling, "prof:true,prof_active:%s,lg_prof_sample:%d,",
-                 active ? "true" : "false", shift);
-    const char *ours = SHARED_OPTIONS;
-    if (!shared)
-        ours = system_is_cramped() ? CRAMPED_OPTIONS : BUILTIN_OPTIONS;
-    const char *theirs = shared && shared_options ? shared_options : "";
-    if (snprintf(options, sizeof options, "%s%s%s%s", sampling, ours, theirs[0] ? "," : "",
-                 theirs) >= (int)sizeof options)
+static const char *make_shared_options(bool active) {
+    char sampling[PROFILER_OPTIONS_SIZE] = "";
+    if (!allocator_choice.program_profiles)
+        profiler_options(active, sampling);
+    const char *theirs = shared_options ?: "";
+    if (snprintf(options, sizeof options, "%s%s%s%s", sampling, SHARED_OPTIONS,
+                 theirs[0] ? "," : "", theirs) >= (int)sizeof options)
         return theirs;
     return options;
 }
@@ -101,15 +83,15 @@ static const struct link_map *find_provider(void) {
 }
 
 /* It does not start if the pages are larger than it was built for. Then glibc's stays. */
-static void use_builtin(const char *conf) {
+static void use_builtin(bool active) {
     struct allocator_choice *choice = &allocator_choice;
-    struct allocator glibc = allocator;
-    if (builtin_start(conf, &choice->jemalloc, &allocator)) {
+    allocator = builtin_functions;
+    if (builtin_prepare(active, &choice->jemalloc)) {
         choice->name = "jemalloc (profhttp's)";
         choice->is_glibc = false;
         return;
     }
-    allocator = glibc;
+    allocator = choice->next;
     choice->jemalloc = (struct jemalloc){0};
 }
 
@@ -193,7 +175,7 @@ static void prepare_shared(const struct link_map *provider, bool active) {
         return;
     choice->program_profiles = program_asks_for_profiling();
     if (was_built_to_profile(provider))
-        shared_options = make_options(active, true);
+        shared_options = make_shared_options(active);
     snprintf(name, sizeof name, "jemalloc (the program's %s)", choice->name);
     choice->name = name;
 }
@@ -209,9 +191,12 @@ static const char *start_sampling(const struct link_map *provider, bool active) 
             profiler_set_active(false);
         return "there was no memory for the table of stacks";
     }
-    if (profiler_start()) {
-        if (!choice->jemalloc.is_builtin)
-            shared_note_sizes(&allocator);
+    if (choice->jemalloc.is_builtin) {
+        if (choice->jemalloc.takes_samples)
+            active = profiler_is_active();
+    } else if (profiler_start()) {
+        choice->jemalloc.takes_samples = true;
+        shared_note_sizes(&allocator);
         active = profiler_is_active();
     } else {
         choice->program_profiles = false;
@@ -238,9 +223,10 @@ void allocator_choose(const struct settings *settings) {
         return;
     }
     bool active = settings->heap == HEAP_ON;
+    countdown_init(choice->sample_bytes);
     if (!choice->is_glibc)
         prepare_shared(provider, active);
     else if (settings->allocator == ALLOCATOR_AUTO)
-        use_builtin(make_options(active, false));
+        use_builtin(active);
     choice->unavailable = start_sampling(provider, active);
 }

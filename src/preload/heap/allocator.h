@@ -16,8 +16,9 @@ struct jemalloc {
     void (*stats_print)(void (*write)(void *, const char *), void *context, const char *options);
     uintptr_t code_start, code_end; /* of a shared one */
     bool is_builtin;
-    bool samples;      /* its profiler is on, and calls our hook */
-    bool keeps_totals; /* and has running totals in its dumps */
+    bool can_sample;            /* its profiler is there, and calls our hook */
+    bool keeps_totals;          /* and has running totals in its dumps */
+    _Atomic bool takes_samples; /* of its blocks; otherwise we do */
 };
 
 struct allocator_choice {
@@ -27,7 +28,7 @@ struct allocator_choice {
     bool is_in_front;      /* we sample in front of it (front.h) */
     bool program_profiles; /* it has turned on its own jemalloc's profiling, which must stay on */
     const struct link_map *provider; /* whose malloc the program calls without us */
-    uintptr_t next_malloc;           /* the first one behind ours */
+    struct allocator next;           /* the first one behind ours */
     uint64_t sample_bytes;
     const char *name;
     const char *unavailable; /* why there is no heap profile and what to do, or NULL */

@@ -1,10 +1,12 @@
-/* The jemalloc inside the library, behaving as glibc's malloc does. The program's threads. */
+/* The jemalloc inside the library, behaving as glibc's malloc does. Any thread.
+ *
+ * We choose its samples ourselves, which costs a fraction of what its profiler does. That profiler
+ * takes over if our tables fill up (control.h). */
 #pragma once
 
 #include "preload/heap/allocator.h"
 
-/* False if jemalloc cannot start. `functions` then has to be filled anew. */
-bool builtin_start(const char *options, struct jemalloc *jemalloc, struct allocator *functions);
+extern const struct allocator builtin_functions;
 
 /* The size of the block that a request gets. */
 size_t builtin_block_size(size_t size);

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "preload/heap/allocator.h"
 #include "preload/heap/countdown.h"
+#include "preload/heap/fork.h"
 #include "preload/heap/live.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/profiler.h"
@@ -21,14 +22,16 @@ static struct {
 
 static int set_sampling(bool on) {
     countdown_set_sampling(on);
-    return allocator_choice.jemalloc.samples ? profiler_set_active(on) : 0;
+    return allocator_choice.jemalloc.takes_samples ? profiler_set_active(on) : 0;
 }
 
 /* Asks jemalloc, since a program with one of its own may switch it too. */
 static bool is_active(void) {
     if (state.paused)
         return state.wanted;
-    return allocator_choice.jemalloc.samples ? profiler_is_active() : countdown_is_sampling();
+    const struct jemalloc *jemalloc = &allocator_choice.jemalloc;
+    bool is_shared = jemalloc->takes_samples && !jemalloc->is_builtin;
+    return is_shared ? profiler_is_active() : countdown_is_sampling();
 }
 
 void heap_start(bool active) {
@@ -36,6 +39,22 @@ void heap_start(bool active) {
     countdown_set_sampling(active);
     state.from_start = active;
     state.active_since = clock_ns(CLOCK_REALTIME);
+}
+
+void heap_hand_over_if_full(void) {
+    struct jemalloc *jemalloc = &allocator_choice.jemalloc;
+    if (!jemalloc->can_sample || jemalloc->takes_samples ||
+        !(totals_are_nearly_full() || live_is_crowded()))
+        return;
+    EXCLUDE_FORKS;
+    heap_fork_note_profiler();
+    jemalloc->takes_samples = true;
+    /* Without the lock, so another thread may switch sampling meanwhile. */
+    bool on;
+    do {
+        on = countdown_is_sampling();
+        profiler_set_active(on);
+    } while (on != countdown_is_sampling());
 }
 
 void heap_after_fork(bool keep) {
@@ -71,8 +90,8 @@ void heap_get_status(struct heap_status *status) {
     status->paused_ns = paused_so_far();
     status->sample_bytes = allocator_choice.sample_bytes;
     const struct jemalloc *jemalloc = &allocator_choice.jemalloc;
-    status->keeps_live_stacks = jemalloc->samples && jemalloc->is_builtin;
-    status->guesses_sizes = jemalloc->samples && !jemalloc->is_builtin;
+    status->keeps_live_stacks = jemalloc->can_sample && jemalloc->is_builtin;
+    status->guesses_sizes = jemalloc->can_sample && !jemalloc->is_builtin;
     status->dump_has_totals = jemalloc->keeps_totals;
     status->python_obstacle = pymalloc_obstacle();
     status->dropped_samples = live_dropped();
@@ -85,7 +104,7 @@ int heap_set_active(bool active) {
     if (active == is_active())
         return 0;
     int r = set_sampling(active && !state.paused);
-    if (r == 0 && !active && allocator_choice.jemalloc.samples)
+    if (r == 0 && !active && allocator_choice.jemalloc.takes_samples)
         r = profiler_reset();
     if (r < 0)
         return r;
@@ -94,6 +113,7 @@ int heap_set_active(bool active) {
         totals_reset();
         peak_reset();
     }
+    peak_note_gap();
     state.wanted = active;
     state.from_start = false;
     state.active_since = clock_ns(CLOCK_REALTIME);
@@ -115,6 +135,7 @@ void heap_set_paused(bool paused) {
         state.paused = true;
         set_sampling(false);
     } else {
+        peak_note_gap();
         set_sampling(state.wanted);
         state.paused_total = paused_so_far();
         state.paused = false;
@@ -133,7 +154,7 @@ int heap_dump(struct buffer *out) {
     if (allocator_choice.unavailable)
         return -ENOTSUP;
     int r = 0;
-    if (allocator_choice.jemalloc.samples)
+    if (allocator_choice.jemalloc.takes_samples)
         r = profiler_dump(out);
     else
         buffer_printf(out, "heap_v2/%" PRIu64 "\n", allocator_choice.sample_bytes);
@@ -141,5 +162,5 @@ int heap_dump(struct buffer *out) {
 }
 
 bool heap_dump_is_brief(size_t live_bytes) {
-    return !allocator_choice.jemalloc.samples || profiler_dump_is_brief(live_bytes);
+    return !allocator_choice.jemalloc.takes_samples || profiler_dump_is_brief(live_bytes);
 }

@@ -15,6 +15,10 @@
 /* Inside the first allocation. */
 void heap_start(bool active);
 
+/* Inside the built-in malloc, after a sample. Our tables are bounded, and jemalloc's are not: it
+ * keeps the whole stack of every live sample. So its profiler takes over before ours are full. */
+void heap_hand_over_if_full(void);
+
 /* In a fork child, once the allocator works again: ends a pause. If !keep, ends sampling. */
 void heap_after_fork(bool keep);
 

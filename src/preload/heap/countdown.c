@@ -1,6 +1,5 @@
 #include "preload/heap/countdown.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
 #include "preload/heap/maths.h"
 #include "preload/sampler/threads.h"
@@ -14,7 +13,7 @@ static atomic_bool sampling;
 
 void countdown_init(uint64_t sample_bytes) {
     mean_interval = (double)sample_bytes;
-    next_seed = (uint64_t)now_ns();
+    next_seed = (uint64_t)sys_clock_ns(CLOCK_MONOTONIC);
 }
 
 static void draw_interval(void) {
@@ -23,7 +22,7 @@ static void draw_interval(void) {
     countdown_bytes = (size_t)(-maths_log(uniform) * mean_interval);
 }
 
-bool countdown_chooses(size_t size) {
+bool countdown_chooses_part(size_t size, size_t part) {
     /* A thread starts with a count of 0, which would choose its first allocation every time. */
     if (random_state == 0) {
         random_state = hash_mix(0, ++next_seed);
@@ -31,8 +30,9 @@ bool countdown_chooses(size_t size) {
     }
     if (countdown_passes(size))
         return false;
+    bool is_in_part = countdown_bytes < part;
     draw_interval();
-    return sampling && !working_for_us;
+    return is_in_part && sampling && !working_for_us;
 }
 
 double countdown_weight(size_t size) {

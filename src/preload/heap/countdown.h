@@ -15,8 +15,13 @@ static inline bool countdown_passes(size_t size) {
     return true;
 }
 
+/* Counts that many bytes, but says yes only with the chance of the first `part` of them. */
+bool countdown_chooses_part(size_t size, size_t part);
+
 /* Counts an allocation, and says whether to sample it. */
-bool countdown_chooses(size_t size);
+static inline bool countdown_chooses(size_t size) {
+    return countdown_chooses_part(size, size);
+}
 
 /* How many blocks of this size a sample stands for: the inverse of its chance. */
 double countdown_weight(size_t size);

@@ -1,5 +1,8 @@
 #include "preload/heap/foreign.h"
 
+#include "preload/heap/allocator.h"
+#include "preload/heap/live.h"
+
 /* glibc keeps the size of a block, with three flags, in the word before it. */
 #define FLAGS ((size_t)7)
 #define HAS_OWN_MAPPING 2
@@ -8,6 +11,8 @@ atomic_bool foreign_blocks_may_exist;
 
 void foreign_expect_blocks(void) {
     foreign_blocks_may_exist = true;
+    if (allocator_choice.jemalloc.is_builtin)
+        live_watch_range(NULL, SIZE_MAX);
 }
 
 static size_t size_word(const void *block) {

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "preload/heap/early.h"
 #include "preload/heap/large.h"
 #include "preload/heap/system.h"
 
@@ -12,12 +13,8 @@ void foreign_expect_blocks(void);
 
 extern __attribute__((visibility("hidden"))) atomic_bool foreign_blocks_may_exist;
 
-static inline bool foreign_is_possible(void) {
-    return atomic_load_explicit(&foreign_blocks_may_exist, memory_order_relaxed);
-}
-
 static inline bool is_foreign(const void *block) {
-    return unlikely(foreign_is_possible()) && block && !large_find(block) &&
+    return unlikely(foreign_blocks_may_exist) && block && !is_early(block) && !large_find(block) &&
            !system_may_have_given((uintptr_t)block);
 }
 

@@ -3,11 +3,13 @@
 #include <pthread.h>
 
 #include "base/lock.h"
+#include "preload/heap/builtin_start.h"
 #include "preload/heap/large_cache.h"
 #include "preload/heap/locks.h"
 
 /* How a fork keeps other threads out of jemalloc. */
 enum way {
+    WAY_UNSTARTED,   /* it has not started, and may not meanwhile */
     WAY_ALONE,       /* there are none that allocate */
     WAY_ALL_LOCKS,   /* jemalloc's own handlers */
     WAY_INTERRUPTED, /* the caller holds locks already, so only our threads can be stopped */
@@ -17,15 +19,44 @@ enum way {
 
 static struct { void (*prepare)(void), (*parent)(void), (*child)(void); } jemalloc;
 
+static bool profiler_is_in_use;
+
+/* A lock that knows its owner, since a signal handler may want it again at any moment. */
+static _Atomic pthread_t excluder;
+
 static bool (*process_is_alone)(void);
 static atomic_bool ours_allocate;
 static futex_t forking_unlocked;
 
 /* A signal handler may fork while its thread is forking. */
-static THREAD_LOCAL volatile uint8_t ways[NESTED_FORKS_MAX], depth;
+static THREAD_LOCAL volatile uint8_t depth;
+static THREAD_LOCAL volatile struct forking {
+    uint8_t way;
+    bool has_excluded;
+} forks[NESTED_FORKS_MAX];
 
 void heap_fork_init(bool (*is_alone)(void)) {
     process_is_alone = is_alone;
+}
+
+bool heap_fork_exclude(void) {
+    for (pthread_t owner = 0; !atomic_compare_exchange_strong(&excluder, &owner, pthread_self());
+         owner = 0) {
+        if (owner == pthread_self())
+            return false;
+        sleep_ns(50 * NS_PER_US);
+    }
+    return true;
+}
+
+void heap_fork_admit(const bool *was_taken) {
+    if (*was_taken)
+        excluder = 0;
+}
+
+void heap_fork_note_profiler(void) {
+    EXCLUDE_FORKS;
+    profiler_is_in_use = true;
 }
 
 void heap_fork_note_own_thread(void) {
@@ -38,6 +69,19 @@ bool heap_fork_interrupted_malloc(void) {
     return locks_are_held_here();
 }
 
+/* Four in five of the locks are the profiler's, and nobody takes those until it is first used. The
+ * linker leads jemalloc's calls of these four parts of its handlers through here. */
+#define UNLESS_PROFILER_RESTS(function)                                                            \
+    __attribute__((weak)) void __real_##function(void *state);                                     \
+    void __wrap_##function(void *state) {                                                          \
+        if (profiler_is_in_use)                                                                    \
+            __real_##function(state);                                                              \
+    }
+UNLESS_PROFILER_RESTS(je_prof_prefork0)
+UNLESS_PROFILER_RESTS(je_prof_prefork1)
+UNLESS_PROFILER_RESTS(je_prof_postfork_parent)
+UNLESS_PROFILER_RESTS(je_prof_postfork_child)
+
 static void release_own_threads(void) {
     if (atomic_exchange(&forking_unlocked, 0) != 0 && ours_allocate)
         futex_wake(&forking_unlocked);
@@ -46,6 +90,8 @@ static void release_own_threads(void) {
 static enum way choose_way(void) {
     if (locks_are_held_here())
         return WAY_INTERRUPTED;
+    if (builtin_direct_limit == 0)
+        return WAY_UNSTARTED;
     if (ours_allocate || !process_is_alone || !process_is_alone())
         return WAY_ALL_LOCKS;
     forking_unlocked = 1;
@@ -56,36 +102,40 @@ static enum way choose_way(void) {
 }
 
 static void prepare(void) {
+    bool has_excluded = !locks_are_held_here() && heap_fork_exclude();
     enum way way = choose_way();
-    ways[depth++ % NESTED_FORKS_MAX] = way;
+    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded};
     if (way == WAY_ALL_LOCKS)
         jemalloc.prepare();
     else if (way == WAY_INTERRUPTED)
         locks_stop_own_threads();
 }
 
-static enum way finish_way(void) {
-    enum way way = ways[(uint8_t)(depth - 1) % NESTED_FORKS_MAX];
+static struct forking finish(void) {
+    struct forking forking = forks[(uint8_t)(depth - 1) % NESTED_FORKS_MAX];
     depth--;
-    return way;
+    return forking;
 }
 
 static void in_parent(void) {
-    enum way way = finish_way();
-    if (way == WAY_ALL_LOCKS)
+    struct forking forking = finish();
+    if (forking.way == WAY_ALL_LOCKS)
         jemalloc.parent();
-    else if (way == WAY_INTERRUPTED)
+    else if (forking.way == WAY_INTERRUPTED)
         locks_resume_own_threads();
     else
         release_own_threads();
+    heap_fork_admit(&forking.has_excluded);
 }
 
 static void in_child(void) {
-    enum way way = finish_way();
+    struct forking forking = finish();
     /* It makes every lock anew, whoever held it, and forgets the threads that are gone. */
-    if (way != WAY_ALONE)
+    if (forking.way == WAY_ALL_LOCKS || forking.way == WAY_INTERRUPTED)
         jemalloc.child();
-    locks_after_fork(way == WAY_ALL_LOCKS);
+    if (forking.has_excluded || excluder != pthread_self())
+        excluder = 0;
+    locks_after_fork(forking.way == WAY_ALL_LOCKS);
     large_cache_after_fork();
     ours_allocate = false;
     forking_unlocked = 0;
@@ -95,5 +145,9 @@ int jemalloc_calls_atfork(void (*before)(void), void (*parent)(void), void (*chi
     jemalloc.prepare = before;
     jemalloc.parent = parent;
     jemalloc.child = child;
-    return pthread_atfork(prepare, in_parent, in_child);
+    return 0;
+}
+
+void heap_fork_register(void) {
+    pthread_atfork(prepare, in_parent, in_child);
 }

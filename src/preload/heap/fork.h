@@ -5,10 +5,21 @@
  * They are also left out where they would deadlock: in a signal handler that interrupted malloc. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/macro.h"
 
 /* is_alone says whether the process has no thread but the caller and ours. */
 void heap_fork_init(bool (*is_alone)(void));
+
+/* Before any library registers handlers. */
+void heap_fork_register(void);
+
+/* No other thread forks, or starts jemalloc, until the block ends. */
+#define EXCLUDE_FORKS _cleanup_(heap_fork_admit) bool has_excluded_ = heap_fork_exclude()
+bool heap_fork_exclude(void);
+void heap_fork_admit(const bool *was_taken);
+
+/* Before jemalloc's profiler is switched on, or asked anything. */
+void heap_fork_note_profiler(void);
 
 /* In a fork child: whether the caller was interrupted inside jemalloc. No thread may start then, as
  * it would find the heap half changed and its locks open. */

@@ -1,6 +1,5 @@
 #include "preload/heap/large.h"
 
-#include "preload/heap/allocator.h"
 #include "preload/heap/countdown.h"
 #include "preload/heap/hook.h"
 #include "preload/heap/large_cache.h"
@@ -19,9 +18,8 @@ static void count(bool is_ours, size_t old_size, size_t size) {
         own_bytes += size - old_size;
 }
 
-/* Where we sample in front of the whole allocator, the block has had its chance already. */
 static bool is_chosen(const struct large_block *block) {
-    return !allocator_choice.is_in_front && !block->is_ours && countdown_chooses(block->size);
+    return !block->is_ours && countdown_chooses(block->size);
 }
 
 /* Without MAP_NORESERVE, so that the kernel refuses what it would refuse glibc. */
@@ -59,6 +57,7 @@ void *large_allocate(size_t size, size_t alignment, bool zeroed) {
     block->size = size;
     block->is_ours = working_for_us;
     block->start = (uintptr_t)pages;
+    live_watch(pages);
     count(block->is_ours, 0, size);
     return is_chosen(block) ? hook_sample(pages, size, SOURCE_MALLOC) : pages;
 }
@@ -83,8 +82,11 @@ static struct large_block *move(struct large_block *block, size_t size) {
     uintptr_t start = atomic_exchange(&block->start, 0);
 
     long moved = sys_call(SYS_mremap, start, old_size, size, MREMAP_MAYMOVE);
-    if (moved >= 0)
+    if (moved >= 0) {
+        live_unwatch((void *)start);
         start = moved;
+        live_watch((void *)start);
+    }
 
     block = large_table_entry(start, reserved);
     block->is_ours = is_ours;
@@ -119,7 +121,7 @@ void large_free(struct large_block *block) {
     size_t size = block->size;
     bool is_ours = block->is_ours;
     uintptr_t start = atomic_exchange(&block->start, 0);
-    live_remove((void *)start);
+    live_unwatch((void *)start);
     count(is_ours, size, 0);
     if (is_ours)
         sys_call(SYS_munmap, start, size);

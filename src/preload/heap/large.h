@@ -9,21 +9,16 @@
 #include "abi/sample.h"
 #include "preload/heap/large_table.h"
 
-/* Every large block starts a page, and few small ones do. */
-static inline bool large_is_possible(const void *pointer) {
-    return (uintptr_t)pointer % 4096 == 0;
-}
-
-/* The live large block at that address, or NULL. */
+/* The live large block at that address, or NULL. Every one starts a page. */
 static inline struct large_block *large_find(const void *pointer) {
-    return unlikely(large_is_possible(pointer)) ? large_table_find((uintptr_t)pointer) : NULL;
+    return (uintptr_t)pointer % 4096 == 0 ? large_table_find((uintptr_t)pointer) : NULL;
 }
 
 /* size is at least LARGE_SIZE, and alignment 0 or a power of two. These return NULL if the kernel
  * refuses, and leave errno alone. A block that could not be resized is as it was. */
 void *large_allocate(size_t size, size_t alignment, bool zeroed);
 void *large_resize(struct large_block *block, size_t size);
-void large_free(struct large_block *block);
+void large_free(struct large_block *block); /* once its sample is removed */
 
 void large_add_stats(struct heap_stats *stats);
 

@@ -9,7 +9,7 @@ struct large_leaf {
     struct large_block entries[LEAF_ENTRIES];
 };
 
-static struct large_leaf *_Atomic leaves[ENTRIES_MAX / LEAF_ENTRIES];
+static struct large_leaf *_Atomic leaves[ENTRIES_MAX / LEAF_ENTRIES] _bulky_;
 static struct large_leaf *_Atomic spares[4];
 
 struct large_block *large_table_find(uintptr_t start) {

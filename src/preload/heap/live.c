@@ -4,27 +4,31 @@
 
 #include "base/lock.h"
 #include "base/pages.h"
+#include "preload/heap/allocator.h"
 #include "preload/heap/countdown.h"
+#include "preload/heap/large_table.h"
 #include "preload/heap/peak.h"
 
 #define BUCKET_BITS 16
 #define BUCKETS ((size_t)1 << BUCKET_BITS)
-#define LEVELS 8
+#define LEVELS 10
 #define DETACHED (UINT64_C(1) << 55) /* above any address, and below a pointer's tag */
 #define COPY_TRIES 8
 
 struct live_slot {
-    _Atomic uintptr_t address; /* 0 until the block is filled in */
+    _Atomic uintptr_t address; /* 0 while it is free, and DETACHED alone until it is filled in */
     struct live_block block;
 };
 
-_Atomic uint8_t live_filter[UINT16_MAX + 1];
+_Atomic uint8_t live_filter[UINT16_MAX + 1] _bulky_;
 
 /* For each bucket of addresses, a bit for each of its slots. */
-static _Atomic uint8_t slots_in_use[BUCKETS];
+static _Atomic uint16_t slots_in_use[BUCKETS] _bulky_;
 
-/* Slot n of every bucket is in level n, so a small heap touches only the first. */
+/* Slot n of every bucket is in level n. In the first levels many buckets share a slot, so that a
+ * small heap touches few pages. */
 static struct live_slot *_Atomic levels[LEVELS];
+static const uint8_t sharing_bits[LEVELS] = {6, 3};
 
 static _Atomic int64_t estimates[SOURCE_COUNT];
 static _Atomic size_t sample_count, dropped;
@@ -42,33 +46,59 @@ static void count_in_filter(uintptr_t address, int change) {
         continue;
 }
 
+void live_watch(const void *address) {
+    count_in_filter((uintptr_t)address, 1);
+}
+
+void live_unwatch(const void *address) {
+    count_in_filter((uintptr_t)address, -1);
+}
+
+void live_watch_range(const void *start, size_t size) {
+    for (size_t i = 0; i <= MIN(size / KIB + 1, ELEMENTSOF(live_filter)); i++)
+        atomic_store_explicit(live_counter((uintptr_t)start + i * KIB), UINT8_MAX,
+                              memory_order_relaxed);
+}
+
 static void count(struct live_block block, int sign) {
     int64_t bytes = sign * (int64_t)(countdown_weight(block.size) * (double)block.size);
     estimates[block.source] += bytes;
     sample_count += sign;
-    peak_note_growth(bytes);
+    /* jemalloc's counters tell the peak of its own blocks, once it has taken over from us. */
+    if (!allocator_choice.jemalloc.takes_samples || block.source != SOURCE_MALLOC ||
+        block.size >= LARGE_SIZE)
+        peak_note_growth(bytes);
 }
 
 static bool map_level(unsigned level) {
     if (levels[level])
         return true;
     KEEP_ERRNO;
-    struct live_slot *none = NULL, *fresh = pages_map(BUCKETS * sizeof *fresh);
+    size_t size = (BUCKETS >> sharing_bits[level]) * sizeof(struct live_slot);
+    struct live_slot *none = NULL, *fresh = pages_map(size);
     if (fresh && !atomic_compare_exchange_strong(&levels[level], &none, fresh))
-        pages_unmap(fresh, BUCKETS * sizeof *fresh);
+        pages_unmap(fresh, size);
     return fresh != NULL;
 }
 
+static struct live_slot *place_of(size_t bucket, unsigned level) {
+    return &levels[level][bucket >> sharing_bits[level]];
+}
+
 static struct live_slot *claim_slot(size_t bucket) {
-    for (unsigned level = 0; level < LEVELS && map_level(level); level++)
-        if (!(atomic_fetch_or(&slots_in_use[bucket], 1U << level) & 1U << level))
-            return &levels[level][bucket];
+    for (unsigned level = 0; level < LEVELS && map_level(level); level++) {
+        uintptr_t vacant = 0;
+        if (atomic_compare_exchange_strong(&place_of(bucket, level)->address, &vacant, DETACHED)) {
+            slots_in_use[bucket] |= 1U << level;
+            return place_of(bucket, level);
+        }
+    }
     return NULL;
 }
 
 /* NULL unless the slot is in use. */
 static struct live_slot *slot_at(size_t bucket, unsigned level) {
-    return slots_in_use[bucket] >> level & 1 ? &levels[level][bucket] : NULL;
+    return slots_in_use[bucket] >> level & 1 ? place_of(bucket, level) : NULL;
 }
 
 /* Only the thread that detached a slot may change it. */
@@ -81,15 +111,15 @@ static void release(struct live_slot *slot) {
     size_t bucket = bucket_of((const void *)(slot->address & ~DETACHED));
     count(slot->block, -1);
     count_in_filter(slot->address & ~DETACHED, -1);
-    slot->address = 0;
     for (unsigned level = 0; level < LEVELS; level++)
-        if (slot_at(bucket, level) == slot) {
+        if (slot_at(bucket, level) == slot)
             slots_in_use[bucket] &= ~(1U << level);
-            return;
-        }
+    slot->address = 0;
 }
 
 struct live_slot *live_detach(const void *address) {
+    if (!live_has_samples())
+        return NULL;
     size_t bucket = bucket_of(address);
     for (unsigned level = 0; slots_in_use[bucket] >> level != 0; level++) {
         struct live_slot *slot = slot_at(bucket, level);
@@ -156,12 +186,16 @@ bool live_has_samples(void) {
     return sample_count > 0;
 }
 
+bool live_is_crowded(void) {
+    return sample_count > ELEMENTSOF(live_filter) / 4;
+}
+
 /* Visits the slots in use, which may change meanwhile. *cursor starts at 0. NULL at the end. */
 static struct live_slot *next_slot(size_t *cursor) {
     while (*cursor < BUCKETS * LEVELS) {
         size_t bucket = *cursor / LEVELS;
         struct live_slot *slot = slot_at(bucket, *cursor % LEVELS);
-        *cursor = slots_in_use[bucket] ? *cursor + 1 : (bucket + 1) * LEVELS;
+        *cursor = slot || slots_in_use[bucket] ? *cursor + 1 : (bucket + 1) * LEVELS;
         if (slot)
             return slot;
     }
@@ -182,7 +216,9 @@ static void copy_blocks(struct buffer *blocks) {
         uintptr_t address = slot->address & ~DETACHED;
         struct live_block block = slot->block;
         atomic_thread_fence(memory_order_acquire);
-        if (address != 0 && address == (slot->address & ~DETACHED))
+        /* A shared slot may have gone to another bucket, which is visited in its turn. */
+        bool is_this_buckets = bucket_of((const void *)address) == (cursor - 1) / LEVELS;
+        if (address != 0 && is_this_buckets && address == (slot->address & ~DETACHED))
             buffer_append(blocks, &block, sizeof block);
     }
 }

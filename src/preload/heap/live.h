@@ -1,6 +1,5 @@
 /* The live blocks that we have sampled ourselves, by address, in bounded memory. They are those
- * that jemalloc's profiler never sees: large blocks, Python's small objects, and the blocks of any
- * other allocator. No lock: any thread, inside malloc, unless noted. */
+ * that jemalloc's profiler does not take. No lock: any thread, inside malloc, unless noted. */
 #pragma once
 
 #include "base/sys.h"
@@ -32,6 +31,12 @@ static inline bool live_may_hold(const void *address) {
     return unlikely(atomic_load_explicit(live_counter((uintptr_t)address), memory_order_relaxed));
 }
 
+/* Makes live_may_hold() true for other blocks that need care: for one until it is unwatched, or for
+ * a range for ever. */
+void live_watch(const void *address);
+void live_unwatch(const void *address);
+void live_watch_range(const void *start, size_t size);
+
 /* If there is no room, the sample is only counted as dropped. */
 void live_add(const void *address, struct live_block block);
 
@@ -54,6 +59,7 @@ void live_replace(struct live_slot *slot, void (*add)(void *context), void *cont
 size_t live_estimate(enum block_source source);
 size_t live_dropped(void);
 bool live_has_samples(void);
+bool live_is_crowded(void); /* so that many a free takes the slow path */
 
 /* Our threads. The second appends the samples, as the lines of a heap_v2 dump. */
 void live_forget_all(void);

@@ -21,6 +21,7 @@ static void (*wake_service)(void);
 static _Atomic int64_t headroom = FIRST_THRESHOLD; /* growth left before a check is due */
 static _Atomic uint32_t checks;
 static _Atomic enum request requested;
+static atomic_bool has_gap;
 static atomic_bool block_is_coming; /* the hook has run, and a large block may follow */
 
 static struct {
@@ -85,7 +86,7 @@ void peak_note_sample(size_t size) {
         growth = MAX(growth, coming);
     mine.net = net;
     mine.checks = checks;
-    bool is_urgent = atomic_fetch_sub(&headroom, growth) <= growth;
+    bool is_urgent = atomic_fetch_sub(&headroom, growth) <= growth || has_gap;
     if (size == 0 || (is_urgent && coming >= STEP_MIN))
         block_is_coming = true;
     if (is_urgent)
@@ -96,8 +97,12 @@ void peak_note_sample(size_t size) {
 
 void peak_note_growth(int64_t growth) {
     count_for_alarm(growth);
-    if (atomic_fetch_sub(&headroom, growth) <= growth && growth > 0)
+    if ((atomic_fetch_sub(&headroom, growth) <= growth || has_gap) && growth > 0)
         request(REQUEST_URGENT);
+}
+
+void peak_note_gap(void) {
+    has_gap = true;
 }
 
 static int64_t step_above(int64_t bytes) {
@@ -130,6 +135,7 @@ static int64_t read_total(void) {
 
 /* The same, and growth is counted from here on. */
 static int64_t restart_count(void) {
+    has_gap = false;
     headroom = 0;
     int64_t total = read_total();
     /* What was freed meanwhile may be out of the total already, and must not count twice. */

@@ -16,6 +16,9 @@ void peak_note_sample(size_t size);
 /* Inside malloc: by our own samples, the total has changed by this much. */
 void peak_note_growth(int64_t growth);
 
+/* The total may have changed unseen, so the next sample leads to a check. */
+void peak_note_gap(void);
+
 /* On the service thread, when woken and at the time that it last returned. */
 int64_t peak_check(void);
 

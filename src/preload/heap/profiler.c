@@ -31,6 +31,11 @@ static void spend_first_sample(void) {
     working_for_us = was_working;
 }
 
+void profiler_options(bool active, char options[PROFILER_OPTIONS_SIZE]) {
+    snprintf(options, PROFILER_OPTIONS_SIZE, "prof:true,prof_active:%s,lg_prof_sample:%d,",
+             active ? "true" : "false", __builtin_ctzll(allocator_choice.sample_bytes));
+}
+
 bool profiler_start(void) {
     struct jemalloc *jemalloc = &allocator_choice.jemalloc;
     backtrace_fn *hook = hook_backtrace;
@@ -41,7 +46,7 @@ bool profiler_start(void) {
         return false;
     GET("opt.prof_accum", accumulates);
     allocator_choice.sample_bytes = UINT64_C(1) << shift;
-    jemalloc->samples = true;
+    jemalloc->can_sample = true;
     jemalloc->keeps_totals = accumulates && !jemalloc->is_builtin;
     spend_first_sample();
     return true;
@@ -63,7 +68,7 @@ int profiler_reset(void) {
 }
 
 void profiler_remove_hook(void) {
-    if (allocator_choice.jemalloc.samples && original_hook)
+    if (allocator_choice.jemalloc.can_sample && original_hook)
         SET(BACKTRACE_HOOK, original_hook);
 }
 

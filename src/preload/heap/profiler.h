@@ -3,8 +3,12 @@
 
 #include "abi/heap.h"
 
+/* The options that switch it on, each followed by a comma. */
+#define PROFILER_OPTIONS_SIZE 64
+void profiler_options(bool active, char options[PROFILER_OPTIONS_SIZE]);
+
 /* Gives it our hook. False if there is no jemalloc, or it is too old, or it runs without
- * profiling. Inside the first allocation. */
+ * profiling. Inside an allocation. */
 bool profiler_start(void);
 
 bool profiler_is_active(void);

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "base/dynsym.h"
+#include "preload/heap/builtin_start.h"
 #include "preload/heap/control.h"
+#include "preload/heap/early.h"
 #include "preload/heap/fork.h"
 #include "preload/heap/large.h"
 #include "preload/heap/live.h"
@@ -66,6 +68,13 @@ int heap_get_stats(struct heap_stats *stats) {
     stats->python_allocated = live_estimate(SOURCE_PYTHON);
     add_estimate(stats, stats->python_allocated);
     return 0;
+}
+
+bool heap_get_early_stats(struct heap_stats *stats) {
+    *stats = (struct heap_stats){0};
+    add_estimate(stats, early_bytes_used());
+    large_add_stats(stats);
+    return builtin_is_put_off();
 }
 
 static int ask_glibc(struct heap_stats *stats) {
@@ -164,7 +173,8 @@ void heap_exclude_thread(void) {
     /* A cache for each of our threads would keep memory that we could not give back. */
     bool off = false;
     SET("thread.tcache.enabled", off);
-    SET("thread.prof.active", off);
+    if (allocator_choice.jemalloc.takes_samples)
+        SET("thread.prof.active", off);
     if (arena != 0)
         SET("thread.arena", arena);
 }

@@ -6,6 +6,9 @@
 /* Cheap enough to ask every second. -ENOTSUP if neither jemalloc nor the samples can tell. */
 int heap_get_stats(struct heap_stats *stats);
 
+/* The same for a process whose jemalloc has not started, without starting it. False once it has. */
+bool heap_get_early_stats(struct heap_stats *stats);
+
 /* The account that glibc or tcmalloc keeps, our own blocks included; else -ENOTSUP. glibc walks
  * its free blocks for this, with the arena locked, so it is only for when the user asks. */
 int heap_ask_allocator(struct heap_stats *stats);

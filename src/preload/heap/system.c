@@ -14,7 +14,7 @@
 #define ONE_ARENA_SIZE (512 * MIB)
 
 /* It maps ever larger ranges and keeps them, so there are few. */
-static struct address_range mapped[4096];
+static struct address_range mapped[4096] _bulky_;
 static _Atomic size_t mapped_count;
 
 static bool cramped;

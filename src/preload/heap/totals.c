@@ -157,6 +157,10 @@ size_t totals_count(void) {
     return stack_count;
 }
 
+bool totals_are_nearly_full(void) {
+    return stack_count > WHOLE_STACKS_MAX / 16 * 15 || frames_used > WHOLE_FRAMES_MAX / 16 * 15;
+}
+
 bool totals_overflowed(void) {
     return overflowed;
 }

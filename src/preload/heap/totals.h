@@ -34,6 +34,7 @@ size_t totals_count(void);
 
 /* Whether any stack was shortened. */
 bool totals_overflowed(void);
+bool totals_are_nearly_full(void);
 void totals_reset(void);
 
 /* What the parent allocated is not the child's doing. `keep_stacks` if any are referred to. */

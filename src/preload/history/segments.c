@@ -139,8 +139,8 @@ static bool has_words(const struct history_block *block, const uint64_t *words, 
 
 /* Where the block with this content starts, or 0 if there is no room for it. Two threads that add
  * the same content at once may make a block each, which costs only room. */
-static uint16_t intern(struct segment *segment, uint16_t parent, const uint64_t *words,
-                       size_t count) {
+static _hot_ uint16_t intern(struct segment *segment, uint16_t parent, const uint64_t *words,
+                             size_t count) {
     uint64_t mixed = parent;
     for (size_t i = 0; i < count; i++)
         mixed = hash_mix(mixed, words[i]);
@@ -204,7 +204,7 @@ static bool add_to(struct segment *segment, const struct history_entry *entry) {
     return true;
 }
 
-static bool try_to_add(const struct history_entry *entry) {
+static _hot_ bool try_to_add(const struct history_entry *entry) {
     struct part *part = &parts[entry->part];
     for (int tries = 0; tries < 3; tries++) {
         struct segment *segment = part->current;
@@ -220,7 +220,7 @@ static bool try_to_add(const struct history_entry *entry) {
     return false;
 }
 
-void history_add(const struct history_entry *entry) {
+_hot_ void history_add(const struct history_entry *entry) {
     struct part *part = &parts[entry->part];
     if (!try_to_add(entry) && atomic_fetch_add(&part->lost_amount, entry->amount) == 0)
         part->lost_since = entry->time_ns;

@@ -16,7 +16,7 @@
 static struct handlers {
     void (*prepare)(void), (*parent)(void), (*child)(void);
     atomic_bool is_live;
-} list[HANDLERS_MAX];
+} list[HANDLERS_MAX] _bulky_;
 
 static atomic_size_t count;
 
@@ -52,7 +52,7 @@ static void *function_of_libc(const char *name) {
 bool bare_fork_is_needed(void) {
     if (!allocator_choice.is_glibc || program_threads_are_many() || count > HANDLERS_MAX)
         return false;
-    uintptr_t middle = allocator_choice.next_malloc;
+    uintptr_t middle = (uintptr_t)allocator_choice.next.malloc;
     return may_have_stuck_lock ||
            interrupted_within(middle - ALLOCATOR_REACH, middle + ALLOCATOR_REACH);
 }

@@ -1,12 +1,10 @@
 #include "preload/interpose/bootstrap.h"
 
-#include <gnu/libc-version.h>
 #include <sys/auxv.h>
 
 #include "preload/entry/entry.h"
 #include "preload/heap/allocator.h"
 #include "preload/interpose/children.h"
-#include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier) */
@@ -16,17 +14,6 @@ extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier) */
 static char **initial_environment(void) {
     long *argc = __libc_stack_end;
     return (char **)(argc + 1 + *argc + 1);
-}
-
-/* Before glibc 2.36, dlsym(RTLD_NEXT) finds a function's oldest version. That of posix_spawn(), for
- * one, runs any file through the shell. */
-static void use_default_versions(void) {
-    const char *version = gnu_get_libc_version();
-    if (!startswith(version, "2.34") && !startswith(version, "2.35"))
-        return;
-#define LOOK_UP(function) next_functions.function = entry_next(#function);
-    NEXT_FUNCTIONS(LOOK_UP)
-#undef LOOK_UP
 }
 
 void bootstrap(void) {
@@ -41,7 +28,6 @@ void bootstrap(void) {
         return;
     }
     KEEP_ERRNO;
-    use_default_versions();
     allocator_use_next();
     if (getauxval(AT_SECURE))
         return;

@@ -3,6 +3,7 @@
 #include "base/dynsym.h"
 #include "base/sys.h"
 #include "preload/runtime/next.h"
+#include "preload/runtime/process.h"
 #include "preload/unwind/generated.h"
 
 #define REGISTER "__register_frame"
@@ -51,11 +52,15 @@ static const struct link_map *unwinder_of(void *caller) {
     return (found.are_several ? choose_unwinder(caller) : NULL) ?: found.first;
 }
 
+static void do_nothing(void *records) {
+    (void)records;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 _export_ void __register_frame(void *records) {
     const struct link_map *unwinder = unwinder_of(__builtin_return_address(0));
     frame_fn *next = dynsym_address(unwinder, REGISTER);
-    generated_add(records, dynsym_address(unwinder, DEREGISTER));
+    generated_add(records, dynsym_address(unwinder, DEREGISTER) ?: do_nothing, process.active);
     if (next)
         next(records);
 }

@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
+#include "preload/heap/builtin_start.h"
 #include "preload/heap/control.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/exec.h"
@@ -122,8 +123,29 @@ static void cancel_start(void) {
         environment_publish_tree();
 }
 
+static void stop_for_good(const char *cause, const char *detail) {
+    KEEP_ERRNO;
+    service_flush(true);
+    bool paused = service_pause();
+    keeper_stop();
+    sampling_set_rates(&(struct sampler_rates){0});
+    heap_confine();
+    log_message(LOG_ERROR,
+                "no profiling in process %d from here on: %s (%s); PROFHTTP_ENABLE=0 avoids this",
+                process.pid, cause, detail);
+    if (paused)
+        service_resume(false);
+    process.active = false;
+    process.tree.sandboxed = true;
+    environment_update_tree();
+    give_back_signal(process.settings.signal);
+    give_back_sigprof();
+    give_back_signal_stack();
+}
+
 /* filter is NULL for strict mode. */
 static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
+    builtin_start_ahead();
     bool is_early = is_yet_to_start();
     if (!is_early && !process_is_ours())
         return call(number, arguments);
@@ -133,28 +155,13 @@ static long install_filter(long number, const long *arguments, const struct sock
     if (!fatal)
         return call_alone(number, arguments);
 
-    /* Once it is in place we may make no system call at all, so everything ends first, for good. */
+    /* Once it is in place we may make no system call at all. */
     int saved_errno = errno;
     if (is_early)
         cancel_start();
-    service_flush(true);
-    bool paused = service_pause();
-    keeper_stop();
-    sampling_set_rates(&(struct sampler_rates){0});
-    heap_confine();
-    log_message(LOG_ERROR,
-                "no profiling in process %d from here on: its seccomp filter may kill it for a "
-                "system call that the profiler needs (%s); PROFHTTP_ENABLE=0 avoids this",
-                process.pid, fatal);
-    if (paused)
-        service_resume(false);
-    process.active = false;
-    process.tree.sandboxed = true;
-    environment_update_tree();
-    give_back_signal(process.settings.signal);
-    give_back_sigprof();
-    give_back_signal_stack();
     errno = saved_errno;
+    stop_for_good("its seccomp filter may kill it for a system call that the profiler needs",
+                  fatal);
     return call(number, arguments);
 }
 
@@ -187,6 +194,12 @@ static long call_prctl(const long *a) {
     case PR_SET_NO_NEW_PRIVS:
     case PR_CAPBSET_DROP:
         return call_alone(SYS_prctl, a);
+    case PR_SET_TSC:
+        if (a[1] == PR_TSC_SIGSEGV && process_is_ours()) {
+            builtin_start_ahead();
+            stop_for_good("it has made reading the clock a fault", "PR_SET_TSC");
+        }
+        return call(SYS_prctl, a);
     case PR_SET_NAME: {
         long r = call(SYS_prctl, a);
         thread_names_version++;

@@ -3,6 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "preload/heap/builtin_start.h"
+#include "preload/locks/contention.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/runtime/process.h"
@@ -27,6 +29,7 @@ static void count_end(void) {
 
 static void on_thread_end(void *thread) {
     if (process.active) {
+        contention_cancel_wait(thread);
         timers_thread_ends(thread);
         thread_leave();
     }
@@ -126,6 +129,7 @@ _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
         return 0;
     if (is_own_thread)
         return own_thread_create(id, start, argument);
+    builtin_start_ahead();
     struct thread *thread = process.active ? thread_reserve() : NULL;
     if (!thread)
         return NEXT(pthread_create)(id, attributes, start, argument);

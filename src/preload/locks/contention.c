@@ -13,10 +13,10 @@
 #define RECORD_INTERVAL (100 * NS_PER_US)
 #define BURST (64 * RECORD_INTERVAL)
 
-atomic_uint contention_waiters[1 << CONTENTION_BUCKET_BITS];
+atomic_uint contention_waiters[1 << CONTENTION_BUCKET_BITS] _bulky_;
 
 /* When the bucket got its first waiter, or its lock last changed hands. A hold counts from then. */
-static _Atomic int64_t changed_ns[1 << CONTENTION_BUCKET_BITS];
+static _Atomic int64_t changed_ns[1 << CONTENTION_BUCKET_BITS] _bulky_;
 
 static atomic_bool is_watched;
 static __typeof__(clock_gettime) *libc_clock;

@@ -21,7 +21,7 @@ struct change {
 static struct entry {
     struct change change;
     _Atomic uint64_t written; /* its ticket plus 1, once the change is there */
-} queue[QUEUE_SIZE];
+} queue[QUEUE_SIZE] _bulky_;
 
 static _Atomic uint64_t next_ticket, next_to_apply;
 static void *_Atomic table_holder; /* its thread pointer, which a fork child keeps */

@@ -12,7 +12,7 @@ static volatile struct node {
     uint64_t ticket;
     uint16_t stack;
     uint16_t next[LEVELS];
-} nodes[RANGES_MAX + 1];
+} nodes[RANGES_MAX + 1] _bulky_;
 
 static volatile uint16_t last_used, first_free;
 

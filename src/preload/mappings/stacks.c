@@ -22,9 +22,9 @@ struct header {
 static union {
     struct header header;
     uint64_t frame;
-} words[UNITS_MAX * UNIT_WORDS];
+} words[UNITS_MAX * UNIT_WORDS] _bulky_;
 
-static _Atomic uint16_t buckets[BUCKETS];
+static _Atomic uint16_t buckets[BUCKETS] _bulky_;
 static _Atomic size_t units_used;
 static atomic_bool were_shortened;
 

@@ -15,7 +15,7 @@
  * `check` covers the other fields, so an entry that two threads wrote at once matches nothing. */
 static struct cached_frame {
     _Atomic uint64_t check, frame, contents, line_bytes;
-} cache[CACHE_SIZE];
+} cache[CACHE_SIZE] _bulky_;
 
 /* A freed object has a count of 0, or an allocator's pointer in its place. 3.14 has flags in the
  * top 16 bits. */

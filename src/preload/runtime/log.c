@@ -17,7 +17,7 @@ static enum log_level wanted;
 static struct stat original;
 static bool was_full; /* at the last write */
 
-static char waiting[16 * KIB];
+static char waiting[16 * KIB] _bulky_;
 static struct {
     struct lock lock;
     _Atomic size_t size;

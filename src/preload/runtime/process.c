@@ -10,7 +10,7 @@ bool process_founded_tree(void) {
 }
 
 const char *process_executable(void) {
-    static char path[PATH_MAX];
+    static char path[PATH_MAX] _bulky_;
     if (path[0])
         return path;
     /* An emulator knows only the first, which is gone once the main thread has ended. */

@@ -71,13 +71,13 @@ static __attribute__((noinline)) const struct link_map *object_at(uintptr_t addr
     return _dl_find_object((void *)address, &place) == 0 ? place.dlfo_link_map : NULL;
 }
 
-void interpreters_search(const struct walk *walk) {
+_hot_ void interpreters_search(const uint64_t *frames, size_t count) {
     if (state != SEARCHING)
         return;
     const struct link_map *last = NULL;
     bool is_stable = modules_pin();
-    for (size_t i = 0; is_stable && i < walk->count && state == SEARCHING; i++) {
-        const struct link_map *object = object_at(frame_address(walk->frames[i]));
+    for (size_t i = 0; is_stable && i < count && state == SEARCHING; i++) {
+        const struct link_map *object = object_at(frame_address(frames[i]));
         if (object && object != last)
             look_in(object);
         last = object;
@@ -98,7 +98,7 @@ void interpreters_after_fork(void) {
         state = SEARCHING;
 }
 
-const struct found_interpreter *interpreter_current(void) {
+_hot_ const struct found_interpreter *interpreter_current(void) {
     return state == READABLE ? &found : NULL;
 }
 

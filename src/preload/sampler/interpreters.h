@@ -17,8 +17,8 @@ void interpreters_after_fork(void);
 
 /* The rest is safe in a signal handler. */
 
-/* Looks in the objects that the walk passed through, unless one has been found. */
-void interpreters_search(const struct walk *walk);
+/* Looks in the objects of these frames, unless one has been found. */
+void interpreters_search(const uint64_t *frames, size_t count);
 
 /* NULL unless there is one whose stacks can be read. */
 const struct found_interpreter *interpreter_current(void);

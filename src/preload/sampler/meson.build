@@ -5,6 +5,7 @@ sampler_lib = static_library(
     'interpreters.c',
     'mixer.c',
     'perf.c',
+    'quick_clock.c',
     'reader.c',
     'remember.c',
     'ring.c',

@@ -39,7 +39,7 @@ void mixers_after_fork(void) {
         is_taken[i] = false;
 }
 
-struct mixer *mixer_take(struct walk *walk) {
+_hot_ struct mixer *mixer_take(struct walk *walk) {
     struct mixer *mixer = interpreter_current() ? take() : NULL;
     if (mixer) {
         walk->frames = mixer->native_frames;
@@ -71,11 +71,12 @@ size_t mix_runs(const struct walk *walk, bool is_cut, struct runs runs, uint64_t
     return weave(interpreter ? &interpreter->code : &none, walk, is_cut, runs, out);
 }
 
-struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut,
-                             enum arrival arrival) {
+_hot_ struct mixed_stack mixer_mix(struct mixer *mixer, const struct walk *walk, bool is_cut,
+                                   enum arrival arrival) {
     if (!mixer) {
-        if (walk->met_new_code)
-            interpreters_search(walk);
+        if (walk->first_new < MIN(walk->end_of_new, walk->count))
+            interpreters_search(walk->frames + walk->first_new,
+                                MIN(walk->end_of_new, walk->count) - walk->first_new);
         return (struct mixed_stack){walk->frames, walk->count, is_cut};
     }
     start_reading(&mixer->reading, pthread_self());
@@ -96,7 +97,7 @@ static struct mixer *take_for_slot(size_t slot) {
 }
 
 size_t mix_blocked(const struct blocked_thread *thread, uint64_t *out) {
-    interpreters_search(thread->walk);
+    interpreters_search(thread->walk->frames, thread->walk->count);
     _cleanup_(mixer_releasep) struct mixer *mixer = take_for_slot(thread->slot);
     struct runs runs = {0};
     if (mixer)

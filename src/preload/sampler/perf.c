@@ -18,7 +18,7 @@ static struct {
         int fd;
         pid_t tid; /* 0 for none */
     } events[EVENTS_MAX];
-} perf;
+} perf _bulky_;
 
 bool perf_is_on(void) {
     return perf.period != 0;

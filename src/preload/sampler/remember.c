@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "preload/history/segments.h"
+#include "preload/sampler/quick_clock.h"
 
 /* More than this would crowd the rest out of the history, and add little to a profile. */
 #define ALLOCATIONS_PER_SECOND 50
@@ -21,7 +22,7 @@ void remember_configure(int64_t cpu_period_ns, bool with_allocations) {
     allocations.total_bytes = allocations.least_bytes = allocations.paced_bytes = 0;
 }
 
-static void add(struct thread *thread, struct history_entry *entry) {
+static _hot_ void add(struct thread *thread, struct history_entry *entry) {
     _Alignas(8) struct history_thread who;
     memset(&who, 0, offsetof(struct history_thread, labels));
     if (thread) {
@@ -33,12 +34,12 @@ static void add(struct thread *thread, struct history_entry *entry) {
     for (size_t i = who.labels_size; i % 8 != 0; i++)
         who.labels[i] = '\0';
     entry->thread = &who;
-    entry->time_ns = sys_clock_ns(HISTORY_CLOCK);
+    entry->time_ns = quick_clock_ns(HISTORY_CLOCK);
     history_add(entry);
     entry->thread = NULL;
 }
 
-int64_t remember_thin_cpu(struct thread *thread, int64_t ns) {
+_hot_ int64_t remember_thin_cpu(struct thread *thread, int64_t ns) {
     int64_t period = atomic_load_explicit(&cpu_period, memory_order_relaxed);
     if (period == 0)
         return 0;
@@ -51,7 +52,7 @@ int64_t remember_thin_cpu(struct thread *thread, int64_t ns) {
     return total - thread->history_carry_ns;
 }
 
-void remember_cpu(struct thread *thread, struct mixed_stack stack, int64_t ns) {
+_hot_ void remember_cpu(struct thread *thread, struct mixed_stack stack, int64_t ns) {
     float periods = (float)ns / (float)MAX(cpu_period, 1);
     add(thread,
         &(struct history_entry){HISTORY_CPU, .amount = ns, .count = periods, .frames = stack.frames,

@@ -6,7 +6,7 @@ static struct ring_entry *entry_at(const struct ring *ring, uint64_t position) {
     return (struct ring_entry *)(ring->data + (position & (ring->size - 1)));
 }
 
-struct ring_entry *ring_reserve(struct ring *ring, size_t size) {
+_hot_ struct ring_entry *ring_reserve(struct ring *ring, size_t size) {
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed), padding;
     int64_t used;
     do {
@@ -29,7 +29,7 @@ struct ring_entry *ring_reserve(struct ring *ring, size_t size) {
     return entry_at(ring, head + padding);
 }
 
-void ring_commit(struct ring_entry *entry, size_t size) {
+_hot_ void ring_commit(struct ring_entry *entry, size_t size) {
     atomic_store_explicit(&entry->size, size, memory_order_release);
 }
 

@@ -54,6 +54,13 @@ struct ring {
     _Atomic int64_t dropped[CAPTURE_KIND_COUNT]; /* for want of room: nanoseconds, or a count */
 };
 
+/* Asks the processor for the room that the next entry of this size is likely to get. */
+static inline void ring_prefetch(const struct ring *ring, size_t size) {
+    uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+    for (size_t at = 0; at < size + 64; at += 64)
+        __builtin_prefetch(ring->data + ((head + at) & (ring->size - 1)), 1);
+}
+
 /* size is a multiple of 8. NULL if the ring is full. */
 struct ring_entry *ring_reserve(struct ring *ring, size_t size);
 void ring_commit(struct ring_entry *entry, size_t size);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/pages.h"
 #include "preload/sampler/debts.h"
+#include "preload/sampler/quick_clock.h"
 #include "preload/sampler/remember.h"
 #include "preload/sampler/timers.h"
 #include "preload/unwind/cache.h"
@@ -12,7 +13,7 @@
 
 struct ring sample_ring;
 static atomic_bool cpu_is_captured;
-static atomic_bool perf_fds[2048];
+static atomic_bool perf_fds[2048] _bulky_;
 
 int sample_prepare(void) {
     if (sample_ring.data)
@@ -45,14 +46,14 @@ void sample_after_fork(void) {
 }
 
 /* Reserves an entry and fills in all but its kind, its weight and the extra bytes. */
-static struct ring_entry *start_entry(struct thread *thread, struct mixed_stack stack, size_t extra,
-                                      size_t *size) {
+static _hot_ struct ring_entry *start_entry(struct thread *thread, struct mixed_stack stack,
+                                            size_t extra, size_t *size) {
     size_t labels_room = thread && thread->has_labels ? LABELS_SIZE : 0;
     *size = sizeof(struct ring_entry) + stack.count * sizeof *stack.frames + labels_room + extra;
     struct ring_entry *entry = ring_reserve(&sample_ring, *size);
     if (!entry)
         return NULL;
-    entry->time_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    entry->time_ns = quick_clock_ns(CLOCK_MONOTONIC);
     entry->is_cut = stack.is_cut;
     entry->frame_count = stack.count;
     for (size_t i = 0; i < stack.count; i++)
@@ -129,8 +130,8 @@ static int64_t kernel_weight(struct thread *thread) {
 }
 
 /* The CPU time that a timer's signal stands for. */
-static __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
-                                                      const siginfo_t *info) {
+static _hot_ __attribute__((noinline)) int64_t timer_weight(struct thread *thread,
+                                                            const siginfo_t *info) {
     int64_t period = thread->period;
     if (period == 0)
         return 0;
@@ -155,7 +156,7 @@ bool sample_claim_perf_fd(int fd) {
     return true;
 }
 
-bool sample_signal_is_ours(const siginfo_t *info) {
+_hot_ bool sample_signal_is_ours(const siginfo_t *info) {
     if (info->si_code != SI_TIMER)
         return info->si_code == POLL_IN && (size_t)info->si_fd < ELEMENTSOF(perf_fds) &&
                perf_fds[info->si_fd];
@@ -164,7 +165,7 @@ bool sample_signal_is_ours(const siginfo_t *info) {
     return (uintptr_t)info->si_value.sival_ptr - (uintptr_t)threads < count * sizeof *threads;
 }
 
-void sample_signal(const siginfo_t *info, const ucontext_t *context) {
+_hot_ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     struct thread *thread = info->si_code == SI_TIMER ? info->si_value.sival_ptr : current_thread;
     if (!thread)
         return;
@@ -185,7 +186,12 @@ void sample_signal(const siginfo_t *info, const ucontext_t *context) {
     walk_init(&walk, registers_from_context(context), thread->stack_low, thread->stack_high,
               thread->area->frames, STACK_FRAMES_MAX);
     _cleanup_(mixer_releasep) struct mixer *mixer = mixer_take(&walk);
+    walk_prefetch(&walk, thread->last_depth);
+    if (is_captured)
+        ring_prefetch(&sample_ring,
+                      sizeof(struct ring_entry) + thread->last_depth * sizeof(uint64_t));
     enum walk_end end = walk_stack(&walk);
+    thread->last_depth = walk.count;
     struct mixed_stack stack = mixer_mix(mixer, &walk, end != WALK_COMPLETE, BY_SIGNAL);
     if (history_weight != 0)
         remember_cpu(thread, stack, history_weight);

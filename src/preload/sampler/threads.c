@@ -115,7 +115,7 @@ void threads_after_fork(void) {
     }
 }
 
-const char *thread_name(struct thread *thread) {
+_hot_ const char *thread_name(struct thread *thread) {
     uint32_t version = atomic_load_explicit(&thread_names_version, memory_order_relaxed);
     if (thread->name_version != version) {
         sys_call(SYS_prctl, PR_GET_NAME, thread->name);
@@ -153,7 +153,7 @@ int thread_set_label(const char *key, const char *value) {
     return 0;
 }
 
-size_t thread_get_labels(const struct thread *thread, char *text) {
+_hot_ size_t thread_get_labels(const struct thread *thread, char *text) {
     const struct labels *labels = &thread->area->labels;
     for (int tries = 0; thread->has_labels && tries < 4; tries++) {
         uint32_t version = labels->version;

@@ -36,6 +36,7 @@ struct thread {
     bool is_sampled_from_birth; /* by the timer that it has now */
     atomic_bool awaits_first_tick;
     atomic_bool is_parked; /* its timer stands still: see preload/signals/parking.h */
+    uint16_t last_depth;   /* of its last sample's native stack */
     uint32_t name_version;
     char name[THREAD_NAME_SIZE];
     uintptr_t stack_low, stack_high; /* 0 if unknown */

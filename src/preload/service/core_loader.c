@@ -11,14 +11,14 @@
 #include "preload/service/leak_checker.h"
 #include "preload/unwind/modules.h"
 
-static char own_path[PATH_MAX];
+static char own_path[PATH_MAX] _bulky_;
 static const struct core *_Atomic loaded;
 static atomic_bool loader_may_be_stuck;
 
 const char *core_locate(void) {
     const char *name = dynsym_self()->l_name;
     if (name[0] == '/' || !realpath(name, own_path))
-        snprintf(own_path, sizeof own_path, "%s", name);
+        memcpy(own_path, name, strnlen(name, sizeof own_path - 1));
     return own_path;
 }
 

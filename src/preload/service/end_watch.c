@@ -1,25 +1,22 @@
 #include "preload/service/end_watch.h"
 
 #include <fcntl.h>
-#include <linux/io_uring.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
 #include "base/tasks.h"
 #include "preload/runtime/own_threads.h"
 #include "preload/sampler/threads.h"
+#include "preload/service/futex_ring.h"
 
 /* Where the kernel cannot tell us, we look, but ever more rarely: some ten times in a week. */
 #define INTERVAL_MIN (5 * NS_PER_MS)
 #define INTERVAL_GROWTH 4
 
-/* From Linux 6.7, 6.9 and 6.15, and so newer than the headers. */
-#define RING_FUTEX_WAIT 51
-#define FUTEX_OF_32_BITS 2
+/* From Linux 6.9 and 6.15, and so newer than the headers. */
 #define PIDFD_OF_THREAD O_EXCL
 #define PIDFD_EXIT_STATUS 8
 #define PIDFD_DESCRIBE _IOWR(0xff, 11, struct pidfd_description)
@@ -50,50 +47,14 @@ static bool main_has_ended(void) {
     return *main_futex() & FUTEX_OWNER_DIED;
 }
 
-/* A filter might kill the program for the uncommon calls below. */
-static bool is_filtered(void) {
-    return sys_call(SYS_prctl, PR_GET_SECCOMP) != 0;
-}
-
-static void *map_ring(int ring, size_t size, off_t part) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-static bool submit(int ring, const struct io_uring_params *layout, struct io_uring_sqe request) {
-    size_t queue_size = layout->sq_off.array + sizeof(uint32_t);
-    char *queue = map_ring(ring, queue_size, IORING_OFF_SQ_RING);
-    struct io_uring_sqe *entry = map_ring(ring, sizeof *entry, IORING_OFF_SQES);
-    bool submitted = false;
-    if (queue && entry) {
-        *entry = request;
-        *(_Atomic uint32_t *)(queue + layout->sq_off.tail) = 1;
-        submitted = sys_call(SYS_io_uring_enter, ring, 1) == 1;
-    }
-    if (queue)
-        munmap(queue, queue_size);
-    if (entry)
-        munmap(entry, sizeof *entry);
-    return submitted;
-}
-
-/* io_uring is the only way to wait for a futex and for sockets at once. */
 static int watch_main(void) {
-    struct io_uring_params layout = {0};
-    _cleanup_(closep) int ring = (int)sys_call(SYS_io_uring_setup, 1, &layout);
-    uint32_t value = atomic_fetch_or(main_futex(), FUTEX_WAITERS) | FUTEX_WAITERS;
-    /* The futex's flags go in fd, and its value in off. Its mask follows the named fields. */
-    union {
-        struct io_uring_sqe named;
-        uint64_t words[8];
-    } request = {.named = {.opcode = RING_FUTEX_WAIT,
-                           .fd = FUTEX_OF_32_BITS,
-                           .addr = (uintptr_t)main_futex(),
-                           .off = value}};
-    request.words[6] = FUTEX_BITSET_MATCH_ANY;
-    if (ring < 0 || (value & FUTEX_OWNER_DIED) || !submit(ring, &layout, request.named))
+    struct futex_ring ring;
+    if (!futex_ring_open(&ring))
         return -1;
-    return take_fd(&ring);
+    uint32_t value = atomic_fetch_or(main_futex(), FUTEX_WAITERS) | FUTEX_WAITERS;
+    if ((value & FUTEX_OWNER_DIED) || !futex_ring_wait(&ring, main_futex(), value))
+        futex_ring_close(&ring);
+    return futex_ring_keep_fd(&ring);
 }
 
 static int watch_another(void) {
@@ -164,7 +125,7 @@ bool end_watch_look(struct end_watch *watch) {
     }
     if (!watch->watches_main && !is_filtered())
         watch->fd = watch_another();
-    else if (!watch->main_is_unwatchable && !is_filtered())
+    else if (!watch->main_is_unwatchable)
         watch->fd = watch_main();
 
     watch->due = watch->fd >= 0 ? NEVER : now_ns() + watch->interval;

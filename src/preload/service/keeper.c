@@ -23,7 +23,7 @@
 #define SAFE_KERNEL "5.16"
 #endif
 
-static struct history_point points[HISTORY_POINTS_MAX]; /* a ring */
+static struct history_point points[HISTORY_POINTS_MAX] _bulky_; /* a ring */
 
 static struct {
     struct lock lock; /* over the points */
@@ -127,7 +127,11 @@ static struct history_point measure(void) {
     struct heap_status heap;
     struct heap_stats stats;
     heap_get_status(&heap);
-    bool has_stats = heap_get_stats(&stats) == 0;
+    bool has_stats = heap_get_early_stats(&stats);
+    if (!has_stats) {
+        keeper_exclude_thread();
+        has_stats = heap_get_stats(&stats) == 0;
+    }
     return (struct history_point){
         .time_ns = clock_ns(HISTORY_CLOCK),
         .resident_bytes = resident_bytes(),
@@ -159,7 +163,6 @@ void keeper_exclude_thread(void) {
 }
 
 void keeper_note_point(void) {
-    keeper_exclude_thread();
     add_point(measure());
 }
 

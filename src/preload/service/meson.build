@@ -2,9 +2,11 @@ service_needs = [signals_dep, evidence_dep, locks_dep, mappings_dep]
 service_lib = static_library(
   'service',
   files(
+    'bell.c',
     'core_loader.c',
     'end_watch.c',
     'evidence.c',
+    'futex_ring.c',
     'host_table.c',
     'keeper.c',
     'leak_checker.c',

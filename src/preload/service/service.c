@@ -1,6 +1,7 @@
 #include "preload/service/service.h"
 
 #include "base/error.h"
+#include "preload/heap/builtin_start.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/interrupted.h"
 #include "preload/runtime/loader_locks.h"
@@ -153,6 +154,7 @@ static void stop(void) {
 void service_load_core_ahead(void) {
     if (interrupted_at_bad_moment())
         return;
+    builtin_start_ahead();
     service_loop_load_ahead();
     TRUCE;
     evidence_open_ahead();
@@ -230,7 +232,7 @@ void service_flush(bool exiting) {
     bool has_evidence = evidence_begin_leaving();
     /* Read first, since the thread also counts up as it ends. */
     uint32_t flushes = loop.flushes;
-    if (running && (loop.uses_core || has_evidence) && loop.tid != 0) {
+    if (running && (loop.uses_core || has_evidence) && loop.bell.tid != 0) {
         /* Unlike a truce, this can be long, so the program's signals still arrive. */
         unsigned loader_depth = loader_list_lend(), gate_closures = gate_lift();
         service_loop_post(exiting ? EVENT_EXIT : EVENT_EXEC);

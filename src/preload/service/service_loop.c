@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 
 #include "preload/heap/allocator.h"
@@ -25,10 +24,6 @@
 #include "preload/tree/owner.h"
 #include "preload/tree/role.h"
 
-/* The thread waits on sockets, so a futex cannot wake it, and no pipe reaches it. It is sent a
- * signal that Linux does not use, which it alone gets, and blocks. */
-#define WAKE_SIGNAL SIGSTKFLT
-
 #define LEAVING_TIME (200 * NS_PER_MS)
 #define CHILD_WATCH_DELAY (20 * NS_PER_MS)
 #define LOADER_WAIT (10 * NS_PER_S)
@@ -40,16 +35,15 @@ static atomic_bool core_is_loaded; /* unlike the above, a fork child keeps it */
 struct service {
     struct role role;
     struct end_watch end_watch;
-    int wake_fd, toggle_fd;
+    struct ear ear;
+    int toggle_fd;
     const struct core *core; /* once it is started */
     struct error core_failure;
 };
 
 void service_loop_post(enum service_event event) {
     loop.events |= event;
-    pid_t tid = loop.tid;
-    if (tid != 0)
-        sys_call(SYS_tgkill, process.pid, tid, WAKE_SIGNAL);
+    bell_ring(&loop.bell);
 }
 
 /* Enters the gate with the loader's locks in hand. Gives up if the program waits for us. */
@@ -128,25 +122,6 @@ static void found_tree(struct service *service) {
                      errno_text(port), port == -EADDRNOTAVAIL ? "PROFHTTP_BIND" : "PROFHTTP_PORT");
 }
 
-static int open_signal(int signal) {
-    sigset_t set = {{SIGNAL_BIT(signal)}};
-    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
-static bool take_signal(int fd) {
-    struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) > 0;
-}
-
-/* One that was sent to the whole process is the program's to take. A thread's own signal is read
- * first, and two of those merge, so we make sure that there is one. */
-static void take_wake_signal(int fd) {
-    if (sys_call(SYS_tgkill, process.pid, loop.tid, WAKE_SIGNAL) == 0)
-        take_signal(fd);
-    if (poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0 && loop.events == 0)
-        sleep_ns(10 * NS_PER_MS);
-}
-
 static int set_up(struct service *service) {
     const struct settings *settings = &process.settings;
     role_init(&service->role, &process.tree, settings->bind, !settings->access_is_bad,
@@ -159,14 +134,12 @@ static int set_up(struct service *service) {
             "no server: the system refuses close_range and unshare (%s), so the "
             "profiler cannot have descriptors of its own; PROFHTTP_ENABLE=0 avoids this",
             errno_text(r));
-    service->wake_fd = open_signal(WAKE_SIGNAL);
-    if (service->wake_fd < 0)
-        return error_set(&loop.failure, -EIO,
-                         "no server: signalfd: %s; PROFHTTP_ENABLE=0 avoids this",
-                         errno_text(errno));
+    r = bell_listen(&service->ear, &loop.bell);
+    if (r < 0)
+        return error_set(&loop.failure, r, "no server: signalfd: %s; PROFHTTP_ENABLE=0 avoids this",
+                         errno_text(r));
     /* For a program that blocks the signal in all its threads. */
-    service->toggle_fd = settings->signal ? open_signal(settings->signal) : -1;
-    loop.tid = sys_gettid();
+    service->toggle_fd = settings->signal ? signal_open(settings->signal) : -1;
 
     if (loop.founds)
         found_tree(service);
@@ -285,7 +258,7 @@ static void wait_and_work(struct service *service) {
     int64_t evidence_due = evidence_tend();
     deadline = MIN(deadline, evidence_due);
     bool is_serving = service->core && service->core->is_serving();
-    struct pollfd waits[] = {{service->wake_fd, POLLIN},
+    struct pollfd waits[] = {{service->ear.fd, POLLIN},
                              {service->toggle_fd, POLLIN},
                              {role->fd, POLLIN},
                              {is_serving ? -1 : role->listener, POLLIN},
@@ -294,9 +267,8 @@ static void wait_and_work(struct service *service) {
     if (poll(waits, ELEMENTSOF(waits), ms_until(deadline)) < 0 && errno != EINTR)
         sleep_ns(100 * NS_PER_MS);
 
-    if (waits[0].revents)
-        take_wake_signal(service->wake_fd);
-    if (waits[1].revents && take_signal(service->toggle_fd))
+    bell_attend(&service->ear, waits[0].revents, loop.events != 0);
+    if (waits[1].revents && signal_take(service->toggle_fd))
         loop.toggles++;
     if (waits[2].revents)
         work_on_tree(service);
@@ -317,7 +289,7 @@ void *service_loop(void *unused) {
     if (service.core)
         service.core->stop();
     evidence_put_down();
-    loop.tid = 0;
+    bell_stop_listening(&service.ear);
     futex_post(&loop.flushes);
     return unused;
 }

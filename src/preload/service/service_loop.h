@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/lock.h"
+#include "preload/service/bell.h"
 
 enum service_event {
     EVENT_LOOK = 1 << 0,
@@ -14,12 +14,12 @@ enum service_event {
 
 struct service_loop {
     /* To the thread. */
+    struct bell bell;
     bool founds; /* it starts a new tree */
     atomic_uint events, toggles;
     _Atomic int64_t leaving_at; /* when the program last set out to exit or exec */
 
     /* From it. */
-    _Atomic pid_t tid;          /* while it can be woken */
     futex_t settled;            /* 1 once it has its place, or has failed */
     futex_t flushes;            /* counts those done */
     struct error failure;       /* set before it settles */

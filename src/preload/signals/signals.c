@@ -81,7 +81,7 @@ static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontex
     return action->sa_sigaction;
 }
 
-static void handle(int signal, siginfo_t *info, void *context) {
+static _hot_ void handle(int signal, siginfo_t *info, void *context) {
     if (signal != SIGPROF) {
         on_toggle();
     } else if (likely(sample_signal_is_ours(info))) {

@@ -31,7 +31,7 @@ static bool was_held_up(const siginfo_t *info, const ucontext_t *context) {
     return info->si_overrun * thread->period > kernel_tick_ns && has_just_changed_mask(context);
 }
 
-void sigprof_take_tick(const siginfo_t *info, const ucontext_t *context) {
+_hot_ void sigprof_take_tick(const siginfo_t *info, const ucontext_t *context) {
     waits_note_tick(context);
     if (likely(!was_held_up(info, context)))
         sample_signal(info, context);

@@ -25,7 +25,7 @@ static bool ends_with_eintr(const ucontext_t *context) {
 #endif
 }
 
-bool waits_interrupted(const ucontext_t *context, uint64_t *mask) {
+_hot_ bool waits_interrupted(const ucontext_t *context, uint64_t *mask) {
     if (waiting.frame - registers_from_context(context).sp > CALL_DEPTH ||
         !ends_with_eintr(context) || !memory_is_readable((uintptr_t)waiting.mask))
         return false;
@@ -36,7 +36,7 @@ bool waits_interrupted(const ucontext_t *context, uint64_t *mask) {
     return true;
 }
 
-void waits_note_tick(const ucontext_t *context) {
+_hot_ void waits_note_tick(const ucontext_t *context) {
     uint64_t mask;
     if (!waits_interrupted(context, &mask))
         return;

@@ -33,7 +33,7 @@ struct peer {
     uint64_t proof;
 };
 
-static struct peer peers[TREE_MEMBERS_MAX];
+static struct peer peers[TREE_MEMBERS_MAX] _bulky_;
 static struct {
     struct lock lock;
     const struct tree_identity *tree;

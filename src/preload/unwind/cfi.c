@@ -15,6 +15,7 @@ struct machine {
     uintptr_t address, wanted;
     const struct cfi_entry *entry;
     uint8_t depth;
+    bool depends_on_address;
 };
 
 /* The return address is undefined, which is how a thread's entry point is marked. */
@@ -24,7 +25,7 @@ static bool fits(int64_t value, unsigned bits) {
     return value >= -(INT64_C(1) << (bits - 1)) && value < INT64_C(1) << (bits - 1);
 }
 
-static void set_saved(struct machine *m, uint64_t reg, enum saved_kind kind, int64_t offset) {
+static _hot_ void set_saved(struct machine *m, uint64_t reg, enum saved_kind kind, int64_t offset) {
     if (offset % 8 != 0 || !fits(offset / 8, 16))
         kind = SAVED_LOST;
     if (reg == DWARF_FP) {
@@ -72,6 +73,7 @@ static void set_cfa_expression(struct machine *m, struct cfi_reader expression) 
     if (!HAS_LINK_REGISTER && expression.end - expression.next == sizeof plt &&
         memcmp(expression.next, plt, sizeof plt) == 0) {
         m->rule.kind = RULE_SP;
+        m->depends_on_address = true;
         m->rule.cfa_offset = m->wanted % 16 >= 11 ? 16 : 8;
     } else if (cfi_fixed(&expression, 1) == DW_OP_breg0 + DWARF_FP &&
                set_cfa_offset(m, (int64_t)cfi_leb(&expression, true)) &&
@@ -135,7 +137,7 @@ static bool run_on_register(struct machine *m, struct cfi_reader *reader, uint8_
     }
 }
 
-static bool run_one(struct machine *m, struct cfi_reader *reader) {
+static _hot_ bool run_one(struct machine *m, struct cfi_reader *reader) {
     uint8_t op = cfi_fixed(reader, 1), operand = op & 0x3f;
     switch (op & 0xc0 ? op & 0xc0 : op) {
     case DW_CFA_advance_loc:
@@ -184,15 +186,19 @@ static bool run_one(struct machine *m, struct cfi_reader *reader) {
     }
 }
 
-static bool run(struct machine *m, struct cfi_reader *reader) {
-    while (reader->next < reader->end && m->address <= m->wanted)
+static bool run(struct machine *m, struct cfi_reader *reader, uintptr_t *row_start) {
+    while (reader->next < reader->end && m->address <= m->wanted) {
+        *row_start = m->address;
         if (!run_one(m, reader))
             return false;
+    }
     return !reader->failed;
 }
 
-union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address) {
+_hot_ union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address,
+                               struct cfi_span *span) {
     struct cfi_entry entry;
+    *span = (struct cfi_span){address, address + 1};
     if (!eh_frame_find(object, address, &entry))
         return (union rule){.kind = RULE_NONE};
     if (entry.is_signal_frame && !HAS_LINK_REGISTER)
@@ -200,9 +206,13 @@ union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address) {
 
     struct machine m = {
         .rule.kind = RULE_COMPLEX, .address = entry.start, .wanted = address, .entry = &entry};
-    bool understood = run(&m, &entry.common);
+    uintptr_t row_start = entry.start;
+    bool understood = run(&m, &entry.common, &row_start);
     m.initial = m.rule;
-    understood = understood && run(&m, &entry.own);
+    understood = understood && run(&m, &entry.own, &row_start);
+    uintptr_t end = entry.start + entry.size;
+    if (understood && !m.depends_on_address && row_start <= address && end > address)
+        *span = (struct cfi_span){row_start, m.address > address ? MIN(m.address, end) : end};
 
     if (understood && m.rule.return_saved == SAVED_UNDEFINED)
         return (union rule){.kind = RULE_END};

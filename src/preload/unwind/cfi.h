@@ -51,7 +51,12 @@ static inline struct cfi_object cfi_object_of(struct dl_find_object *found) {
     return (struct cfi_object){found->dlfo_map_start, found->dlfo_map_end, header};
 }
 
-union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address);
+struct cfi_span {
+    uintptr_t start, end;
+};
+
+/* *span gets code around the address, all of which has that rule. */
+union rule cfi_find_rule(const struct cfi_object *object, uintptr_t address, struct cfi_span *span);
 
 /* The start of the unwind entry that covers the address, or 0. */
 uintptr_t cfi_function_start(const struct cfi_object *object, uintptr_t address);

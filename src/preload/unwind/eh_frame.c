@@ -15,7 +15,7 @@ static struct cfi_reader reader_at(const struct cfi_object *object, uintptr_t ad
                                !inside};
 }
 
-static uintptr_t read_pointer(struct cfi_reader *reader, uint8_t encoding) {
+static _hot_ uintptr_t read_pointer(struct cfi_reader *reader, uint8_t encoding) {
     uintptr_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? (uintptr_t)reader->next : 0;
     switch (encoding & 0x0f) {
     case DW_EH_PE_sdata4:
@@ -33,7 +33,7 @@ static uintptr_t read_pointer(struct cfi_reader *reader, uint8_t encoding) {
 }
 
 /* Reads a length, and returns a reader of that many bytes. */
-static struct cfi_reader open_record(const struct cfi_object *object, uintptr_t address) {
+static _hot_ struct cfi_reader open_record(const struct cfi_object *object, uintptr_t address) {
     struct cfi_reader outer = reader_at(object, address);
     uint64_t size = cfi_fixed(&outer, 4);
     const uint8_t *first = outer.next;
@@ -96,7 +96,8 @@ static bool read_common_entry(const struct cfi_object *object, uintptr_t address
     return !reader.failed;
 }
 
-bool eh_frame_read(const struct cfi_object *object, uintptr_t record, struct cfi_entry *entry) {
+_hot_ bool eh_frame_read(const struct cfi_object *object, uintptr_t record,
+                         struct cfi_entry *entry) {
     struct cfi_reader reader = open_record(object, record);
     uintptr_t here = (uintptr_t)reader.next;
     uint64_t distance = cfi_fixed(&reader, 4);
@@ -135,8 +136,8 @@ static uintptr_t first_candidate(const struct cfi_object *object, uintptr_t addr
 }
 
 /* In one frame, to spare the handler's stack. */
-__attribute__((flatten)) bool eh_frame_find(const struct cfi_object *object, uintptr_t address,
-                                            struct cfi_entry *entry) {
+_hot_ __attribute__((flatten)) bool eh_frame_find(const struct cfi_object *object,
+                                                  uintptr_t address, struct cfi_entry *entry) {
     bool is_exact = false;
     uintptr_t record = first_candidate(object, address, &is_exact);
     for (size_t left = is_exact ? 1 : UNSORTED_RECORDS_MAX; left > 0; left--) {

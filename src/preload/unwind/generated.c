@@ -7,6 +7,9 @@
 
 #define UNITS_MAX 8192
 #define UNIT_SIZE_MAX MIB
+/* In bytes of records, or the like in time: some 300 microseconds. */
+#define WORK_MAX (256 * KIB)
+#define WORK_OF_A_READING 512
 #define PROBE_SIZE ((uintptr_t)4096)
 
 static struct unit {
@@ -15,7 +18,7 @@ static struct unit {
     uintptr_t code_start;
     struct cfi_object data;
     void *note;
-} units[UNITS_MAX];
+} units[UNITS_MAX] _bulky_;
 
 static atomic_size_t units_used;
 static atomic_uint readers;
@@ -59,7 +62,7 @@ static uintptr_t measure(struct unit *unit, const uint8_t *first) {
     return code_end;
 }
 
-void generated_add(const void *records, void *note) {
+void generated_add(const void *records, void *note, bool is_to_be_read) {
     for (size_t i = 0; records && i < UNITS_MAX; i++) {
         struct unit *unit = &units[i];
         const void *vacant = NULL;
@@ -68,7 +71,7 @@ void generated_add(const void *records, void *note) {
         for (size_t used = units_used; used <= i;)
             atomic_compare_exchange_weak(&units_used, &used, i + 1);
         unit->note = note;
-        unit->code_end = measure(unit, records);
+        unit->code_end = is_to_be_read ? measure(unit, records) : 0;
         return;
     }
 }
@@ -97,16 +100,18 @@ static bool may_cover(const struct unit *unit, uintptr_t address) {
     return address < unit->code_end && address >= unit->code_start;
 }
 
-union rule generated_find_rule(uintptr_t address) {
+union rule generated_find_rule(uintptr_t address, struct cfi_span *span, uint32_t *work) {
     union rule rule = {.kind = RULE_NONE};
-    for (size_t i = units_used; i-- > 0 && rule.kind == RULE_NONE;) {
+    for (size_t i = units_used; i-- > 0 && rule.kind == RULE_NONE && *work < WORK_MAX;) {
         const struct unit *unit = &units[i];
+        *work += 1;
         if (!may_cover(unit, address))
             continue;
         readers++;
         /* A program that never throws can free the records unannounced, and come to no harm. */
         if (may_cover(unit, address) && is_readable(unit->data.start, unit->data.end))
-            rule = cfi_find_rule(&unit->data, address);
+            rule = cfi_find_rule(&unit->data, address, span);
+        *work += WORK_OF_A_READING + (unit->data.end - unit->data.start);
         readers--;
     }
     /* libunwind could not finish such a stack, as it knows nothing of these records. */

@@ -62,7 +62,7 @@ static uint16_t make_tag(struct build_id id, const char *path, const Elf64_Phdr 
     return 1 + hash % OBJECT_TAG_MAX;
 }
 
-uint16_t modules_tag(uintptr_t address, const struct dl_find_object *object) {
+_hot_ uint16_t modules_tag(uintptr_t address, const struct dl_find_object *object) {
     if (unloading == 0 && (address < vacated_start || address >= vacated_limit))
         return 0;
     if (!object)
@@ -186,11 +186,11 @@ void modules_after_fork(void) {
     unloading = unloading_here;
 }
 
-bool modules_pin(void) {
+_hot_ bool modules_pin(void) {
     pins++;
     return unloading == 0;
 }
 
-void modules_unpin(void) {
+_hot_ void modules_unpin(void) {
     pins--;
 }

@@ -9,6 +9,7 @@
 #include "preload/unwind/generated.h"
 
 #define PROBE_SIZE ((uintptr_t)4096)
+#define CACHE_LINE 64
 #define NEAR_SIZE (4 * KIB)
 
 /* A walk with less room than this only looks at the innermost frames. */
@@ -80,8 +81,8 @@ static bool code_is_jump_stub(uintptr_t address) {
 }
 
 /* Returns the tagged frame. Not inlined: that keeps `found` off the handler's deepest path. */
-static __attribute__((noinline)) uint64_t find_object(uintptr_t address,
-                                                      struct cfi_object *object) {
+static _hot_ __attribute__((noinline)) uint64_t find_object(uintptr_t address,
+                                                            struct cfi_object *object) {
     struct dl_find_object found;
     bool is_found = _dl_find_object((void *)address, &found) == 0;
     uint64_t tag = modules_tag(address, is_found ? &found : NULL);
@@ -89,16 +90,19 @@ static __attribute__((noinline)) uint64_t find_object(uintptr_t address,
     return address | tag << ADDRESS_BITS;
 }
 
-static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_return,
-                                                    bool may_cache, union rule *rule) {
+static _hot_ __attribute__((noinline)) uint64_t find_rule(struct walk *walk, bool may_cache,
+                                                          union rule *rule) {
+    bool is_return = walk->after_call;
+    uintptr_t address = walk->registers.pc - is_return;
     struct cfi_object object;
+    struct cfi_span span;
     uint64_t frame = find_object(address, &object);
     if (!object.start) {
         /* Never cached, as such code comes and goes. */
-        *rule = generated_find_rule(address);
+        *rule = generated_find_rule(address, &span, &walk->generated_work);
         return rule->kind == RULE_NONE ? frame : address | (uint64_t)TAG_GENERATED << ADDRESS_BITS;
     }
-    *rule = cfi_find_rule(&object, address);
+    *rule = cfi_find_rule(&object, address, &span);
     /* Of the loader's code, only its entry has no rule. It calls the libraries' constructors. */
     if (rule->kind == RULE_NONE && is_return && (uintptr_t)object.start == getauxval(AT_BASE))
         *rule = (union rule){.kind = RULE_END};
@@ -108,8 +112,14 @@ static __attribute__((noinline)) uint64_t find_rule(uintptr_t address, bool is_r
                                                  .cfa_offset = 8,
                                                  .return_saved = SAVED_AT_CFA,
                                                  .return_slot = -1};
-    if (may_cache)
-        rule_cache_put(frame, *rule, is_return);
+    if (may_cache && is_return)
+        rule_cache_put(frame, *rule);
+    else if (may_cache)
+        leaf_cache_put(frame, *rule, span);
+    if (is_return) {
+        walk->first_new = walk->end_of_new == 0 ? walk->count : MIN(walk->first_new, walk->count);
+        walk->end_of_new = MAX(walk->end_of_new, walk->count + 1);
+    }
     return frame;
 }
 
@@ -159,7 +169,8 @@ static int step_by_frame_pointer(struct walk *walk) {
 }
 
 /* For code with no unwind data: steps as above, unless the code has no frame. */
-static __attribute__((noinline)) int step_without_rule(struct walk *walk, bool stable) {
+static __attribute__((noinline)) int step_without_rule(struct walk *walk, bool stable,
+                                                       bool may_be_generated) {
     struct registers *r = &walk->registers;
     uintptr_t pc = 0;
     long size = -1;
@@ -169,7 +180,7 @@ static __attribute__((noinline)) int step_without_rule(struct walk *walk, bool s
         /* Go preempts a goroutine by making it look as if it had called a function just there. */
         walk->after_entry = is_function_entry(r->pc);
         size = walk->after_entry || is_frameless_leaf(r->pc, pc) ? 0 : -1;
-    } else if (!was_interrupted && !walk->guessed) {
+    } else if (!was_interrupted && !walk->guessed && may_be_generated) {
         size = trampoline_frame_size(r->pc);
     }
     if (size < 0 || !read_word(walk, r->sp + size, &pc) || pc == 0)
@@ -193,8 +204,9 @@ static int step_over_signal(struct walk *walk) {
     return STEP_NEXT;
 }
 
-/* Nearly every frame has a cached rule that needs only sp, and words of the known stack. This does
- * for those what walk_pinned() does, with the registers in registers, and stops at any other. */
+/* Nearly every frame has a cached rule that needs only sp or fp, and words of the known stack. This
+ * does for those what walk_pinned() does, with the registers in registers, and stops at any other.
+ */
 static inline void walk_plain_frames(struct walk *walk) {
     uintptr_t pc = walk->registers.pc, sp = walk->registers.sp, fp = walk->registers.fp;
     const uintptr_t low = walk->low, span = walk->high - low - sizeof sp;
@@ -203,11 +215,12 @@ static inline void walk_plain_frames(struct walk *walk) {
     for (uint64_t *frames = walk->frames; count < walk->capacity && pc > PROBE_SIZE; count++) {
         union rule rule;
         uint64_t frame = rule_cache_get(pc - 1, &rule);
-        uintptr_t cfa = sp + rule.cfa_offset, saved_pc = cfa + (int64_t)rule.return_slot * 8;
+        uintptr_t cfa = (rule.kind == RULE_FP ? fp : sp) + rule.cfa_offset;
+        uintptr_t saved_pc = cfa + (int64_t)rule.return_slot * 8;
         uintptr_t saved_fp = cfa + (int64_t)rule.fp_slot * 8;
-        if (frame == 0 || rule.kind != RULE_SP || rule.return_saved != SAVED_AT_CFA ||
-            rule.fp_saved > SAVED_AT_CFA || cfa <= sp || saved_pc - low > span ||
-            (rule.fp_saved == SAVED_AT_CFA && saved_fp - low > span))
+        if (frame == 0 || (rule.kind != RULE_SP && rule.kind != RULE_FP) ||
+            rule.return_saved != SAVED_AT_CFA || rule.fp_saved > SAVED_AT_CFA || cfa <= sp ||
+            saved_pc - low > span || (rule.fp_saved == SAVED_AT_CFA && saved_fp - low > span))
             break;
         frames[count] = frame;
         if (stack_pointers)
@@ -222,7 +235,7 @@ static inline void walk_plain_frames(struct walk *walk) {
     walk->count = count;
 }
 
-static int walk_pinned(struct walk *walk, bool stable) {
+static _hot_ int walk_pinned(struct walk *walk, bool stable) {
     for (;;) {
         if (stable && walk->after_call && !walk->fp_unknown && !walk->copy && walk->high != 0)
             walk_plain_frames(walk);
@@ -236,11 +249,13 @@ static int walk_pinned(struct walk *walk, bool stable) {
 
         uintptr_t address = pc - walk->after_call;
         union rule rule;
-        uint64_t frame = stable ? rule_cache_get(address, &rule) : 0;
-        if (unlikely(frame == 0)) {
-            frame = find_rule(address, walk->after_call, stable, &rule);
-            walk->met_new_code |= walk->after_call;
-        }
+        uint64_t frame = 0;
+        if (stable)
+            frame =
+                walk->after_call ? rule_cache_get(address, &rule) : leaf_cache_get(address, &rule);
+        bool is_cached = frame != 0;
+        if (unlikely(!is_cached))
+            frame = find_rule(walk, stable, &rule);
         if (walk->stack_pointers)
             walk->stack_pointers[walk->count] = walk->registers.sp;
         /* No call leads to the signal trampoline, so its address is left as it is. */
@@ -250,7 +265,7 @@ static int walk_pinned(struct walk *walk, bool stable) {
         if (likely(rule.kind >= RULE_SP && rule.kind <= RULE_FP_INDIRECT))
             step = step_by_rule(walk, rule);
         else if (rule.kind == RULE_NONE)
-            step = step_without_rule(walk, stable);
+            step = step_without_rule(walk, stable, !is_cached);
         else if (rule.kind == RULE_SIGNAL)
             step = step_over_signal(walk);
         else
@@ -285,7 +300,15 @@ static __attribute__((noinline)) enum walk_end walk_to_root(struct walk *walk, b
     return end == WALK_COMPLETE ? WALK_COMPLETE : WALK_CUT;
 }
 
-enum walk_end walk_stack(struct walk *walk) {
+_hot_ void walk_prefetch(const struct walk *walk, size_t earlier_count) {
+    /* Most frames take a line or so. */
+    for (size_t i = 0; i < MIN(earlier_count, 64); i++)
+        __builtin_prefetch((const char *)walk->registers.sp + i * CACHE_LINE);
+    for (size_t i = 1; i < earlier_count; i++)
+        __builtin_prefetch(rule_cache_set(frame_address(walk->frames[i])));
+}
+
+_hot_ enum walk_end walk_stack(struct walk *walk) {
     bool stable = modules_pin();
     int end = walk_pinned(walk, stable);
     if (unlikely(end == STEP_FULL) && walk->capacity >= BOTH_ENDS_CAPACITY_MIN)

@@ -17,6 +17,11 @@ static inline void walk_init(struct walk *walk, struct registers registers, uint
                           .capacity = capacity};
 }
 
+/* Each step of a walk waits for memory that the program has pushed out of the caches. If the walk's
+ * room still holds so many frames of an earlier stack, this asks at once for all that those needed,
+ * as the new stack is likely to need much the same. */
+void walk_prefetch(const struct walk *walk, size_t earlier_count);
+
 /* Appends frames. Of a stack that does not fit, it keeps both ends, with FRAME_DEEP between. */
 enum walk_end walk_stack(struct walk *walk);
 

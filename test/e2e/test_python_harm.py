@@ -25,8 +25,9 @@ def assert_no_stale_name(profile):
         for line in fresh:
             assert line.function.file == f"f{number}.py"
             assert line.line - line.function.start_line in (0, 1)
+        names = {line.function.name for line in python_lines(sample)}
         for work, remainder in ("count", 0), ("allocate", 1), ("compress", 2):
-            assert work not in sample.stack or number % 4 == remainder
+            assert work not in names or number % 4 == remainder
     return len(seen)
 
 

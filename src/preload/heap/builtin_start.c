@@ -169,5 +169,6 @@ bool builtin_prepare(bool active, struct jemalloc *jemalloc) {
     if (!early_blocks)
         return builtin_start();
     live_watch_range(early_blocks, EARLY_SIZE);
-    return is_put_off = true;
+    is_put_off = true;
+    return true;
 }

@@ -140,7 +140,7 @@ _hot_ __attribute__((flatten)) bool eh_frame_find(const struct cfi_object *objec
                                                   uintptr_t address, struct cfi_entry *entry) {
     bool is_exact = false;
     uintptr_t record = first_candidate(object, address, &is_exact);
-    for (size_t left = is_exact ? 1 : UNSORTED_RECORDS_MAX; left > 0; left--) {
+    for (size_t left = is_exact ? 1 : UNSORTED_RECORDS_MAX; record != 0 && left > 0; left--) {
         if (eh_frame_read(object, record, entry) && address - entry->start < entry->size)
             return true;
         struct cfi_reader reader = open_record(object, record);

@@ -54,6 +54,7 @@ struct heap_stats {
     size_t allocated, active, metadata, resident, retained, dirty;
     size_t own_allocated, own_active, own_dirty; /* the part that is our threads' */
     size_t large_allocated, large_dirty;         /* the program's part in mappings of its own */
+    size_t early_allocated;                      /* the part from before jemalloc started */
     size_t python_allocated; /* the part of allocated, active and resident that is in its arenas */
     bool has_jemalloc;
 };

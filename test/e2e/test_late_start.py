@@ -21,6 +21,12 @@ def test_the_first_blocks_are_in_the_profile(launch):
     assert app.profile("/profile/heap").total("keeps_a_little") == pytest.approx(102400, rel=0.15)
 
 
+def test_the_first_blocks_stay_in_the_totals_once_it_has_started(launch):
+    app = launch([program("young.c"), "keeps"])
+    app.wait_for_output("ready")
+    assert 102400 <= app.status()["heap_allocated_bytes"] < 2 * 102400
+
+
 def test_a_request_can_start_it_while_the_program_forks(launch):
     for _ in range(10):
         app = launch([program("young.c"), "forks"])

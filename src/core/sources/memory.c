@@ -112,13 +112,14 @@ static size_t resident_in_each(int pagemap, bool (*next)(size_t *, struct addres
     return resident;
 }
 
-/* Counts the blocks that have mappings of their own, and leaves the rest in the statistics. */
+/* Counts the blocks that are not in jemalloc's ranges, and leaves the rest in the statistics. */
 static void find_large_blocks(int pagemap, struct heap_stats *stats, struct memory *memory) {
     size_t live = stats->large_allocated, dirty = stats->large_dirty;
-    stats->allocated -= live;
-    stats->active -= live;
+    move(&memory->anonymous, &memory->live, stats->early_allocated);
+    stats->allocated -= live + stats->early_allocated;
+    stats->active -= live + stats->early_allocated;
     stats->dirty -= dirty;
-    stats->resident -= live + dirty;
+    stats->resident -= live + dirty + stats->early_allocated;
     if (pagemap >= 0) {
         live = resident_in_each(pagemap, host->heap_next_large);
         dirty = resident_in_each(pagemap, host->heap_next_kept);

@@ -122,7 +122,7 @@ static __attribute__((noinline)) void free_any_kind(void *pointer) {
     if (block)
         large_free(block);
     else if (is_early(pointer))
-        return;
+        early_free(pointer);
     else if (builtin_has_failed())
         allocator_choice.next.free(pointer);
     else if (is_foreign(pointer))

@@ -8,7 +8,7 @@
 
 /* The word before a block holds its size. */
 static char *early_blocks;
-static _Atomic size_t used;
+static _Atomic size_t used, live;
 
 /* Not static memory, in which a block would look like a variable of ours. */
 void *early_prepare(void) {
@@ -32,6 +32,7 @@ void *early_allocate(size_t size, size_t alignment) {
             return NULL;
     } while (!atomic_compare_exchange_weak(&used, &before, start + size));
     memcpy(early_blocks + start - sizeof size, &size, sizeof size);
+    live += size;
     return early_blocks + start;
 }
 
@@ -39,6 +40,10 @@ size_t early_usable_size(const void *block) {
     return ((const size_t *)block)[-1];
 }
 
-size_t early_bytes_used(void) {
-    return used;
+void early_free(const void *block) {
+    live -= early_usable_size(block);
+}
+
+size_t early_live_bytes(void) {
+    return live;
 }

@@ -17,4 +17,5 @@ bool is_early(const void *block);
 void *early_allocate(size_t size, size_t alignment);
 
 size_t early_usable_size(const void *block);
-size_t early_bytes_used(void);
+void early_free(const void *block);
+size_t early_live_bytes(void);

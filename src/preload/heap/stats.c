@@ -22,6 +22,19 @@ static size_t arena_stat(unsigned arena, const char *what) {
     return value;
 }
 
+static void add_estimate(struct heap_stats *stats, size_t bytes) {
+    stats->allocated += bytes;
+    stats->active += bytes;
+    stats->resident += bytes;
+}
+
+/* Those of the built-in malloc that jemalloc never sees. */
+static void add_other_blocks(struct heap_stats *stats) {
+    large_add_stats(stats);
+    stats->early_allocated = early_live_bytes();
+    add_estimate(stats, stats->early_allocated);
+}
+
 static int ask_jemalloc(struct heap_stats *stats) {
     uint64_t epoch = 1;
     size_t page = 0, dirty_pages = 0;
@@ -45,15 +58,9 @@ static int ask_jemalloc(struct heap_stats *stats) {
         stats->own_active = arena_stat(arena, "pactive") * page;
         stats->own_dirty = arena_stat(arena, "pdirty") * page;
     }
-    large_add_stats(stats);
+    add_other_blocks(stats);
     stats->has_jemalloc = true;
     return 0;
-}
-
-static void add_estimate(struct heap_stats *stats, size_t bytes) {
-    stats->allocated += bytes;
-    stats->active += bytes;
-    stats->resident += bytes;
 }
 
 int heap_get_stats(struct heap_stats *stats) {
@@ -72,8 +79,7 @@ int heap_get_stats(struct heap_stats *stats) {
 
 bool heap_get_early_stats(struct heap_stats *stats) {
     *stats = (struct heap_stats){0};
-    add_estimate(stats, early_bytes_used());
-    large_add_stats(stats);
+    add_other_blocks(stats);
     return builtin_is_put_off();
 }
 
@@ -135,10 +141,11 @@ static void add_to_figure(struct buffer *text, const char *section, const char *
     buffer_append(text, rest.data, rest.size);
 }
 
-/* The large blocks belong in the report's totals, though they are in none of its arenas. */
+/* The large and early blocks belong in the report's totals, though they are in none of its arenas.
+ */
 static void add_large_figures(bool json, struct buffer *text) {
     struct heap_stats large = {0};
-    large_add_stats(&large);
+    add_other_blocks(&large);
     const struct {
         const char *in_json, *in_text;
         size_t bytes;

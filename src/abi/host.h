@@ -132,6 +132,7 @@ struct host {
     /* The history: see preload/service/keeper.h and preload/history/segments.h. */
     void (*history_get_status)(struct history_status *status);
     size_t (*history_get_points)(struct history_point points[HISTORY_POINTS_MAX + 1]);
+    int64_t (*history_children_cpu_ns)(int64_t from_ns, int64_t to_ns);
     bool (*history_pin)(size_t number, struct history_segment *segment);
     void (*history_unpin)(size_t number);
     void (*history_add_wall)(const struct raw_sample *sample);

@@ -291,3 +291,13 @@ def test_a_bad_range_is_refused_with_its_cause(app):
         assert words in app.get(f"/profile/cpu?{query}").error(400), query
     assert "PROFHTTP_HISTORY_WALL=1" in app.get("/profile/wall?last=1m").error(400)
     assert "as it is now" in " ".join(app.profile("/profile/heap?last=1m").warnings)
+
+
+def test_it_says_how_much_the_children_that_ended_had_used(launch):
+    child = "python3 -c 'import time\nwhile time.process_time() < 0.6: pass'"
+    app = launch(["bash", "-c", f"read; {child}; echo ended; read"])
+    assert not any("children" in text for text in app.profile("/profile/cpu?last=1m").warnings)
+    app.ask("")
+    [warning] = [text for text in app.profile("/profile/cpu?last=5m&pid=all").warnings
+                 if "children that ended" in text]
+    assert 0.6 <= float(warning.partition("had used ")[2].split()[0]) < 1

@@ -71,6 +71,19 @@ static void describe_range(const struct reading *reading, const struct history_s
         profile_comment(profile, "Warning: only part of the range is held: it ends in the future");
 }
 
+/* A process takes its history with it, and only its parent knows how much that was. */
+static void describe_children(const struct reading *reading) {
+    const struct history_reader *reader = &reading->reader;
+    int64_t theirs = host->history_children_cpu_ns(reader->from_ns, reader->to_ns);
+    if (theirs >= MISSING_MIN &&
+        theirs * 10 >= reader->last_point.cpu_ns - reader->first_point.cpu_ns)
+        profile_comment(reader->builder.profile,
+                        "Warning: children that ended in or near this range had used %.1f s of CPU "
+                        "time, and their history is gone; a capture with pid=all includes such "
+                        "children",
+                        (double)theirs / NS_PER_S);
+}
+
 static void describe_allocations(const struct reading *reading, int64_t paused_ns) {
     struct profile *profile = reading->reader.builder.profile;
     struct heap_status heap;
@@ -109,6 +122,7 @@ static int build(struct reading *reading, struct profile **out) {
     struct history_status status;
     host->history_get_status(&status);
     describe_range(reading, &status);
+    describe_children(reading);
     if (reading->reader.part == HISTORY_CPU)
         history_reader_add_unsampled(&reading->reader);
     if (reading->reader.part == HISTORY_ALLOCS)

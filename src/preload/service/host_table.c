@@ -102,6 +102,7 @@ static struct host table = {
 
     .history_get_status = keeper_get_status,
     .history_get_points = keeper_get_points,
+    .history_children_cpu_ns = keeper_children_cpu_ns,
     .history_pin = history_pin,
     .history_unpin = history_unpin,
     .history_add_wall = remember_wall,

@@ -1,5 +1,6 @@
 #include "preload/service/keeper.h"
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/number.h"
@@ -24,11 +25,13 @@
 #endif
 
 static struct history_point points[HISTORY_POINTS_MAX] _bulky_; /* a ring */
+static int64_t children_ns[HISTORY_POINTS_MAX] _bulky_;         /* for each point */
 
 static struct {
     struct lock lock; /* over the points */
     size_t point_count;
     int64_t started_ns, window_ns, cpu_period_ns;
+    int64_t first_children_ns; /* apart, so that a short process touches no page of that list */
     const char *unavailable, *cpu_unavailable;
     atomic_bool is_on;
 
@@ -64,10 +67,19 @@ static int64_t program_cpu_ns(void) {
     return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - ours;
 }
 
+/* Of those that the program has waited for, and of their own children. */
+static int64_t children_cpu_ns(void) {
+    struct rusage used = {0};
+    sys_call(SYS_getrusage, RUSAGE_CHILDREN, &used);
+    return (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * NS_PER_S +
+           (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * NS_PER_US;
+}
+
 static void begin(void) {
     keeper.started_ns = keeper.looked_ns = clock_ns(HISTORY_CLOCK);
     /* Most processes are gone by then, and so never pay for a look. */
     keeper.next_look = now_ns() + LOOK_INTERVAL;
+    keeper.first_children_ns = children_cpu_ns();
     points[keeper.point_count++] =
         (struct history_point){keeper.started_ns, -1, -1, program_cpu_ns()};
     remember_configure(keeper.cpu_period_ns, true);
@@ -152,6 +164,7 @@ static void add_point(struct history_point point) {
     int64_t least_gap = keeper.window_ns / (HISTORY_POINTS_MAX - 2);
     if (count >= 2 && point_at(count - 1)->time_ns - point_at(count - 2)->time_ns < least_gap)
         keeper.point_count--;
+    children_ns[keeper.point_count % HISTORY_POINTS_MAX] = children_cpu_ns();
     *point_at(keeper.point_count++) = point;
 }
 
@@ -239,4 +252,19 @@ size_t keeper_get_points(struct history_point out[HISTORY_POINTS_MAX + 1]) {
     size_t count = keeper_get_points_after(0, out);
     out[count] = measure();
     return count + 1;
+}
+
+static int64_t children_ns_at(size_t number) {
+    return number == 0 ? keeper.first_children_ns : children_ns[number % HISTORY_POINTS_MAX];
+}
+
+int64_t keeper_children_cpu_ns(int64_t from_ns, int64_t to_ns) {
+    HOLD(&keeper.lock);
+    size_t count = keeper.point_count, first = count - MIN(count, HISTORY_POINTS_MAX);
+    while (first + 1 < count && point_at(first + 1)->time_ns <= from_ns)
+        first++;
+    size_t last = first;
+    while (last < count && point_at(last)->time_ns < to_ns)
+        last++;
+    return (last < count ? children_ns_at(last) : children_cpu_ns()) - children_ns_at(first);
 }

@@ -30,3 +30,6 @@ size_t keeper_get_points(struct history_point points[HISTORY_POINTS_MAX + 1]);
 
 /* The same for the points after that time, without one for now. */
 size_t keeper_get_points_after(int64_t time_ns, struct history_point points[HISTORY_POINTS_MAX]);
+
+/* All the CPU time of the children that ended between the points around that range. */
+int64_t keeper_children_cpu_ns(int64_t from_ns, int64_t to_ns);

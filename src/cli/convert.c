@@ -18,13 +18,26 @@ static int load(const struct options *options, char *const *inputs, size_t count
     return status == EXIT_SUCCESS ? input_shape(options, sum) : status;
 }
 
+/* For a format that has no place for comments. */
+static void report_warnings(const struct profile *profile) {
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        const char *comment = profile_text(profile, profile->comments[i]);
+        if (startswith(comment, COMMENT_WARNING))
+            report("%s", comment);
+    }
+}
+
 int command_convert(const struct options *options) {
     _cleanup_(profile_freep) struct profile *profile = NULL;
     const struct format *format = options_format(options, ".pb.gz");
     int status = output_check(options->output, format);
     if (status == EXIT_SUCCESS)
         status = load(options, options->operands, options->operand_count, &profile);
-    return status == EXIT_SUCCESS ? output_write(options->output, format, profile) : status;
+    if (status != EXIT_SUCCESS)
+        return status;
+    if (streq(format->name, "folded"))
+        report_warnings(profile);
+    return output_write(options->output, format, profile);
 }
 
 int command_top(const struct options *options) {

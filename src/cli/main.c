@@ -56,7 +56,9 @@ static int run_command(const struct command *command, int argc, char **argv) {
     struct error error = {0};
     int r = options_parse(command, argc, argv, &error, &options);
     if (r < 0) {
-        report("%s See 'profhttp %s --help'.", error_message(&error, r), command->name);
+        const char *message = error_message(&error, r);
+        report("%s%s See 'profhttp %s --help'.", message, endswith(message, ".") ? "" : ".",
+               command->name);
         return EXIT_USAGE;
     }
     return r > 0 ? EXIT_SUCCESS : command->run(&options);

@@ -71,6 +71,20 @@ def test_our_own_texts_are_read(heap_app, tmp_path, path, function):
         assert "of 64MB total" in go_pprof("-top", "-symbolize=none", tmp_path / "text").stdout
 
 
+def test_nameless_functions_keep_their_offsets_through_our_text(launch, tmp_path):
+    app = launch([program("heap.c", "-s")])
+    app.ask("free")
+    (tmp_path / "text").write_bytes(app.get("/debug/pprof/goroutine?debug=1").ok().body)
+    nameless = {name for name in app.profile("/debug/pprof/goroutine").names() if "heap+0x" in name}
+    assert nameless and nameless <= converted(tmp_path / "text", "--no-symbolize").names()
+
+
+def test_warnings_that_folded_cannot_hold_go_to_stderr(tmp_path):
+    (tmp_path / "stray.folded").write_text("main;a 3\nstray line\nmain;b 4\n")
+    result = profhttp("convert", tmp_path / "stray.folded", "-o", tmp_path / "out.folded")
+    assert "skipped 1 of 3 lines" in str(result.stderr)
+
+
 @pytest.mark.parametrize("kind, function", [("heap", "site_a"), ("profile", "burn_sixty")])
 def test_what_jeprof_raw_writes_is_read(request, tmp_path, kind, function):
     app = request.getfixturevalue("heap_app" if kind == "heap" else "busy_app")

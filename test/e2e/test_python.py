@@ -165,6 +165,17 @@ def test_saved_evidence_still_opens():
     assert heap.total(calls("<module>", "hoard", "grow")) >= 8 * MIB
 
 
+def test_the_heap_as_gos_text(launch):
+    app = start(launch)
+    app.ask("leak")
+    path = app.folder / "heap.txt"
+    path.write_bytes(app.get("/debug/pprof/heap?debug=1").ok().body)
+    assert f"\tleak\t{program(JOBS)}:{line_of(JOBS, 'large leak')}\n" in path.read_text()
+    assert sum(size for stack, size in folded("convert", path).items()
+               if "leak" in stack) >= 48 * MIB
+    assert "MB total" in go_pprof("-top", "-symbolize=none", path).stdout
+
+
 def test_the_change_of_the_heap(launch):
     app = start(launch)
     app.ask("leak")

@@ -142,8 +142,9 @@ TEST(a_stray_line_is_skipped_with_a_warning) {
         buffer_printf(&file, "main;a 1\n%s\nmain;c 2\n", strays[i]);
         OWNED profile = read_text(file.data);
         assert_written(profile, "folded", "main;a 1\nmain;c 2\n");
-        assert_contains(profile_text(profile, profile->comments[0]),
-                        "Warning: skipped 1 of 3 lines, for want of a weight; the first is line 2");
+        assert_contains(
+            profile_text(profile, profile->comments[0]),
+            "Warning: skipped 1 of 3 lines, which do not end in a number; the first is line 2");
     }
 }
 

@@ -107,10 +107,11 @@ static void describe_limits(struct profile *profile, const struct heap_status *s
 
 static void warn_if_empty(struct profile *profile, const struct heap_status *status) {
     if (profile->sample_count == 0)
-        profile_comment(profile,
-                        "Warning: no allocation was sampled; one is, about every %llu bytes "
-                        "(PROFHTTP_HEAP_SAMPLE_BYTES)",
-                        (unsigned long long)status->sample_bytes);
+        profile_comment(
+            profile,
+            "Warning: no allocation was sampled; there is one sample for about every %llu bytes "
+            "(PROFHTTP_HEAP_SAMPLE_BYTES)",
+            (unsigned long long)status->sample_bytes);
 }
 
 static void describe(struct profile *profile, const struct heap_sums *sums,

@@ -51,6 +51,21 @@ static uint32_t place_marker(struct profile *target, const char *name) {
     return profile_location(target, profile_mapping(target, &page), page.start + PAGE / 2, NULL, 0);
 }
 
+/* At the far end of the made-up addresses, in no mapping. */
+static void place_python(struct copier *copier, uint32_t location) {
+    const struct profile *source = copier->source;
+    struct profile *target = copier->target;
+    const struct line *line = location_lines(source, location);
+    if (copier->locations[location] != PROFILE_NONE || source->locations[location].line_count == 0)
+        return;
+    struct function function = {
+        profile_string(target, profile_text(source, function_name(source, line->function))), 0,
+        profile_string(target, profile_text(source, source->functions[line->function].filename))};
+    struct line copy = {profile_function(target, &function), line->line};
+    copier->locations[location] =
+        profile_location(target, PROFILE_NONE, MOVED_START - 2 - 2 * (uint64_t)location, &copy, 1);
+}
+
 static int place_location(struct copier *copier, uint32_t location, struct error *error) {
     const struct profile *source = copier->source;
     const struct location *entry = &source->locations[location];
@@ -82,7 +97,8 @@ static bool has_native_frame(const struct profile *profile, size_t sample) {
     return false;
 }
 
-static int place_sample(struct copier *copier, size_t sample, struct error *error) {
+static int place_sample(struct copier *copier, size_t sample, bool keeps_python,
+                        struct error *error) {
     const struct profile *source = copier->source;
     for (size_t i = 0; i < source->type_count; i++)
         if (sample_values(source, sample)[i] < 0)
@@ -93,7 +109,9 @@ static int place_sample(struct copier *copier, size_t sample, struct error *erro
     bool skips_python = has_native_frame(source, sample);
     for (size_t i = 0; i < source->samples[sample].frame_count; i++) {
         uint32_t location = sample_frames(source, sample)[i];
-        if (skips_python && location_is_python(source, location))
+        if (keeps_python && location_is_python(source, location))
+            place_python(copier, location);
+        else if (skips_python && location_is_python(source, location))
             continue;
         int r = place_location(copier, location, error);
         if (r < 0)
@@ -107,7 +125,8 @@ static int place_sample(struct copier *copier, size_t sample, struct error *erro
     return profile_status(copier->target);
 }
 
-int address_space_place(const struct profile *profile, struct error *error, struct profile **out) {
+int address_space_place(const struct profile *profile, bool keeps_python, struct error *error,
+                        struct profile **out) {
     _cleanup_(profile_freep) struct profile *placed = profile_new();
     _cleanup_(copier_done) struct copier copier = {0};
     if (!placed || copier_init(&copier, placed, profile, 0) < 0)
@@ -116,7 +135,7 @@ int address_space_place(const struct profile *profile, struct error *error, stru
     if (place_mappings(&copier) < 0 || profile_status(placed) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < profile->sample_count; i++) {
-        int r = place_sample(&copier, i, error);
+        int r = place_sample(&copier, i, keeps_python, error);
         if (r < 0)
             return r;
     }

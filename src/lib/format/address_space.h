@@ -16,5 +16,7 @@ static inline bool is_made_up_address(uint64_t address) {
 }
 
 /* The same types and weights without labels, where every sample has a frame and every location an
- * address. -EINVAL if the profile has names in place of addresses, or negative values. */
-int address_space_place(const struct profile *profile, struct error *error, struct profile **out);
+ * address. -EINVAL if the profile has names in place of addresses, or negative values. Python's
+ * frames have none, and are kept only for a format that also writes names. */
+int address_space_place(const struct profile *profile, bool keeps_python, struct error *error,
+                        struct profile **out);

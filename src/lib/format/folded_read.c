@@ -105,11 +105,12 @@ static void describe(const struct survey *survey, struct profile *profile) {
     if (survey->all_have_two)
         profile_comment(profile, "Each line has two counts. This is the second minus the first.");
     if (survey->strays > 0)
-        profile_comment(profile,
-                        "Warning: skipped %zu of %zu lines, for want of a weight; the first is "
-                        "line %zu, \"%.*s\"",
-                        survey->strays, survey->strays + survey->stacks, survey->first_stray,
-                        SPAN_QUOTE(survey->stray));
+        profile_comment(
+            profile,
+            "Warning: skipped %zu of %zu lines, which do not end in a number; the first is "
+            "line %zu, \"%.*s\"",
+            survey->strays, survey->strays + survey->stacks, survey->first_stray,
+            SPAN_QUOTE(survey->stray));
 }
 
 /* A bare address stays one, so that it can still be given a name. */

@@ -189,7 +189,7 @@ static int write_dump(const struct profile *profile, enum dialect dialect, struc
                          "This format holds only heap profiles, and this profile has neither "
                          "inuse_space nor alloc_space. Use pprof, or legacy for a CPU profile.");
     _cleanup_(profile_freep) struct profile *placed = NULL;
-    int r = address_space_place(profile, error, &placed);
+    int r = address_space_place(profile, dialect == GO, error, &placed);
     if (r < 0)
         return r;
     dump.profile = placed;

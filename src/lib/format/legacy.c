@@ -22,7 +22,7 @@ int legacy_write(const struct profile *profile, struct error *error, struct buff
                          "The legacy format holds only time, and this profile measures none. Use "
                          "pprof, or jemalloc for a heap profile.");
     _cleanup_(profile_freep) struct profile *placed = NULL;
-    int r = address_space_place(profile, error, &placed);
+    int r = address_space_place(profile, false, error, &placed);
     if (r < 0)
         return r;
 

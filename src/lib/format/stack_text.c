@@ -98,7 +98,11 @@ void stack_text_write_frames(const struct profile *profile, size_t sample, struc
             const struct line *line = &location_lines(profile, at)[k];
             uint32_t file = profile->functions[line->function].filename;
             buffer_printf(out, "#\t0x%" PRIx64 "\t", location->address);
-            text_append_plain(out, profile_text(profile, function_name(profile, line->function)));
+            const char *name = profile_text(profile, function_name(profile, line->function));
+            text_append_plain(out, name);
+            /* Readers take a last such part for the offset within the function. */
+            if (strstr(name, "+0x"))
+                buffer_puts(out, "+0x0");
             if (file) {
                 buffer_putc(out, '\t');
                 text_append_plain(out, profile_text(profile, file));

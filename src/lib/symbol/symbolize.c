@@ -269,8 +269,8 @@ static int name_generated(struct sites *sites) {
         profile_comment(profile, "Generated code: frames in [anon] were compiled at run time, and "
                                  "get names only from a perf map "
                                  "(node --perf-basic-prof, jcmd PID Compiler.perfmap, python -X "
-                                 "perf). Stacks end there if that "
-                                 "code keeps no frame pointer, as with PostgreSQL unless jit=off.");
+                                 "perf). Stacks end there if that code neither keeps a frame "
+                                 "pointer nor registers unwind data.");
     return r;
 }
 

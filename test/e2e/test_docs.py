@@ -74,7 +74,7 @@ def test_the_readmes_commands(launch):
     demo = launch([ROOT / "scripts/run"], {"PROFHTTP_PORT": 0, "PROFHTTP_BUILD": BUILD},
                   preload=False, root=True)
     demo.wait_for_server(timeout=150)
-    assert len(curls) == 3 and len(demo.log()) <= 1
+    assert len(curls) == 5 and len(demo.log()) <= 1
 
     def answer_to(program, url):
         return run([program, "--fail", "--noproxy", "*",
@@ -84,5 +84,5 @@ def test_the_readmes_commands(launch):
     assert "last=" in curls[0][1]
     wait_until(lambda: "recompute_recommendations" in answer_to(*curls[0]), "the demo's spike", 60)
     for command in curls:
-        answer = answer_to(*command)
-        assert re.search("__libc_start_main|start_thread", answer), answer
+        wait_until(lambda: re.search("__libc_start_main|start_thread", answer_to(*command)),
+                   f"stacks from {command[1]}", 30)

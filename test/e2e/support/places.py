@@ -10,12 +10,15 @@ import os
 import pwd
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("PROFHTTP_BUILD", ROOT / "build")).resolve()
 IS_ROOT = os.geteuid() == 0
 USER = pwd.getpwnam("nobody") if IS_ROOT else pwd.getpwuid(os.geteuid())
+
+_publishing = threading.Lock()  # benchmarks start two programs at once
 
 
 @functools.cache
@@ -38,12 +41,13 @@ def user_folder():
 
 def publish(path, subfolder="."):
     """A copy of a file that everybody can read and run. Copies once."""
-    copy = stage() / subfolder / Path(path).name
-    if not copy.exists():
-        copy.parent.mkdir(exist_ok=True)
-        copy.parent.chmod(0o755)
-        shutil.copyfile(path, copy)
-        copy.chmod(0o755)
+    with _publishing:
+        copy = stage() / subfolder / Path(path).name
+        if not copy.exists():
+            copy.parent.mkdir(exist_ok=True)
+            copy.parent.chmod(0o755)
+            shutil.copyfile(path, copy)
+            copy.chmod(0o755)
     return copy
 
 

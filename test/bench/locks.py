@@ -6,7 +6,7 @@ from support.process import Launcher
 from support.programs import program
 
 PAIRS = 5_000_000
-ROUNDS = 7
+ROUNDS = 21
 
 
 def pair(kind, preload=True, request=None):

@@ -75,7 +75,8 @@ def test_a_block_that_arrives_long_after_its_sample(launch, function):
 
 @pytest.mark.quiet
 def test_a_dump_that_comes_too_late_is_not_kept(launch):
-    app = launch([program("ill_timed.c", "-rdynamic")])
+    # The program can tell only when a dump of jemalloc's profiler begins.
+    app = launch([program("ill_timed.c", "-rdynamic")], {"MALLOC_CONF": "prof:true"})
     app.ask("prompt")
     app.ask("fleeting")
     time.sleep(0.3)  # nothing shows when the dump is over

@@ -1,9 +1,16 @@
-"""The program's signals do not wake the service thread."""
+"""The program's signals do not wake the service thread, where the kernel allows that."""
 
 import os
 import re
 import signal
 import time
+from pathlib import Path
+
+
+def can_poll_a_futex():
+    version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    return (version >= (6, 7) and "Seccomp:\t0" in Path("/proc/self/status").read_text()
+            and Path("/proc/sys/kernel/io_uring_disabled").read_text() == "0\n")
 
 
 def test_signals_that_the_program_handles_leave_our_thread_asleep(launch):
@@ -23,4 +30,4 @@ def test_signals_that_the_program_handles_leave_our_thread_asleep(launch):
     for _ in range(300):
         os.kill(app.pid, signal.SIGUSR1)
         time.sleep(0.002)
-    assert sleeps() - before < 100
+    assert (sleeps() - before < 100) == can_poll_a_futex()

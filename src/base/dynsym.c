@@ -101,9 +101,13 @@ const struct link_map *dynsym_definer(const struct link_map *first, const char *
     return first;
 }
 
-const struct link_map *dynsym_self(void) {
+const struct link_map *dynsym_object_at(uintptr_t address) {
     struct dl_find_object found;
-    return _dl_find_object(dynsym_self, &found) == 0 ? found.dlfo_link_map : NULL;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+const struct link_map *dynsym_self(void) {
+    return dynsym_object_at((uintptr_t)dynsym_self);
 }
 
 const struct link_map *dynsym_program(void) {
@@ -111,4 +115,8 @@ const struct link_map *dynsym_program(void) {
     while (object && object->l_prev)
         object = object->l_prev;
     return object;
+}
+
+const struct link_map *dynsym_libc(void) {
+    return dynsym_definer(dynsym_program(), "gnu_get_libc_version");
 }

@@ -27,3 +27,8 @@ const struct link_map *dynsym_definer(const struct link_map *first, const char *
 /* The program, which the loader lists first; and the object that holds this code. */
 const struct link_map *dynsym_program(void);
 const struct link_map *dynsym_self(void);
+
+const struct link_map *dynsym_libc(void);
+
+/* The object that holds the address, or NULL. Safe in a signal handler. */
+const struct link_map *dynsym_object_at(uintptr_t address);

@@ -25,22 +25,17 @@ static int find_unwinders(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-static const struct link_map *object_at(void *address) {
-    struct dl_find_object found;
-    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
-}
-
 /* As the loader chooses: among the global objects, and then among those that the caller needs. */
 static const struct link_map *choose_unwinder(void *caller) {
     void *function = dlsym(RTLD_NEXT, REGISTER);
-    const struct link_map *object = function ? NULL : object_at(caller);
+    const struct link_map *object = function ? NULL : dynsym_object_at((uintptr_t)caller);
     void *handle = object ? NEXT(dlopen)(object->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (handle) {
         function = dlsym(handle, REGISTER);
         NEXT(dlclose)(handle);
     }
     dlerror();
-    object = object_at(function);
+    object = dynsym_object_at((uintptr_t)function);
     return object == dynsym_self() ? NULL : object;
 }
 

@@ -65,19 +65,13 @@ void interpreters_start(void) {
         look_in(object);
 }
 
-/* Not inlined: that keeps `place` off the handler's deepest path. */
-static __attribute__((noinline)) const struct link_map *object_at(uintptr_t address) {
-    struct dl_find_object place;
-    return _dl_find_object((void *)address, &place) == 0 ? place.dlfo_link_map : NULL;
-}
-
 _hot_ void interpreters_search(const uint64_t *frames, size_t count) {
     if (state != SEARCHING)
         return;
     const struct link_map *last = NULL;
     bool is_stable = modules_pin();
     for (size_t i = 0; is_stable && i < count && state == SEARCHING; i++) {
-        const struct link_map *object = object_at(frame_address(frames[i]));
+        const struct link_map *object = dynsym_object_at(frame_address(frames[i]));
         if (object && object != last)
             look_in(object);
         last = object;
@@ -86,7 +80,7 @@ _hot_ void interpreters_search(const uint64_t *frames, size_t count) {
 }
 
 void interpreters_after_unload(void) {
-    if (state < REFUSED || object_at(found.code.object.start) == found_object)
+    if (state < REFUSED || dynsym_object_at(found.code.object.start) == found_object)
         return;
     found.language->close();
     state = SEARCHING;

@@ -7,8 +7,7 @@
 static int (*libcs)(clockid_t clock, struct timespec *time);
 
 void quick_clock_start(void) {
-    const struct link_map *libc = dynsym_definer(dynsym_program(), "gnu_get_libc_version");
-    libcs = dynsym_address(libc, "clock_gettime");
+    libcs = dynsym_address(dynsym_libc(), "clock_gettime");
 }
 
 _hot_ int64_t quick_clock_ns(clockid_t clock) {

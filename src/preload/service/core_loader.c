@@ -24,7 +24,7 @@ const char *core_locate(void) {
 
 /* Not the next in line, which may be a sanitizer's: that ends the program for RTLD_DEEPBIND. */
 static void *libc_dlopen(const char *path, int flags) {
-    const struct link_map *libc = dynsym_definer(dynsym_program(), "gnu_get_libc_version");
+    const struct link_map *libc = dynsym_libc();
     __typeof__(dlopen) *function = (void *)(libc->l_addr + dynsym_find(libc, "dlopen")->st_value);
     return function(path, flags);
 }

@@ -44,7 +44,7 @@ void leak_checker_init(void) {
         return;
     enable = dynsym_address(checker, "__lsan_enable");
     disable = enable ? dynsym_address(checker, "__lsan_disable") : NULL;
-    libc_create = dynsym_address(dynsym_definer(program, "gnu_get_libc_version"), "pthread_create");
+    libc_create = dynsym_address(dynsym_libc(), "pthread_create");
     next_create = NEXT(pthread_create);
     if (disable)
         next_functions.pthread_create = create_thread;

@@ -22,6 +22,16 @@
 static uint8_t *pages;
 static size_t used;
 
+/* The kernel would say that AddressSanitizer's own memory is there, but reading it is fatal. */
+#define SHADOW_START ((uintptr_t)0x7fff0000 - MEMORY_VIEW_MAX)
+#define SHADOW_END ((uintptr_t)0x100080000000)
+
+const uint8_t *__real_memory_view(struct memory *memory, uintptr_t address, size_t size);
+const uint8_t *__wrap_memory_view(struct memory *memory, uintptr_t address, size_t size) {
+    bool is_shadow = address >= SHADOW_START && address < SHADOW_END;
+    return is_shadow ? NULL : __real_memory_view(memory, address, size);
+}
+
 static uint8_t *new_object(void) {
     used += OBJECT_SIZE;
     return pages + used - OBJECT_SIZE;
@@ -86,7 +96,7 @@ static void damage(const uint8_t change[4]) {
     const uintptr_t words[] = {
         value,
         -value,
-        value << 14, /* AddressSanitizer has its own memory from about 2 GiB on */
+        value << 14,
         (uintptr_t)pages + value % 16 * OBJECT_SIZE,
         (uintptr_t)pages + value % (3 * MEMORY_PAGE),
         (uintptr_t)pages + 2 * MEMORY_PAGE - value % OBJECT_SIZE,

@@ -1,3 +1,5 @@
+wrapped_views = declare_dependency(link_args: '-Wl,--wrap=memory_view')
+
 # scripts/fuzz builds and runs these. To add a target, add a row; seeds go in seeds/NAME/.
 # A target with seeds of its own is also a unit test, by mutate.c, unless it is slow.
 fuzz_targets = {
@@ -5,7 +7,7 @@ fuzz_targets = {
   'chunks': {'source': ['fuzz_chunks.c', '../../src/core/server/chunks.c'], 'links': [base_dep]},
   'evidence': {'source': 'fuzz_evidence.c', 'links': [evidence_reader_dep]},
   'params': {'source': ['fuzz_params.c', '../../src/core/request/params.c'], 'links': [base_dep]},
-  'python_frames': {'source': 'fuzz_python_frames.c', 'links': [python_dep]},
+  'python_frames': {'source': 'fuzz_python_frames.c', 'links': [python_dep, wrapped_views]},
   'python_lines': {'source': 'fuzz_python_lines.c', 'links': [python_dep]},
   'seccomp': {'source': ['fuzz_seccomp.c', '../../src/preload/interpose/seccomp.c'], 'links': [base_dep]},
   'settings': {'source': 'fuzz_settings.c', 'links': [tree_dep]},

@@ -69,6 +69,10 @@ def test_in_a_signal_handler_on_top_of_malloc(launch, action):
     compare(launch, "over-malloc", action, is_recorded=False)
 
 
+def test_in_a_handler_that_holds_a_lock_that_our_thread_waits_for(launch):
+    compare(launch, "over-locked-malloc", "_exit", is_recorded=False)
+
+
 def test_a_worker_forked_by_a_handler_is_profiled(launch):
     app = start(launch, "worker-from-handler")
     app.wait_for_output("\n")

@@ -158,6 +158,37 @@ static void over_malloc(void) {
     }
 }
 
+static volatile sig_atomic_t is_unlock_awaited;
+
+/* For long enough that another thread, which wants the same lock, comes to wait for it. */
+static void linger_and_act(int number) {
+    (void)number;
+    for (clock_t end = clock() + 3 * CLOCKS_PER_SEC / 2; clock() < end;)
+        continue;
+    act();
+}
+
+/* An allocator that locks through libc calls this one. */
+int pthread_mutex_unlock(pthread_mutex_t *mutex) {
+    static int (*unlock)(pthread_mutex_t *);
+    if (is_unlock_awaited && gettid() == getpid())
+        raise(SIGALRM);
+    unlock = unlock ?: dlsym(RTLD_NEXT, "pthread_mutex_unlock");
+    return unlock(mutex);
+}
+
+static void over_locked_malloc(void) {
+    static void *volatile block;
+    signal(SIGALRM, linger_and_act);
+    for (size_t i = 0; i < 100000; i++)
+        block = malloc(16);
+    announce();
+    is_unlock_awaited = true;
+    for (size_t i = 0; i < 100000 && block; i++)
+        block = malloc(16);
+    raise(SIGALRM);
+}
+
 static void start_worker(int number) {
     (void)number;
     if (fork() == 0) {
@@ -241,6 +272,7 @@ int main(int argc, char **argv) {
         {"in-constructor", in_constructor},
         {"in-fork-handlers", in_fork_handlers},
         {"over-malloc", over_malloc},
+        {"over-locked-malloc", over_locked_malloc},
         {"worker-from-handler", worker_from_handler},
         {"inline-in-main", inline_in_main},
         {"inline-in-child", inline_in_child},

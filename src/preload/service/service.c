@@ -16,6 +16,7 @@
 
 #define START_WAIT (5 * NS_PER_S)
 #define STOP_WAIT (10 * NS_PER_S)
+#define REMOVAL_WAIT (500 * NS_PER_MS)
 #define ANSWERS_WAIT (4 * NS_PER_S)
 #define FILE_WAIT (60 * NS_PER_S)
 
@@ -24,6 +25,10 @@
 #define LOOK_INTERVAL (100 * NS_PER_MS)
 #define LOOKS_IN_GATE_MAX 20
 #define LOOKS_AT_REST_MAX 40
+
+/* The same if a handler is on top of malloc, and the service thread does not even take the event:
+ * it reads the allocator's statistics, under the allocator's locks, every second. */
+#define LOOKS_UNHEARD_MAX 20
 
 /* Held from a pause to its resume. */
 static struct lock control;
@@ -204,17 +209,24 @@ void service_end(void) {
     loop.gave_way = false;
 }
 
+/* Without the core there is only the evidence to remove, which the caller can mostly do itself. */
+static int64_t flush_patience(void) {
+    return !loop.uses_core ? REMOVAL_WAIT : loop.writes_files ? FILE_WAIT : ANSWERS_WAIT;
+}
+
 static void await_flush(uint32_t flushes) {
-    int64_t deadline = now_ns() + (loop.writes_files ? FILE_WAIT : ANSWERS_WAIT);
+    int64_t deadline = now_ns() + flush_patience();
     int64_t cpu_ns = own_threads_cpu_ns();
-    unsigned looks_in_gate = 0, looks_at_rest = 0;
+    unsigned looks_in_gate = 0, looks_at_rest = 0, looks_unheard = 0;
     while (loop.flushes == flushes && now_ns() < deadline) {
         futex_await(&loop.flushes, flushes + 1, now_ns() + LOOK_INTERVAL);
         int64_t cpu_before = cpu_ns;
         cpu_ns = own_threads_cpu_ns();
         looks_in_gate = gate_is_occupied() ? looks_in_gate + 1 : 0;
         looks_at_rest = cpu_ns == cpu_before ? looks_at_rest + 1 : 0;
-        if (looks_in_gate == LOOKS_IN_GATE_MAX || looks_at_rest == LOOKS_AT_REST_MAX) {
+        looks_unheard += (loop.events & (EVENT_EXIT | EVENT_EXEC)) != 0;
+        if (looks_in_gate == LOOKS_IN_GATE_MAX || looks_at_rest == LOOKS_AT_REST_MAX ||
+            (looks_unheard == LOOKS_UNHEARD_MAX && interrupted_at_bad_moment())) {
             log_line(LOG_ERROR, "profhttp: the last profile may be lost: the program is leaving, "
                                 "and the profiler still waits for a lock or a file");
             return;

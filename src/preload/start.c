@@ -13,6 +13,7 @@
 #include "preload/interpose/program_threads.h"
 #include "preload/mappings/mappings.h"
 #include "preload/runtime/environment.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
@@ -162,6 +163,7 @@ __attribute__((constructor)) static void constructor(int argc, char **argv) {
     next_resolve();
     bootstrap();
     mappings_end_start_up();
+    loader_locks_find();
     if (!process.wanted || !environ)
         return;
     process.argc = argc;

@@ -2,6 +2,7 @@
  * call on. The unwinder is often loaded later than we are, and there can be more than one. */
 #include "base/dynsym.h"
 #include "base/sys.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/unwind/generated.h"
@@ -43,7 +44,10 @@ static const struct link_map *choose_unwinder(void *caller) {
 static const struct link_map *unwinder_of(void *caller) {
     KEEP_ERRNO;
     struct unwinders found = {0};
-    dl_iterate_phdr(find_unwinders, &found);
+    if (loader_list_is_stuck())
+        find_unwinders(NULL, 0, &found);
+    else
+        dl_iterate_phdr(find_unwinders, &found);
     return (found.are_several ? choose_unwinder(caller) : NULL) ?: found.first;
 }
 

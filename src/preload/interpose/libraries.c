@@ -5,13 +5,14 @@
 #include "preload/interpose/bare_fork.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/redirect.h"
+#include "preload/runtime/loader_locks.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/interpreters.h"
 #include "preload/unwind/modules.h"
 
 _export_ int dlclose(void *handle) {
-    if (!process.active)
+    if (!process.active || loader_list_is_stuck())
         return NEXT(dlclose)(handle);
     modules_before_unload();
     int r = NEXT(dlclose)(handle);

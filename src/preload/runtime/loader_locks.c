@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/dynsym.h"
+#include "base/glibc_locks.h"
 #include "base/sys.h"
 
 static pthread_mutex_t *main_lock, *list_lock;
@@ -70,6 +71,12 @@ void loader_list_release(void) {
 
 bool loader_list_is_mine(void) {
     return list_lock && list_lock->__data.__owner != 0 && is_held_by(list_lock, sys_gettid());
+}
+
+bool loader_list_is_stuck(void) {
+    pid_t owner = list_lock ? READ_FIELD(list_lock, __owner) : 0;
+    /* A thread that has ended since we looked has also let go. */
+    return owner != 0 && !thread_exists(owner) && READ_FIELD(list_lock, __owner) == owner;
 }
 
 unsigned loader_list_lend(void) {

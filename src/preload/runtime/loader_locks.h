@@ -25,6 +25,9 @@ void loader_list_release(void);
 unsigned loader_list_lend(void);
 void loader_list_reclaim(unsigned depth);
 
+/* Whether a fork has left the list locked for ever. It can then be read, as it cannot change. */
+bool loader_list_is_stuck(void);
+
 /* Whether the caller is in a callback. */
 bool loader_list_is_mine(void);
 

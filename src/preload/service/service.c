@@ -95,7 +95,6 @@ static void launch(bool new_tree) {
 
 void service_start(bool new_tree) {
     KEEP_ERRNO;
-    loader_locks_find();
     end_watch_mark_main();
     launch(new_tree);
 }

@@ -45,6 +45,12 @@ static inline void sleep_ns(int64_t ns) {
     futex_wait(&never, 0, now_ns() + ns);
 }
 
+/* Lets readers finish, which takes them microseconds. The limit is for one that was stopped. */
+static inline void await_readers(const atomic_uint *readers) {
+    for (int tries = 0; *readers != 0 && tries < 500; tries++)
+        sleep_ns(20 * NS_PER_US);
+}
+
 struct lock {
     futex_t state; /* 0 free, 1 held, 2 held with waiters */
 };

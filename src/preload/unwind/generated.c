@@ -81,9 +81,7 @@ void *generated_remove(const void *records) {
         if (unit->records != records)
             continue;
         unit->code_end = 0;
-        /* A reading takes microseconds. The limit is for a thread that was stopped inside one. */
-        for (int tries = 0; readers != 0 && tries < 500; tries++)
-            sleep_ns(20 * NS_PER_US);
+        await_readers(&readers);
         void *note = unit->note;
         unit->records = NULL;
         return note;

@@ -169,9 +169,7 @@ size_t modules_update(const struct module **modules) {
 void modules_before_unload(void) {
     unloading_here++;
     unloading++;
-    /* Walks take microseconds. The limit is for a thread that was stopped inside one. */
-    for (int tries = 0; pins != 0 && tries < 500; tries++)
-        sleep_ns(20 * NS_PER_US);
+    await_readers(&pins);
     modules_update(NULL);
 }
 

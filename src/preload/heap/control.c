@@ -35,6 +35,7 @@ static bool is_active(void) {
 }
 
 void heap_start(bool active) {
+    /* Once more, as jemalloc's options may have set another interval. */
     countdown_init(allocator_choice.sample_bytes);
     countdown_set_sampling(active);
     state.from_start = active;
@@ -46,7 +47,10 @@ void heap_hand_over_if_full(void) {
     if (!jemalloc->can_sample || jemalloc->takes_samples ||
         !(totals_are_nearly_full() || live_is_crowded()))
         return;
-    EXCLUDE_FORKS;
+    /* If a thread is forking, a later sample does this. */
+    _cleanup_(heap_fork_admit) bool has_excluded = heap_fork_try_exclude();
+    if (!has_excluded)
+        return;
     heap_fork_note_profiler();
     jemalloc->takes_samples = true;
     /* Without the lock, so another thread may switch sampling meanwhile. */

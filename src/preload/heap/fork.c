@@ -39,12 +39,19 @@ void heap_fork_init(bool (*is_alone)(void)) {
     process_is_alone = is_alone;
 }
 
+bool heap_fork_try_exclude(void) {
+    pthread_t none = 0;
+    return atomic_compare_exchange_strong(&excluder, &none, pthread_self());
+}
+
 bool heap_fork_exclude(void) {
-    for (pthread_t owner = 0; !atomic_compare_exchange_strong(&excluder, &owner, pthread_self());
-         owner = 0) {
-        if (owner == pthread_self())
+    while (!heap_fork_try_exclude()) {
+        if (excluder == pthread_self())
             return false;
-        sleep_ns(50 * NS_PER_US);
+        if (locks_may_be_orphans())
+            excluder = 0;
+        else
+            sleep_ns(50 * NS_PER_US);
     }
     return true;
 }

@@ -16,6 +16,7 @@ void heap_fork_register(void);
 /* No other thread forks, or starts jemalloc, until the block ends. */
 #define EXCLUDE_FORKS _cleanup_(heap_fork_admit) bool has_excluded_ = heap_fork_exclude()
 bool heap_fork_exclude(void);
+bool heap_fork_try_exclude(void);
 void heap_fork_admit(const bool *was_taken);
 
 /* Before jemalloc's profiler is switched on, or asked anything. */

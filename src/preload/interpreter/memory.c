@@ -69,7 +69,7 @@ static const uint8_t *view_copy(struct memory *memory, uintptr_t address, size_t
 const uint8_t *memory_view(struct memory *memory, uintptr_t address, size_t size) {
     if (address < MEMORY_PAGE || address > ADDRESS_MASK || size > MEMORY_VIEW_MAX)
         return NULL;
-    if (memory->access == MEMORY_TRUSTED)
+    if (memory->access == MEMORY_TRUSTED || size == 0)
         return (const uint8_t *)address;
     const uint8_t *view = memory->access == MEMORY_COPIED ? view_copy(memory, address, size) : NULL;
     return memory->access == MEMORY_CHECKED ? view_checked(memory, address, size) : view;

@@ -87,6 +87,15 @@ def test_a_dump_that_comes_too_late_is_not_kept(launch):
     assert peak_of(app)[0].share("larger") > 0.9
 
 
+@pytest.mark.quiet
+def test_a_heap_that_shrinks_during_the_request_is_not_the_peak(launch):
+    app = launch([program("ill_timed.c", "-rdynamic")], {"MALLOC_CONF": "prof:true"})
+    app.ask("prompt")
+    app.ask("barely_larger")
+    profile, size, _ = peak_of(app)
+    assert profile.total("prompt") == pytest.approx(size, rel=0.2)
+
+
 def test_steady_growth_makes_few_dumps(launch, workdir):
     app = launch([program("resident.c")], {"MALLOC_CONF": "prof:true"}, wrapper=[
         "strace", "--seccomp-bpf", "-fo", workdir / "calls", "-e", "trace=memfd_create"])

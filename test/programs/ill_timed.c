@@ -57,12 +57,16 @@ FRAME static void fleeting(void) {
         usleep(1000);
 }
 
+/* Too little above prompt's peak to be dumped unasked. */
+FRAME static void barely_larger(void) {
+    doomed = malloc(104 * MIB);
+}
+
 int main(void) {
-    static const struct behaviour table[] = {{"prompt", prompt},
-                                             {"larger", larger},
-                                             {"late", late},
-                                             {"late_aligned", late_aligned},
-                                             {"fleeting", fleeting}};
+    static const struct behaviour table[] = {
+        {"prompt", prompt},     {"larger", larger},
+        {"late", late},         {"late_aligned", late_aligned},
+        {"fleeting", fleeting}, {"barely_larger", barely_larger}};
     for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) {
         run_behaviour(table, COUNT(table), strtok(line, "\n"));
         puts("done");

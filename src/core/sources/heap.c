@@ -217,20 +217,33 @@ static void comment_in_si(struct profile *profile, const char *key, size_t bytes
     profile_comment(profile, "%s: %s", key, text_bytes(bytes, AMOUNT_SI).text);
 }
 
-/* The peak that was kept, or the heap as it is if that is larger. */
-static int find_peak(struct error *error, struct heap_peak *peak) {
+static size_t live_bytes(void) {
     struct heap_stats stats = {0};
-    struct heap_status status;
-    int r = heap_profile_check(error) ?: host->heap_get_peak(peak);
     host->heap_get_stats(&stats);
-    if (r < 0 || stats.allocated - stats.own_allocated < peak->bytes)
+    return stats.allocated - stats.own_allocated;
+}
+
+/* The peak that was kept, or the heap as it is if that is larger, both before and after its dump.
+ */
+static int find_peak(struct error *error, struct heap_peak *peak) {
+    int r = heap_profile_check(error) ?: host->heap_get_peak(peak);
+    size_t before = live_bytes();
+    if (r < 0 || before < peak->bytes)
         return r;
+    _cleanup_(buffer_done) struct buffer dump = {0};
+    r = dump_now(error, &dump);
+    size_t after = live_bytes(), bytes = MIN(before, after);
+    if (r < 0 || bytes < peak->bytes)
+        return r;
+    struct heap_status status;
     host->heap_get_status(&status);
-    buffer_truncate(&peak->dump, 0);
-    peak->bytes = stats.allocated - stats.own_allocated;
+    buffer_done(&peak->dump);
+    peak->dump = dump;
+    dump = (struct buffer){0};
+    peak->bytes = bytes;
     peak->time_ns = clock_ns(CLOCK_REALTIME);
     peak->paused_ns = status.paused_ns;
-    return dump_now(error, &peak->dump);
+    return 0;
 }
 
 int heap_profile_peak(struct error *error, struct profile **out) {

@@ -135,6 +135,9 @@ export class Timeline {
       return mark;
     });
     byId('axis').replaceChildren(...marks);
+    // A time whose end is cut off would read as another time.
+    const last = marks.at(-1);
+    if (last && last.offsetLeft + last.offsetWidth > this.width) last.remove();
   }
 
   /**

@@ -63,6 +63,15 @@ def test_a_few_samples_do_not_pass_for_bursts_of_load(browser, show):
     assert browser.text("#peak") == "samples: only 10"
 
 
+def test_no_time_on_the_axis_is_cut_off(browser, show):
+    show([busy("main work", READER, (0, 10))], seconds=61)
+    for width in 1200, 900, 700:
+        browser.resize(width, 800)
+        wait_until(lambda: browser.script("const axis = document.querySelector('#axis');"
+                                          "return axis.scrollWidth <= axis.clientWidth"), "room", 5)
+        assert browser.texts("#axis span")
+
+
 def test_dragging_on_a_strip_filters_the_graph_and_the_table(browser, show):
     show(SHOP)
     assert lanes(browser) == ["reader 11 85.7%", "writer 12 14.3%"]

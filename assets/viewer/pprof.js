@@ -32,7 +32,7 @@ import { placeOfPython, PYTHON_MAPPING } from './python.js';
  * @property {number} duration in nanoseconds, or 0
  * @property {string[]} comments
  * @property {string} executable
- * @property {string} program the executable, or the script that it ran
+ * @property {string} program the executable, the script that it ran, or a tree's heaviest process
  * @property {boolean} lacksNames
  * @property {Frame[][]} locations innermost inline first
  * @property {Samples} samples
@@ -42,6 +42,7 @@ import { placeOfPython, PYTHON_MAPPING } from './python.js';
  */
 
 const PROGRAM = 'Program: ';
+const PROCESSES = 'Processes: ';
 
 const INFLATED_LIMIT = 512 * 2 ** 20;
 const DEFAULT_TYPE_FIELD = 14;
@@ -265,6 +266,22 @@ function nameLocations(tables, text) {
 }
 
 /**
+ * A tree's first process is often only a wrapper, so of equals the later one counts.
+ * @param {Samples} samples
+ * @param {number} column
+ * @param {number} columns
+ */
+function heaviestProcess({ values, labelSets, labelSetOf }, column, columns) {
+  /** @type {Map<string | undefined, number>} */
+  const weights = new Map();
+  labelSetOf.forEach((set, sample) => {
+    const name = labelSets[set].get('process');
+    weights.set(name, (weights.get(name) ?? 0) + Math.abs(values[sample * columns + column]));
+  });
+  return [...weights].sort(([, a], [, b]) => a - b).at(-1)?.[0];
+}
+
+/**
  * @param {Blob} content
  * @returns {Promise<Profile>}
  */
@@ -283,18 +300,25 @@ export async function readPprof(content) {
   }));
   const comments = tables.comments.map(text);
   const executable = baseName(text(tables.mappings[0]?.path ?? 0));
+  const defaultType =
+    types.find((type) => type.name === text(tables.defaultType)) ?? types[types.length - 1];
+  const locations = nameLocations(tables, text);
+  const samples = readSamples(reader, tables, text);
+  const heaviest = comments.some((line) => line.startsWith(PROCESSES))
+    ? heaviestProcess(samples, types.indexOf(defaultType), types.length)
+    : undefined;
+  const script = comments.find((line) => line.startsWith(PROGRAM))?.slice(PROGRAM.length);
   return {
     types,
-    defaultType:
-      types.find((type) => type.name === text(tables.defaultType)) ?? types[types.length - 1],
+    defaultType,
     time: tables.time,
     duration: tables.duration,
     comments: comments.filter((comment) => !comment.startsWith(PROGRAM)),
     executable,
-    program: comments.find((line) => line.startsWith(PROGRAM))?.slice(PROGRAM.length) ?? executable,
+    program: heaviest ?? script ?? executable,
     lacksNames: tables.locations.some((place) => !place.lines.length),
-    locations: nameLocations(tables, text),
-    samples: readSamples(reader, tables, text),
+    locations,
+    samples,
   };
 }
 

@@ -9,6 +9,7 @@ from support.command import profhttp
 from support.made_up import HOSTILE_NAMES, made_up_pprof
 from support.programs import program
 from support.pythons import DEBIAN, MAPPING
+from support.waiting import wait_until
 
 S = 10**9
 LOOP = "_PyEval_EvalFrameDefault"
@@ -218,6 +219,16 @@ def test_the_viewer_is_titled_by_the_script_and_not_the_interpreter(launch, work
         assert browser.driver.title.startswith("unicorn · ")
     # The control page asks for pprof.
     assert "Program: unicorn" in app.profile("/profile/threads").comments
+
+
+def test_the_viewer_is_titled_by_the_service_and_not_its_wrapper(launch, browser):
+    app = launch(["timeout", "--foreground", 600, DEBIAN, "-c",
+                  "held = bytes(1 << 26)\nprint('ready', flush=True)\ninput()"])
+    app.wait_for_output("ready")
+    wait_until(lambda: "Processes: 2" in app.profile("/profile/heap?pid=all").comments, "both")
+    browser.visit(app.url_of("profile/heap?format=html&pid=all"))
+    browser.wait_for_graph()
+    assert browser.text("#title") == "python3"
 
 
 def test_hostile_files_stay_text(browser, convert):

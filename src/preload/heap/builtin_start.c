@@ -89,13 +89,10 @@ static const char *make_options(void) {
 static void start(void) {
     size_t page, size = sizeof page;
     struct jemalloc *jemalloc = &allocator_choice.jemalloc;
-    /* The child of a raw clone may find a start that nobody will finish. */
-    static atomic_bool has_begun;
-    bool is_first = !atomic_exchange(&has_begun, true);
     is_starting_here = true;
     jemalloc_malloc_conf = make_options();
     jemalloc_malloc_message = print_message;
-    if (is_first && jemalloc_mallctl("arenas.page", &page, &size, NULL, 0) == 0) {
+    if (jemalloc_mallctl("arenas.page", &page, &size, NULL, 0) == 0) {
         if (!profiler_start())
             jemalloc->takes_samples = false;
         builtin_direct_limit = LARGE_SIZE;

@@ -9,10 +9,6 @@
 /* Whether the calling thread holds a lock, or is about to. */
 bool locks_are_held_here(void);
 
-/* Whether this is the child of a raw clone, in which a lock may belong to a thread of ours that is
- * not there. Such a lock is taken over after a short wait. */
-bool locks_may_be_orphans(void);
-
 /* On a thread of ours, before it first allocates. */
 void locks_note_own_thread(void);
 

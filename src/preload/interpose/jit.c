@@ -17,13 +17,10 @@ struct unwinders {
     bool are_several;
 };
 
-/* Called for the first object alone, for the sake of the loader's lock. */
-static int find_unwinders(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)info, (void)size;
+static void find_unwinders(void *context) {
     struct unwinders *found = context;
     found->first = dynsym_definer(dynsym_self()->l_next, REGISTER);
     found->are_several = found->first && dynsym_definer(found->first->l_next, REGISTER);
-    return 1;
 }
 
 /* As the loader chooses: among the global objects, and then among those that the caller needs. */
@@ -44,10 +41,7 @@ static const struct link_map *choose_unwinder(void *caller) {
 static const struct link_map *unwinder_of(void *caller) {
     KEEP_ERRNO;
     struct unwinders found = {0};
-    if (loader_list_is_stuck())
-        find_unwinders(NULL, 0, &found);
-    else
-        dl_iterate_phdr(find_unwinders, &found);
+    loader_list_hold_steady((struct steady_call){find_unwinders, &found});
     return (found.are_several ? choose_unwinder(caller) : NULL) ?: found.first;
 }
 

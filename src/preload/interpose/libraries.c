@@ -11,12 +11,21 @@
 #include "preload/sampler/interpreters.h"
 #include "preload/unwind/modules.h"
 
+static void update_modules(void) {
+    if (!loader_list_try_patiently())
+        return;
+    modules_update(NULL);
+    loader_list_release();
+}
+
 _export_ int dlclose(void *handle) {
-    if (!process.active || loader_list_is_stuck())
+    if (!process.active)
         return NEXT(dlclose)(handle);
     modules_before_unload();
+    update_modules();
     int r = NEXT(dlclose)(handle);
     interpreters_after_unload();
+    update_modules();
     modules_after_unload();
     bare_fork_forget_unloaded();
     return r;

@@ -1,13 +1,25 @@
 #include "preload/runtime/loader_locks.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 
 #include "base/clock.h"
 #include "base/dynsym.h"
-#include "base/glibc_locks.h"
 #include "base/sys.h"
 
+#define NAP NS_PER_MS
+#define NAPS_MAX 200
+
 static pthread_mutex_t *main_lock, *list_lock;
+
+/* What glibc writes into a lock as its owner. That takes no system call. */
+static pid_t own_id(void) {
+    pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_lock(&lock);
+    pid_t id = lock.__data.__owner;
+    pthread_mutex_unlock(&lock);
+    return id;
+}
 
 static bool is_recursive(const pthread_mutex_t *lock) {
     return lock->__data.__kind == PTHREAD_MUTEX_RECURSIVE_NP;
@@ -25,7 +37,7 @@ static int find_held_lock(struct dl_phdr_info *info, size_t info_size, void *unu
         return 1;
     const Elf64_Sym *state = dynsym_find(loader, "_rtld_global");
     uintptr_t start = loader->l_addr + state->st_value, size = sizeof(pthread_mutex_t);
-    pid_t tid = sys_gettid();
+    pid_t tid = own_id();
     for (uintptr_t at = size; at + size <= state->st_size; at += _Alignof(pthread_mutex_t)) {
         pthread_mutex_t *lock = (pthread_mutex_t *)(start + at);
         if (is_held_by(lock, tid) && is_recursive(lock - 1)) {
@@ -70,13 +82,43 @@ void loader_list_release(void) {
 }
 
 bool loader_list_is_mine(void) {
-    return list_lock && list_lock->__data.__owner != 0 && is_held_by(list_lock, sys_gettid());
+    return list_lock && list_lock->__data.__owner != 0 && is_held_by(list_lock, own_id());
 }
 
-bool loader_list_is_stuck(void) {
-    pid_t owner = list_lock ? READ_FIELD(list_lock, __owner) : 0;
-    /* A thread that has ended since we looked has also let go. */
-    return owner != 0 && !thread_exists(owner) && READ_FIELD(list_lock, __owner) == owner;
+/* By trying, since a deadline would need a clock, which a sandbox may forbid. */
+static pthread_mutex_t *take_soon(pthread_mutex_t *first, pthread_mutex_t *second) {
+    for (int naps = 0; naps < NAPS_MAX; naps++) {
+        if (pthread_mutex_trylock(first) == 0)
+            return first;
+        if (second && pthread_mutex_trylock(second) == 0)
+            return second;
+        struct timespec nap = timespec_from_ns(NAP);
+        sys_call(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, &nap);
+    }
+    return NULL;
+}
+
+bool loader_list_try_patiently(void) {
+    return !list_lock || take_soon(list_lock, NULL);
+}
+
+static int call_once(struct dl_phdr_info *info, size_t size, void *call) {
+    (void)info, (void)size;
+    const struct steady_call *steady = call;
+    steady->function(steady->context);
+    return 1;
+}
+
+void loader_list_hold_steady(struct steady_call call) {
+    if (!list_lock) {
+        dl_iterate_phdr(call_once, &call);
+        return;
+    }
+    /* Whoever changes the list needs both. */
+    pthread_mutex_t *lock = take_soon(list_lock, main_lock);
+    call.function(call.context);
+    if (lock)
+        pthread_mutex_unlock(lock);
 }
 
 unsigned loader_list_lend(void) {
@@ -100,5 +142,5 @@ void loader_list_reclaim(unsigned depth) {
 }
 
 void loader_list_inherit(void) {
-    list_lock->__data.__owner = sys_gettid();
+    list_lock->__data.__owner = own_id();
 }

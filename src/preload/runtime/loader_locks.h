@@ -25,8 +25,16 @@ void loader_list_release(void);
 unsigned loader_list_lend(void);
 void loader_list_reclaim(unsigned depth);
 
-/* Whether a fork has left the list locked for ever. It can then be read, as it cannot change. */
-bool loader_list_is_stuck(void);
+/* For calls of the program that would not need the list's lock without us. A callback may hold it
+ * while it waits for the caller, and a fork may have left it locked, so these two give up. */
+bool loader_list_try_patiently(void);
+
+/* Makes the call while nobody can change the list. It always makes it. */
+struct steady_call {
+    void (*function)(void *context);
+    void *context;
+};
+void loader_list_hold_steady(struct steady_call call);
 
 /* Whether the caller is in a callback. */
 bool loader_list_is_mine(void);

@@ -170,11 +170,9 @@ void modules_before_unload(void) {
     unloading_here++;
     unloading++;
     await_readers(&pins);
-    modules_update(NULL);
 }
 
 void modules_after_unload(void) {
-    modules_update(NULL);
     unloading--;
     unloading_here--;
 }

@@ -15,7 +15,7 @@ extern __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[
  * Takes the loader's lock: not for signal handlers. */
 size_t modules_update(const struct module **modules);
 
-/* Around dlclose, on the program's threads. */
+/* Around dlclose, on the program's threads. Between the two, update both before it and after. */
 void modules_before_unload(void);
 void modules_after_unload(void);
 

@@ -1,25 +1,27 @@
-"""A child's memory has every lock as it was. We never make it wait for one whose holder is gone."""
+"""We never make the program wait for a lock whose holder is gone, or is waiting for it."""
 
 import pytest
 
 from support.programs import program
 
 
-@pytest.mark.parametrize("heap", ["new", "busy"])
-def test_the_child_of_a_raw_clone_allocates_whatever_our_threads_held(launch, heap):
-    command = [program("raw_clone.c", "-rdynamic"), heap]
+@pytest.mark.parametrize("heap, way", [
+    ("new", "syscall"), ("busy", "clone3"), ("busy", "clone"), ("new", "_Fork")])
+def test_a_child_made_without_fork_inherits_no_lock_of_our_threads(launch, heap, way):
+    command = [program("raw_clone.c", "-rdynamic"), heap, way]
     alone = launch(command, preload=False)
     assert (alone.wait(), alone.stdout()) == (0, "ready\n1\n")
     app = launch(command)
     app.wait_for_output("ready")
     app.get("/?action=dump_stats").ok()
     assert app.wait() == 0, app.stderr()
-    assert int(app.stdout().split()[1]) > 10
+    assert int(app.stdout().split()[1]) > 1
 
 
+@pytest.mark.parametrize("place", ["beside", "in-child", "in-sandbox"])
 @pytest.mark.parametrize("env", [{}, {"PROFHTTP_ENABLE": 0}], ids=["on", "off"])
-def test_a_fork_child_needs_the_list_of_objects_no_more_than_without_us(launch, env):
-    command = [program("stuck_loader.c")]
+def test_the_list_of_objects_is_needed_no_more_than_without_us(launch, env, place):
+    command = [program("stuck_loader.c", "-lseccomp"), place]
     for preload in False, True:
         app = launch(command, env, preload=preload, server=False)
         assert (app.wait(20), app.stdout()) == (0, "closed\nregistered\n")

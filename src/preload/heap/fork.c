@@ -19,7 +19,7 @@ enum way {
 
 static struct { void (*prepare)(void), (*parent)(void), (*child)(void); } jemalloc;
 
-static bool profiler_is_in_use;
+static bool is_registered, profiler_is_in_use;
 
 /* A lock that knows its owner, since a signal handler may want it again at any moment. */
 static _Atomic pthread_t excluder;
@@ -48,10 +48,7 @@ bool heap_fork_exclude(void) {
     while (!heap_fork_try_exclude()) {
         if (excluder == pthread_self())
             return false;
-        if (locks_may_be_orphans())
-            excluder = 0;
-        else
-            sleep_ns(50 * NS_PER_US);
+        sleep_ns(50 * NS_PER_US);
     }
     return true;
 }
@@ -156,5 +153,16 @@ int jemalloc_calls_atfork(void (*before)(void), void (*parent)(void), void (*chi
 }
 
 void heap_fork_register(void) {
+    is_registered = true;
     pthread_atfork(prepare, in_parent, in_child);
+}
+
+void heap_fork_before_raw(void) {
+    if (is_registered)
+        prepare();
+}
+
+void heap_fork_after_raw(bool is_child) {
+    if (is_registered)
+        (is_child ? in_child : in_parent)();
 }

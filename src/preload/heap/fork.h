@@ -13,6 +13,10 @@ void heap_fork_init(bool (*is_alone)(void));
 /* Before any library registers handlers. */
 void heap_fork_register(void);
 
+/* Around a copy of the process for which libc runs no handlers. */
+void heap_fork_before_raw(void);
+void heap_fork_after_raw(bool is_child);
+
 /* No other thread forks, or starts jemalloc, until the block ends. */
 #define EXCLUDE_FORKS _cleanup_(heap_fork_admit) bool has_excluded_ = heap_fork_exclude()
 bool heap_fork_exclude(void);

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
-#include "base/dynsym.h"
 #include "preload/heap/allocator.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/runtime/interrupted.h"
+#include "preload/runtime/next.h"
 
 #define HANDLERS_MAX 256
 
@@ -45,10 +45,6 @@ void bare_fork_forget_unloaded(void) {
             list[i].is_live = false;
 }
 
-static void *function_of_libc(const char *name) {
-    return dynsym_address(dynsym_definer(dynsym_self()->l_next, name), name);
-}
-
 bool bare_fork_is_needed(void) {
     if (!allocator_choice.is_glibc || program_threads_are_many() || count > HANDLERS_MAX)
         return false;
@@ -64,7 +60,7 @@ pid_t bare_fork(void) {
         if (list[i].is_live && list[i].prepare)
             list[i].prepare();
 
-    pid_t pid = ((pid_t(*)(void))function_of_libc("_Fork"))();
+    pid_t pid = NEXT(_Fork)();
     KEEP_ERRNO;
     may_have_stuck_lock |= pid == 0;
     for (size_t i = 0; i < end; i++) {

@@ -15,6 +15,7 @@ interpose_lib = static_library(
     'notifications.c',
     'privileges.c',
     'program_threads.c',
+    'raw_fork.c',
     'redirect.c',
     'seccomp.c',
     'sockets.c',

@@ -12,6 +12,7 @@
 #include "preload/interpose/exec.h"
 #include "preload/interpose/mmap.h"
 #include "preload/interpose/program_threads.h"
+#include "preload/interpose/raw_fork.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
 #include "preload/locks/wrappers.h"
@@ -286,6 +287,12 @@ _export_ long syscall(long number, ...) {
     case SYS_setresgid:
     case SYS_setgroups:
         return intercept(number, a[0], a[1], a[2], a[3], a[4]);
+    case SYS_clone:
+    case SYS_clone3:
+#ifdef SYS_fork
+    case SYS_fork:
+#endif
+        return raw_fork_system_call(number, a);
     case SYS_futex:
         return locks_call_futex(a[0], a[1], a[2], a[3], a[4], a[5]);
     case SYS_mmap:

@@ -46,7 +46,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
     X(setcontext) X(swapcontext) X(signalfd) X(sigpending) X(sigtimedwait) X(sigsuspend)           \
     X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \
     X(__monstartup) X(moncontrol)                                                                  \
-    X(fork) X(daemon) X(forkpty) X(_exit) X(vfork)                                                 \
+    X(fork) X(daemon) X(forkpty) X(_exit) X(vfork) X(_Fork) X(clone)                               \
     X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
     X(system) X(popen) X(wordexp)                                                                  \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \

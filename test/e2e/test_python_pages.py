@@ -221,6 +221,13 @@ def test_the_viewer_is_titled_by_the_script_and_not_the_interpreter(launch, work
     assert "Program: unicorn" in app.profile("/profile/threads").comments
 
 
+def test_the_viewer_is_titled_by_the_link_that_was_started(launch, workdir, browser):
+    (workdir / "oven").symlink_to(program("burn.c"))
+    browser.visit(launch([workdir / "oven", "idle"]).url_of("profile/threads?format=html"))
+    browser.wait_for_graph()
+    assert browser.text("#title") == "oven"
+
+
 def test_the_viewer_is_titled_by_the_service_and_not_its_wrapper(launch, browser):
     app = launch(["timeout", "--foreground", 600, DEBIAN, "-c",
                   "held = bytes(1 << 26)\nprint('ready', flush=True)\ninput()"])

@@ -121,6 +121,17 @@ def test_an_idle_master_points_to_its_workers(family):
     assert f"were pid={worker} (worker" in warning and "pid=all" in warning
 
 
+def test_every_profile_of_an_outworked_master_points_to_its_workers(family):
+    worker = grow(family, "fork busy")
+    wait_until(lambda: family.profile("/profile/threads").warnings, "the worker to overtake")
+    for path in "heap?", "peak?", "mmap?", "allocs?last=1m&", "cpu?last=1m&", "threads?":
+        advice = [[text for text in family.profile(f"/profile/{path}{scope}").warnings
+                   if f"pid={worker} (worker" in text and "pid=all" in text]
+                  for scope in ("format=pprof", f"pid={family.pid}", "pid=all")]
+        assert len(advice[0]) == 1 and advice[2] == [], path
+        assert advice[1] == [] or path.startswith("cpu"), path
+
+
 def test_the_guard_covers_the_whole_tree(family):
     child = grow(family, "fork busy")
 

@@ -7,6 +7,8 @@
 #include "core/procfs/proc.h"
 
 #define NAMED_MAX 5
+#define LEAD_MIN (200 * NS_PER_MS)
+#define ADVICE "add one of those to the URL, or pid=all"
 
 int busiest_init(struct busiest *busiest) {
     _cleanup_(freep) struct tree_member *members = malloc(TREE_MEMBERS_MAX * sizeof *members);
@@ -29,6 +31,16 @@ static int by_cpu(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
+static void list_first(const struct busiest *sorted, struct buffer *list) {
+    for (size_t i = 0; i < MIN(sorted->count, NAMED_MAX); i++) {
+        const struct busy_process *process = &sorted->processes[i];
+        struct proc_stat stat;
+        proc_read_stat(process->pid, 0, &stat);
+        buffer_printf(list, "%spid=%d (%s, %.2f s)", i > 0 ? ", " : "", process->pid, stat.name,
+                      (double)MAX(process->cpu_ns, 0) / NS_PER_S);
+    }
+}
+
 /* `since` says over which time the others' CPU time is counted; `if_alone` is the advice for a
  * process that has no others. */
 static void advise(const struct busiest *before, const char *since, const char *if_alone,
@@ -49,17 +61,11 @@ static void advise(const struct busiest *before, const char *since, const char *
         return;
 
     _cleanup_(buffer_done) struct buffer list = {0};
-    for (size_t i = 0; i < MIN(now.count, NAMED_MAX); i++) {
-        struct proc_stat stat;
-        proc_read_stat(now.processes[i].pid, 0, &stat);
-        buffer_printf(&list, "%spid=%d (%s, %.2f s)", i > 0 ? ", " : "", now.processes[i].pid,
-                      stat.name, (double)MAX(now.processes[i].cpu_ns, 0) / NS_PER_S);
-    }
+    list_first(&now, &list);
     if (now.count > 0)
         profile_comment(
             profile,
-            "Warning: this process used %s CPU time; the busiest of its tree%s were %s; "
-            "add one of those to the URL, or pid=all",
+            "Warning: this process used %s CPU time; the busiest of its tree%s were %s; " ADVICE,
             own_ns > 0 ? "little" : "no", since, buffer_text(&list));
     else
         profile_comment(profile, "Warning: %s; /profile/wall shows what it waits for", if_alone);
@@ -74,4 +80,29 @@ void busiest_advise_of_history(struct profile *profile) {
     if (profile->sample_count <= 2)
         advise(&(struct busiest){0}, ", since they started,",
                "this process used too little CPU time in this range to be sampled", profile);
+}
+
+static bool has_advice(const struct profile *profile) {
+    for (size_t i = 0; i < profile->comment_count; i++)
+        if (strstr(profile_text(profile, profile->comments[i]), ADVICE))
+            return true;
+    return false;
+}
+
+void busiest_advise_if_outworked(struct profile *profile) {
+    _cleanup_(busiest_done) struct busiest others = {0};
+    if (has_advice(profile) || busiest_init(&others) < 0)
+        return;
+    int64_t lead = host->own_cpu_ns() - clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    for (size_t i = 0; i < others.count; i++)
+        lead += MAX(others.processes[i].cpu_ns, 0);
+    if (lead < LEAD_MIN)
+        return;
+    qsort(others.processes, others.count, sizeof *others.processes, by_cpu);
+    _cleanup_(buffer_done) struct buffer list = {0};
+    list_first(&others, &list);
+    profile_comment(profile,
+                    "Warning: this shows process %d alone; the others of its tree have used more "
+                    "CPU time, above all %s; " ADVICE,
+                    getpid(), buffer_text(&list));
 }

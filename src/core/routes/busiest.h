@@ -22,3 +22,6 @@ void busiest_advise(struct busiest *busiest, struct profile *profile);
 
 /* The same for a CPU profile from the history. */
 void busiest_advise_of_history(struct profile *profile);
+
+/* For a profile of any kind: says where to look if the others have done most of the tree's work. */
+void busiest_advise_if_outworked(struct profile *profile);

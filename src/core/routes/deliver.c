@@ -1,9 +1,11 @@
 #include "core/routes/deliver.h"
 
 #include <stdio.h>
+#include <sys/auxv.h>
 
 #include "core/procfs/own_name.h"
 #include "core/render/render.h"
+#include "core/routes/busiest.h"
 #include "core/rpc/merge.h"
 #include "core/rpc/wire.h"
 
@@ -86,14 +88,18 @@ static void warn_of_ignored(const struct request *request, struct profile *profi
                         response->ignored);
 }
 
-/* The viewer is titled by the executable, which for a script is only its interpreter. */
-static void name_script(struct profile *profile) {
-    if (profile->mapping_count == 0 ||
-        !startswith(basename(profile_text(profile, profile->mappings[0].path)), "python"))
+/* The viewer is titled by the executable, which may be a script's interpreter or a link's target.
+ */
+static void name_program(struct profile *profile) {
+    if (profile->mapping_count == 0)
         return;
+    const char *file = basename(profile_text(profile, profile->mappings[0].path));
     char name[PROCESS_NAME_SIZE];
     proc_own_name(name);
-    profile_comment(profile, "Program: %s", name);
+    const char *started_as = (const char *)getauxval(AT_EXECFN) ?: "";
+    bool is_by_link = !startswith(file, name) && startswith(basename(started_as), name);
+    if (is_by_link || startswith(file, "python"))
+        profile_comment(profile, "Program: %s", name);
 }
 
 int deliver(struct request *request, const struct delivery *delivery, struct response *response) {
@@ -124,12 +130,14 @@ int deliver(struct request *request, const struct delivery *delivery, struct res
     if (r > 0)
         return 0; /* Every process refused, and the response holds the first refusal. */
 
+    if (is_of_this_process && !request->forwarded && !params_get(&request->params, "pid"))
+        busiest_advise_if_outworked(profile);
     warn_of_ignored(request, profile, response);
     if (request->is_piece)
         return respond_with_piece(request, &rendering, profile, response);
     bool is_page = streq(shape.format->name, "html");
     if (!delivery->is_upload && (is_page || streq(shape.format->name, "pprof")))
-        name_script(profile);
+        name_program(profile);
     if (is_of_this_process && is_page)
         profile_comment(profile, "pid: %d", getpid());
     return render_profile(&rendering, &profile, error, &response->body)

@@ -33,6 +33,7 @@ const state = {
   kind: 'cpu',
   pid: chosenPid === 'all' ? 'all' : ownPid,
   isScopeSettled: chosenPid !== '',
+  prefersTree: false,
   viewSeconds: Infinity,
   /** @type {Viewed} */
   viewed: {},
@@ -190,6 +191,7 @@ function chooseScope(pid) {
 
 /** In place of the flat charts of an idle master, unless the user has asked for those. */
 export function preferTree() {
+  state.prefersTree = true;
   if (!state.isScopeSettled && state.series?.profiles && !picker.span) chooseScope('all');
 }
 
@@ -235,6 +237,7 @@ async function refreshSeries() {
   } finally {
     state.nextFetchAt = performance.now() + pause;
     draw();
+    if (state.prefersTree) preferTree();
   }
 }
 

@@ -89,7 +89,8 @@ function busierOnes(processes) {
 function isOutworked(processes) {
   const self = processes.find(isThisOne);
   const total = processes.reduce((sum, { cpu_seconds: used }) => sum + used, 0);
-  return !!self && self.cores < IDLE_CORES && total > 2 * self.cpu_seconds;
+  // At the first look, its load is not yet known.
+  return !!self && !(self.cores >= IDLE_CORES) && total > 2 * self.cpu_seconds + 0.1;
 }
 
 /**

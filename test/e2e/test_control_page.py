@@ -317,6 +317,21 @@ def test_the_buttons_profile_what_the_history_shows(wrapper, browser):
     assert browser.find("#wall [name=pid]").get_attribute("value") == "", "the user's own choice"
 
 
+def test_the_scope_is_settled_by_the_first_look_at_the_tree(wrapper, browser):
+    shell, child = wrapper
+    wait_until(lambda: any(process["cpu_seconds"] > 0.3 for process
+                           in shell.get("/processes").json() if process["pid"] == child), "work")
+    # No timer fires, so there is no second look.
+    frozen = browser.devtools("Page.addScriptToEvaluateOnNewDocument",
+                              source="window.setTimeout = window.setInterval = () => 0")
+    try:
+        browser.visit(shell.url)
+        browser.wait_for_text("#threads-scope", "Of all processes.")
+        assert f"Process {shell.pid}:" in browser.text("#cpu header")
+    finally:
+        browser.devtools("Page.removeScriptToEvaluateOnNewDocument", **frozen)
+
+
 def test_the_whole_tree_is_profiled_once(wrapper, browser):
     shell, _ = wrapper
     browser.visit(shell.url_of(f"?pid={shell.pid}"))

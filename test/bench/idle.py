@@ -30,5 +30,6 @@ with Targets() as targets, Launcher() as launch:
         time.sleep(SECONDS)
         rate = (wakeups(app) - before) / SECONDS
         added = (kib(app, "RssAnon") - kib(plain, "RssAnon")) / 1024
-        targets.check(added < 3, f"{state}: {added:.2f} MiB of private memory (target: under 3)")
+        targets.check(added < 3,
+                      f"{state}: {added:.2f} MiB of private memory added (target: under 3)")
         targets.check(rate <= 1, f"{state}: {rate:.1f} wake-ups a second (target: at most 1)")

@@ -1,6 +1,7 @@
 """The command on files, pipes and URLs."""
 
 import base64
+import contextlib
 import http.server
 import os
 import pty
@@ -34,7 +35,12 @@ def on_terminal(*arguments):
         done = subprocess.run([COMMAND, *arguments], stdin=slave, stdout=slave, stderr=slave,
                               env={"TERM": "xterm"}, timeout=60)
         os.close(slave)
-        return done.returncode, screen.read(4096).decode()
+        shown = b""
+        # One read may return before the last write has arrived. The end is told by an error.
+        with contextlib.suppress(OSError):
+            while more := screen.read(4096):
+                shown += more
+        return done.returncode, shown.decode()
 
 
 PARSE = "parse<[u8: 4]>"

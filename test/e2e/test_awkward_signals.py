@@ -6,7 +6,7 @@ import pytest
 
 from support import libcs, pprof
 from support.places import library
-from support.pprof import CUT, LOST
+from support.pprof import CUT
 from support.process import LOG_PREFIX
 from support.programs import program
 
@@ -45,7 +45,8 @@ def test_blocked_signals_show_no_tick_and_hide_no_work(launch, workdir, way):
     same_in_every_mode(launch, [program("awkward/masks.c"), way])
     (path,) = workdir.glob("fast-*.pb.gz")
     profile = pprof.parse(path.read_bytes())
-    assert profile.total("work_while_blocked") > 0.5 * (profile.total() - profile.total(LOST))
+    # It works five times for 25 ms. The rest of the profile lasts until its input is closed.
+    assert profile.total("work_while_blocked") > 0.75 * 125e6
 
 
 @pytest.mark.parametrize("habit", OTHER_HABITS)

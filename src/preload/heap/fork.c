@@ -1,6 +1,7 @@
 #include "preload/heap/fork.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/lock.h"
 #include "preload/heap/builtin_start.h"
@@ -16,6 +17,12 @@ enum way {
 };
 
 #define NESTED_FORKS_MAX 8
+
+/* A handler that ran while we hold all the locks could not allocate, so signals wait. But a blocked
+ * fault or trap kills, and the last two here belong to the sampler, which does not allocate. */
+#define BIT(number) (UINT64_C(1) << ((number)-1))
+#define WAITING_SIGNALS                                                                            \
+    (~(BIT(SIGSYS) | BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP) | BIT(SIGPROF) | BIT(SIGSTKFLT)))
 
 static struct { void (*prepare)(void), (*parent)(void), (*child)(void); } jemalloc;
 
@@ -33,6 +40,7 @@ static THREAD_LOCAL volatile uint8_t depth;
 static THREAD_LOCAL volatile struct forking {
     uint8_t way;
     bool has_excluded;
+    uint64_t signal_mask; /* to go back to, after WAY_ALL_LOCKS */
 } forks[NESTED_FORKS_MAX];
 
 void heap_fork_init(bool (*is_alone)(void)) {
@@ -105,10 +113,17 @@ static enum way choose_way(void) {
     return WAY_ALL_LOCKS;
 }
 
+static uint64_t change_mask(int how, uint64_t signals) {
+    uint64_t old = 0;
+    sys_call(SYS_rt_sigprocmask, how, &signals, &old, KERNEL_SIGSET_SIZE);
+    return old;
+}
+
 static void prepare(void) {
     bool has_excluded = !locks_are_held_here() && heap_fork_exclude();
     enum way way = choose_way();
-    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded};
+    uint64_t mask = way == WAY_ALL_LOCKS ? change_mask(SIG_BLOCK, WAITING_SIGNALS) : 0;
+    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded, mask};
     if (way == WAY_ALL_LOCKS)
         jemalloc.prepare();
     else if (way == WAY_INTERRUPTED)
@@ -121,6 +136,11 @@ static struct forking finish(void) {
     return forking;
 }
 
+static void let_signals_in(struct forking forking) {
+    if (forking.way == WAY_ALL_LOCKS)
+        change_mask(SIG_UNBLOCK, WAITING_SIGNALS & ~forking.signal_mask);
+}
+
 static void in_parent(void) {
     struct forking forking = finish();
     if (forking.way == WAY_ALL_LOCKS)
@@ -130,6 +150,7 @@ static void in_parent(void) {
     else
         release_own_threads();
     heap_fork_admit(&forking.has_excluded);
+    let_signals_in(forking);
 }
 
 static void in_child(void) {
@@ -143,6 +164,7 @@ static void in_child(void) {
     large_cache_after_fork();
     ours_allocate = false;
     forking_unlocked = 0;
+    let_signals_in(forking);
 }
 
 int jemalloc_calls_atfork(void (*before)(void), void (*parent)(void), void (*child)(void)) {

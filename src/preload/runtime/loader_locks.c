@@ -12,12 +12,15 @@
 
 static pthread_mutex_t *main_lock, *list_lock;
 
+/* libc's own, since a library in front of them may not be ready in our constructor. */
+static int (*libc_lock)(pthread_mutex_t *), (*libc_unlock)(pthread_mutex_t *);
+
 /* What glibc writes into a lock as its owner. That takes no system call. */
 static pid_t own_id(void) {
     pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    pthread_mutex_lock(&lock);
+    libc_lock(&lock);
     pid_t id = lock.__data.__owner;
-    pthread_mutex_unlock(&lock);
+    libc_unlock(&lock);
     return id;
 }
 
@@ -49,7 +52,10 @@ static int find_held_lock(struct dl_phdr_info *info, size_t info_size, void *unu
 }
 
 void loader_locks_find(void) {
-    dl_iterate_phdr(find_held_lock, NULL);
+    libc_lock = dynsym_address(dynsym_libc(), "pthread_mutex_lock");
+    libc_unlock = dynsym_address(dynsym_libc(), "pthread_mutex_unlock");
+    if (libc_lock && libc_unlock)
+        dl_iterate_phdr(find_held_lock, NULL);
     if (loader_list_is_mine())
         main_lock = list_lock = NULL;
 }

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.programs import program
+from support.places import library
+from support.programs import program, shared_object
 
 
 @pytest.mark.parametrize("heap, way", [
@@ -16,6 +17,21 @@ def test_a_child_made_without_fork_inherits_no_lock_of_our_threads(launch, heap,
     app.get("/?action=dump_stats").ok()
     assert app.wait() == 0, app.stderr()
     assert int(app.stdout().split()[1]) > 1
+
+
+@pytest.mark.parametrize("behaviour", ["signal-after-clone", "signal-after-fork", "tiny-stack"])
+def test_a_copy_behaves_as_without_us(launch, behaviour):
+    alone, app = (launch([program("copies.c"), behaviour], preload=way) for way in (False, True))
+    app.get("/profile/heap").ok()  # our threads now allocate, so a copy takes jemalloc's locks
+    for each in alone, app:
+        each.send("")
+        assert (each.wait(30), each.stdout()) == (0, "the mask: 200\n")
+
+
+def test_switched_off_we_call_no_library_that_is_not_ready(launch):
+    preloads = f"{shared_object('copies.c', '-DINTERPOSER')} {library()}"
+    app = launch(["env", f"LD_PRELOAD={preloads}", "true"], {"PROFHTTP_ENABLE": 0}, preload=False)
+    assert app.wait() == 0, app.stderr()
 
 
 @pytest.mark.parametrize("place", ["beside", "in-child", "in-sandbox"])

@@ -292,7 +292,9 @@ _export_ long syscall(long number, ...) {
 #ifdef SYS_fork
     case SYS_fork:
 #endif
-        return raw_fork_system_call(number, a);
+        if (raw_fork_wants(number, a[0], a[1]))
+            return raw_fork_system_call(number, a[0], a[1], a[2], a[3], a[4]);
+        return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     case SYS_futex:
         return locks_call_futex(a[0], a[1], a[2], a[3], a[4], a[5]);
     case SYS_mmap:

@@ -11,19 +11,22 @@
 
 /* How clone3()'s structure begins. */
 struct clone_arguments {
-    uint64_t flags;
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack;
 };
 
-/* Returns whether finish() must follow, in both processes. */
-static bool begin(uint64_t flags) {
-    if ((flags & (CLONE_VM | CLONE_SETTLS)) || program_threads_are_many() || !process_is_ours())
-        return false;
+/* With CLONE_VFORK, we would hold the locks and the signals for as long as the child likes. */
+static bool is_plain_copy(uint64_t flags) {
+    return !(flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) && !program_threads_are_many() &&
+           process_is_ours();
+}
+
+/* finish() must follow, in both processes. */
+static void begin(void) {
     KEEP_ERRNO;
     unsigned lent = loader_list_lend();
     gate_close();
     loader_list_reclaim(lent);
     heap_fork_before_raw();
-    return true;
 }
 
 static void finish(bool in_child) {
@@ -32,38 +35,45 @@ static void finish(bool in_child) {
     gate_open();
 }
 
-static uint64_t flags_of(long number, long first) {
+/* A child that is given a stack does not return through us. */
+bool raw_fork_wants(long number, long first, long second) {
+    if (number == SYS_clone)
+        return second == 0 && is_plain_copy(first);
     if (number != SYS_clone3)
-        return number == SYS_clone ? (uint64_t)first : 0;
-    bool is_there = process.active && memory_is_readable(first);
-    return is_there ? ((const struct clone_arguments *)first)->flags : CLONE_VM;
+        return is_plain_copy(0);
+    const struct clone_arguments *arguments = (const struct clone_arguments *)first;
+    return is_plain_copy(0) && memory_is_readable(first) &&
+           memory_is_readable((uintptr_t)&arguments->stack) && arguments->stack == 0 &&
+           is_plain_copy(arguments->flags);
 }
 
-long raw_fork_system_call(long number, const long *a) {
-    bool has_begun = begin(flags_of(number, a[0]));
-    long r = NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (has_begun)
-        finish(r == 0);
+long raw_fork_system_call(long number, long a0, long a1, long a2, long a3, long a4) {
+    begin();
+    long r = NEXT(syscall)(number, a0, a1, a2, a3, a4);
+    finish(r == 0);
     return r;
 }
 
 _export_ pid_t _Fork(void) {
-    bool has_begun = begin(0);
+    if (!is_plain_copy(0))
+        return NEXT(_Fork)();
+    begin();
     pid_t pid = NEXT(_Fork)();
-    if (has_begun)
-        finish(pid == 0);
+    finish(pid == 0);
     return pid;
 }
 
-struct child {
+/* Not on the stack: the child's may be a few bytes of the caller's frame, and run into ours. */
+static struct child {
     int (*function)(void *);
     void *argument;
-};
+} next_child;
 
-static int enter_child(void *context) {
-    const struct child *child = context;
+static int enter_child(void *unused) {
+    (void)unused;
+    struct child child = next_child;
     finish(true);
-    return child->function(child->argument);
+    return child.function(child.argument);
 }
 
 _export_ int clone(int (*function)(void *), void *stack, int flags, void *argument, ...) {
@@ -73,10 +83,13 @@ _export_ int clone(int (*function)(void *), void *stack, int flags, void *argume
     void *tls = va_arg(list, void *);
     pid_t *child_tid = va_arg(list, pid_t *);
     va_end(list);
-    if (!function || !begin((unsigned)flags))
+    if (!function || !is_plain_copy((unsigned)flags))
         return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
-    struct child child = {function, argument};
-    int r = NEXT(clone)(enter_child, stack, flags, &child, parent_tid, tls, child_tid);
+    struct child interrupted = next_child; /* we may be in a signal handler */
+    next_child = (struct child){function, argument};
+    begin();
+    int r = NEXT(clone)(enter_child, stack, flags, NULL, parent_tid, tls, child_tid);
     finish(false);
+    next_child = interrupted;
     return r;
 }

@@ -4,5 +4,8 @@
  * must hold neither's locks as it is made. Nothing else of ours is reset in it. */
 #pragma once
 
-/* For SYS_clone, SYS_clone3 and SYS_fork. */
-long raw_fork_system_call(long number, const long *arguments);
+#include <stdbool.h>
+
+/* For SYS_clone, SYS_clone3 and SYS_fork: whether to make the call with the function below. */
+bool raw_fork_wants(long number, long first, long second);
+long raw_fork_system_call(long number, long a0, long a1, long a2, long a3, long a4);

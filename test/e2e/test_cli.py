@@ -2,17 +2,20 @@
 
 import base64
 import contextlib
+import gzip
 import http.server
 import os
 import pty
 import re
 import subprocess
+import tarfile
 import threading
 import time
 
 import pytest
 
 from support.command import COMMAND, SAMPLES, converted, folded, profhttp
+from support.made_up import made_up_pprof
 from support.places import ROOT
 from support.tools import free_port, go_pprof
 
@@ -111,6 +114,18 @@ def test_a_wrong_command_line(arguments, cause):
 ])
 def test_a_failure_names_its_cause(arguments, cause):
     assert cause in failure(1, *arguments)
+
+
+def test_a_tar_archive_is_told_from_a_profile_that_has_its_magic_word(tmp_path):
+    for style in tarfile.GNU_FORMAT, tarfile.PAX_FORMAT:
+        with tarfile.open(tmp_path / "profiles.tar", "w", format=style) as archive:
+            archive.add(CPU, "cpu.pb.gz")
+        assert "is a tar archive" in failure(1, "top", tmp_path / "profiles.tar")
+    files = [gzip.decompress(made_up_pprof([(["x" * shift + "mustard" * 100], 1)]))
+             for shift in range(7)]
+    [lookalike] = [data for data in files if data[257:262] == b"ustar"]
+    (tmp_path / "mustard.pb").write_bytes(lookalike)
+    assert "mustard" in profhttp("top", tmp_path / "mustard.pb").stdout
 
 
 def test_input_cannot_steer_the_terminal():

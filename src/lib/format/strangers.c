@@ -41,12 +41,33 @@ int refuse_by_signature(const struct reader *reader) {
     return 0;
 }
 
+/* Its magic word alone could be part of a name in a profile, so the checksum must be right too. */
+static bool is_tar(struct span input) {
+    enum {
+        SUM_START = 148,
+        SUM_END = 156,
+        MAGIC_START = 257,
+        HEADER_SIZE = 512
+    };
+    if (span_size(input) < HEADER_SIZE || memcmp(input.start + MAGIC_START, "ustar", 5) != 0)
+        return false;
+    unsigned sum = 0, stated = 0;
+    for (size_t i = 0; i < HEADER_SIZE; i++) {
+        uint8_t byte = input.start[i];
+        bool is_in_sum = i >= SUM_START && i < SUM_END;
+        sum += is_in_sum ? ' ' : byte;
+        if (is_in_sum && byte >= '0' && byte <= '7')
+            stated = 8 * stated + (byte - '0');
+    }
+    return sum == stated;
+}
+
 int refuse_other_binary(const struct reader *reader) {
     struct span input = reader->input;
     if (span_size(input) > 3 && memcmp(input.start, "FLR", 4) == 0)
         return refuse(reader,
                       "is a Java Flight Recorder file. Turn it into pprof or folded stacks first");
-    if (span_size(input) > 262 && memcmp(input.start + 257, "ustar", 5) == 0)
+    if (is_tar(input))
         return refuse(reader, "is a tar archive. Unpack it first");
     /* The fields of a profile are numbers (0) or have a length (2). */
     unsigned field = (uint8_t)input.start[0] >> 3, wire_type = input.start[0] & 7;

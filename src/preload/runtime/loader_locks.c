@@ -54,8 +54,9 @@ static int find_held_lock(struct dl_phdr_info *info, size_t info_size, void *unu
 void loader_locks_find(void) {
     libc_lock = dynsym_address(dynsym_libc(), "pthread_mutex_lock");
     libc_unlock = dynsym_address(dynsym_libc(), "pthread_mutex_unlock");
-    if (libc_lock && libc_unlock)
-        dl_iterate_phdr(find_held_lock, NULL);
+    if (!libc_lock || !libc_unlock)
+        return;
+    dl_iterate_phdr(find_held_lock, NULL);
     if (loader_list_is_mine())
         main_lock = list_lock = NULL;
 }

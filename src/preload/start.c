@@ -124,7 +124,7 @@ static void start(void) {
     prepare_settings(settings, new_tree);
     environment_fix_preload(core_locate());
 
-    process.pid = sys_getpid();
+    process_adopt();
     process.start_ns = now_ns();
     process.active = true;
     signals_init(settings->signal, service_toggle);

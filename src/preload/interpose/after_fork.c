@@ -34,7 +34,7 @@ void after_fork_in_child(void) {
     if (!process.active)
         return;
     KEEP_ERRNO;
-    process.pid = sys_getpid();
+    process_adopt();
     process.start_ns = now_ns();
 
     /* Our threads are gone. fork() starts a service thread for the child. */

@@ -2,8 +2,25 @@
 
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/pages.h"
 
 struct process process;
+
+/* A child in a new pid namespace has pid 1, so its pid does not tell it from such a parent. */
+void process_adopt(void) {
+    process.pid = sys_getpid();
+    if (process.pid == 1 && !process.is_original) {
+        bool *page = pages_map(getpagesize());
+        if (!page)
+            return;
+        sys_call(SYS_madvise, page, getpagesize(), MADV_WIPEONFORK);
+        process.is_original = page;
+    }
+    if (process.is_original)
+        *process.is_original = true;
+}
 
 bool process_founded_tree(void) {
     return process.tree.founder_pid == (uint64_t)sys_getpid();

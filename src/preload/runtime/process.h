@@ -13,12 +13,16 @@ struct process {
     bool wanted;        /* the settings ask for a profiler here */
     atomic_bool active; /* interposers do more than pass calls on */
     pid_t pid;
+    bool *is_original; /* only for pid 1: the kernel clears it in a copy */
     int64_t start_ns;
     int argc;
     char **argv;
 };
 
 extern struct process process;
+
+/* Takes the calling process for the one that our state describes. */
+void process_adopt(void);
 
 /* Whether this is the first process of its tree. */
 bool process_founded_tree(void);
@@ -28,5 +32,6 @@ const char *process_executable(void);
 
 /* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
 static inline bool process_is_ours(void) {
-    return process.active && sys_getpid() == process.pid;
+    return process.active && sys_getpid() == process.pid &&
+           (!process.is_original || *process.is_original);
 }

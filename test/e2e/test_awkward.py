@@ -136,8 +136,8 @@ CASES = [
     Case("privileges.c", "pid-namespace", None),
 
     Case("sandboxes.c", "forbid-a-few", interrupts=True, flags=["-lseccomp"]),
-    *each("sandboxes.c", "forbid-the-network allow-a-few", no_server, interrupts=True,
-          flags=["-lseccomp"]),
+    *each("sandboxes.c", "forbid-the-network allow-a-few allow-only-its-own allow-fork", no_server,
+          interrupts=True, flags=["-lseccomp"]),
     Case("sandboxes.c", "landlock", true_amounts, interrupts=True, flags=["-lseccomp"]),
 
     *each("surroundings.c", "change-environment overwrite-arguments hidden-state"),

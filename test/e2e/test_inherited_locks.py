@@ -1,5 +1,7 @@
 """We never make the program wait for a lock whose holder is gone, or is waiting for it."""
 
+import signal
+
 import pytest
 
 from support.places import library
@@ -19,13 +21,37 @@ def test_a_child_made_without_fork_inherits_no_lock_of_our_threads(launch, heap,
     assert int(app.stdout().split()[1]) > 1
 
 
-@pytest.mark.parametrize("behaviour", ["signal-after-clone", "signal-after-fork", "tiny-stack"])
+@pytest.mark.parametrize("behaviour", [
+    "signal-after-clone", "signal-after-fork", "tiny-stack", "early-thread"])
 def test_a_copy_behaves_as_without_us(launch, behaviour):
     alone, app = (launch([program("copies.c"), behaviour], preload=way) for way in (False, True))
     app.get("/profile/heap").ok()  # our threads now allocate, so a copy takes jemalloc's locks
     for each in alone, app:
         each.send("")
         assert (each.wait(30), each.stdout()) == (0, "the mask: 200\n")
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+@pytest.mark.parametrize("behaviour, expected", [
+    ("die", (-signal.SIGTERM, "")), ("jump", (0, "the mask: 200\n"))])
+def test_a_signal_during_a_copy_acts_as_without_us(launch, behaviour, expected, is_asked):
+    command, signaller = [program("copies.c"), behaviour], shared_object("copies.c", "-DSIGNALLER")
+    alone = launch(command, {"LD_PRELOAD": signaller}, preload=False)
+    app = launch(command, {"LD_PRELOAD": f"{library()} {signaller}"})
+    if is_asked:
+        app.get("/profile/heap").ok()
+    for each in alone, app:
+        each.send("")
+        assert (each.wait(30), each.stdout()) == expected
+
+
+def test_a_copy_with_the_pid_of_its_parent_does_not_wait_for_our_threads(launch):
+    own_pids = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    for preload in False, True:
+        app = launch([program("copies.c"), "same-pid"], preload=preload, wrapper=own_pids)
+        app.send("")
+        assert (app.wait(60), app.stdout()) == (0, "the mask: 200\n")
+        assert len(app.log()) == preload, app.stderr()
 
 
 def test_switched_off_we_call_no_library_that_is_not_ready(launch):

@@ -1,9 +1,12 @@
 /* A program with one thread copies itself, once its input has a line. usage: copies BEHAVIOUR
  *
- * Built with -DINTERPOSER, it is a library that finds the real lock only in its constructor. */
+ * Built with -DINTERPOSER, it is a library that finds the real lock only in its constructor. With
+ * -DSIGNALLER, it is one that sends a signal at the last moment before _Fork() makes its copy. */
 #include <dlfcn.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -18,6 +21,21 @@ __attribute__((constructor)) static void construct(void) {
 
 int pthread_mutex_lock(pthread_mutex_t *mutex) {
     return real_lock(mutex);
+}
+#elif defined(SIGNALLER)
+static pid_t (*real_fork)(void);
+
+__attribute__((constructor)) static void construct(void) {
+    real_fork = dlsym(RTLD_NEXT, "_Fork");
+}
+
+pid_t _Fork(void) {
+    struct sigaction action;
+    sigaction(SIGTERM, NULL, &action);
+    kill(getpid(), SIGTERM);
+    if (action.sa_handler == SIG_DFL)
+        _exit(1); /* a child made now would miss a signal that was sent to its whole group */
+    return real_fork();
 }
 #else
 
@@ -40,8 +58,9 @@ static void stop_new_children(long (*copy)(void)) {
     signal(SIGTERM, allocate_and_leave);
     for (int round = 0; round < 100; round++) {
         long child = copy();
-        while (child == 0)
-            pause();
+        if (child == 0)
+            for (;;)
+                pause();
         CHECK(child > 0 && kill((pid_t)child, SIGTERM) == 0);
         expect_status(child);
     }
@@ -73,10 +92,86 @@ FRAME static void tiny_stack(void) {
     expect_status(clone(leave, stack + sizeof stack, SIGCHLD, (void *)STATUS));
 }
 
+static void die_while_copying(void) {
+    if (_Fork() == 0)
+        _exit(0);
+}
+
+static sigjmp_buf before_copy;
+
+static void jump_back(int number) {
+    siglongjmp(before_copy, number);
+}
+
+static void *fork_and_wait(void *unused) {
+    pid_t child = fork();
+    if (child == 0)
+        _exit(STATUS);
+    expect_status(child);
+    return unused;
+}
+
+static void jump_while_copying(void) {
+    signal(SIGTERM, jump_back);
+    if (sigsetjmp(before_copy, 1) == 0)
+        die_while_copying();
+    join_thread(start_thread(fork_and_wait, NULL));
+}
+
+static void *clone_often(void *status) {
+    _Alignas(16) char stack[1 << 16];
+    for (int round = 0; round < 300; round++) {
+        int result;
+        pid_t child = clone(leave, stack + sizeof stack, SIGCHLD, status);
+        CHECK(child > 0 && waitpid(child, &result, 0) == child);
+        CHECK(WIFEXITED(result) && WEXITSTATUS(result) == (long)status);
+    }
+    return NULL;
+}
+
+static pthread_t early_thread;
+static pthread_barrier_t both_ready;
+
+static void *clone_when_ready(void *status) {
+    pthread_barrier_wait(&both_ready);
+    return clone_often(status);
+}
+
+/* Like a thread from a library's constructor, it starts before any preloaded library has. */
+static void start_early(int argc, char **argv) {
+    if (argc != 2 || strcmp(argv[1], "early-thread") != 0)
+        return;
+    pthread_barrier_init(&both_ready, NULL, 2);
+    early_thread = start_thread(clone_when_ready, (void *)1);
+}
+__attribute__((section(".preinit_array"), used)) static void (*early)(int, char **) = start_early;
+
+static void beside_early_thread(void) {
+    clone_when_ready((void *)2);
+    join_thread(early_thread);
+}
+
+static int confine(void *unused) {
+    (void)unused;
+    return getpid() == 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ? STATUS : 1;
+}
+
+/* As a sandbox's launcher that is the first process of a container. */
+static void same_pid(void) {
+    static _Alignas(16) char stack[1 << 18];
+    CHECK(getpid() == 1);
+    for (int flags = 0; flags <= CLONE_VFORK; flags += CLONE_VFORK)
+        expect_status(clone(confine, stack + sizeof stack, SIGCHLD | CLONE_NEWPID | flags, NULL));
+}
+
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"signal-after-clone", signal_after_clone},
                                              {"signal-after-fork", signal_after_fork},
-                                             {"tiny-stack", tiny_stack}};
+                                             {"tiny-stack", tiny_stack},
+                                             {"die", die_while_copying},
+                                             {"jump", jump_while_copying},
+                                             {"early-thread", beside_early_thread},
+                                             {"same-pid", same_pid}};
     sigset_t mask;
     CHECK(argc == 2 && getchar() == '\n');
     sigemptyset(&mask);

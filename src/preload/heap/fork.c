@@ -1,10 +1,10 @@
 #include "preload/heap/fork.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "base/lock.h"
 #include "preload/heap/builtin_start.h"
+#include "preload/heap/fork_signals.h"
 #include "preload/heap/large_cache.h"
 #include "preload/heap/locks.h"
 
@@ -17,12 +17,6 @@ enum way {
 };
 
 #define NESTED_FORKS_MAX 8
-
-/* A handler that ran while we hold all the locks could not allocate, so signals wait. But a blocked
- * fault or trap kills, and the last two here belong to the sampler, which does not allocate. */
-#define BIT(number) (UINT64_C(1) << ((number)-1))
-#define WAITING_SIGNALS                                                                            \
-    (~(BIT(SIGSYS) | BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP) | BIT(SIGPROF) | BIT(SIGSTKFLT)))
 
 static struct { void (*prepare)(void), (*parent)(void), (*child)(void); } jemalloc;
 
@@ -40,7 +34,7 @@ static THREAD_LOCAL volatile uint8_t depth;
 static THREAD_LOCAL volatile struct forking {
     uint8_t way;
     bool has_excluded;
-    uint64_t signal_mask; /* to go back to, after WAY_ALL_LOCKS */
+    uint64_t held_signals;
 } forks[NESTED_FORKS_MAX];
 
 void heap_fork_init(bool (*is_alone)(void)) {
@@ -113,17 +107,11 @@ static enum way choose_way(void) {
     return WAY_ALL_LOCKS;
 }
 
-static uint64_t change_mask(int how, uint64_t signals) {
-    uint64_t old = 0;
-    sys_call(SYS_rt_sigprocmask, how, &signals, &old, KERNEL_SIGSET_SIZE);
-    return old;
-}
-
 static void prepare(void) {
     bool has_excluded = !locks_are_held_here() && heap_fork_exclude();
     enum way way = choose_way();
-    uint64_t mask = way == WAY_ALL_LOCKS ? change_mask(SIG_BLOCK, WAITING_SIGNALS) : 0;
-    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded, mask};
+    uint64_t held = way == WAY_ALL_LOCKS ? fork_signals_hold() : 0;
+    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded, held};
     if (way == WAY_ALL_LOCKS)
         jemalloc.prepare();
     else if (way == WAY_INTERRUPTED)
@@ -136,11 +124,6 @@ static struct forking finish(void) {
     return forking;
 }
 
-static void let_signals_in(struct forking forking) {
-    if (forking.way == WAY_ALL_LOCKS)
-        change_mask(SIG_UNBLOCK, WAITING_SIGNALS & ~forking.signal_mask);
-}
-
 static void in_parent(void) {
     struct forking forking = finish();
     if (forking.way == WAY_ALL_LOCKS)
@@ -150,7 +133,7 @@ static void in_parent(void) {
     else
         release_own_threads();
     heap_fork_admit(&forking.has_excluded);
-    let_signals_in(forking);
+    fork_signals_release(forking.held_signals);
 }
 
 static void in_child(void) {
@@ -164,7 +147,7 @@ static void in_child(void) {
     large_cache_after_fork();
     ours_allocate = false;
     forking_unlocked = 0;
-    let_signals_in(forking);
+    fork_signals_release(forking.held_signals);
 }
 
 int jemalloc_calls_atfork(void (*before)(void), void (*parent)(void), void (*child)(void)) {

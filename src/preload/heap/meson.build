@@ -26,6 +26,7 @@ heap_lib = static_library(
     'early.c',
     'foreign.c',
     'fork.c',
+    'fork_signals.c',
     'front.c',
     'hook.c',
     'large.c',

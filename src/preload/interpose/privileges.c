@@ -218,7 +218,7 @@ static bool needs_pause(int flags) {
                     CLONE_VM | CLONE_FS);
 }
 
-/* Out of line, so that syscall() passes all others on with one jump. */
+/* Out of line, so that syscall() passes all others on from a small frame. */
 static __attribute__((noinline)) long intercept(long number, long a0, long a1, long a2, long a3,
                                                 long a4) {
     const long a[CALL_SIZE] = {a0, a1, a2, a3, a4};

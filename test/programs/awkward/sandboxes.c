@@ -49,6 +49,19 @@ static void allow_only_its_own(void) {
     }
 }
 
+/* What fork() needs, which is nothing that has to do with signals. */
+static void allow_fork(void) {
+    const char *const calls[] = {
+        "write",      "poll",       "ppoll",         "brk",   "mmap",  "munmap",          "fstat",
+        "newfstatat", "exit_group", "clock_gettime", "clone", "wait4", "set_robust_list", NULL};
+    filter(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW, calls, 1);
+    int status;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(escape(malloc(100)) ? 0 : 1);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void landlock(void) {
     struct landlock_ruleset_attr no_files = {
         LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR | LANDLOCK_ACCESS_FS_WRITE_FILE};
@@ -67,4 +80,4 @@ static void landlock(void) {
 
 AWKWARD_MAIN({"forbid-a-few", forbid_a_few}, {"forbid-the-network", forbid_the_network},
              {"allow-a-few", allow_a_few}, {"allow-only-its-own", allow_only_its_own},
-             {"landlock", landlock})
+             {"allow-fork", allow_fork}, {"landlock", landlock})

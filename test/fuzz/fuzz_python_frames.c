@@ -26,9 +26,11 @@ static size_t used;
 #define SHADOW_START ((uintptr_t)0x7fff0000 - MEMORY_VIEW_MAX)
 #define SHADOW_END ((uintptr_t)0x100080000000)
 
+__attribute__((weak)) void __asan_init(void);
+
 const uint8_t *__real_memory_view(struct memory *memory, uintptr_t address, size_t size);
 const uint8_t *__wrap_memory_view(struct memory *memory, uintptr_t address, size_t size) {
-    bool is_shadow = address >= SHADOW_START && address < SHADOW_END;
+    bool is_shadow = __asan_init && address >= SHADOW_START && address < SHADOW_END;
     return is_shadow ? NULL : __real_memory_view(memory, address, size);
 }
 

@@ -3,9 +3,12 @@
  * Built with -DINTERPOSER, it is a library that finds the real lock only in its constructor. With
  * -DSIGNALLER, it is one that sends a signal at the last moment before _Fork() makes its copy. */
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -53,9 +56,15 @@ static void allocate_and_leave(int number) {
     _exit(escape(malloc(500000)) ? STATUS : 1);
 }
 
+/* exit() is not for handlers either, but many call it. */
+static void allocate_and_exit(int number) {
+    (void)number;
+    exit(escape(malloc(500000)) ? STATUS : 1);
+}
+
 /* The signal mostly arrives before the child has run at all. */
-static void stop_new_children(long (*copy)(void)) {
-    signal(SIGTERM, allocate_and_leave);
+static void stop_new_children(long (*copy)(void), void (*handler)(int)) {
+    signal(SIGTERM, handler);
     for (int round = 0; round < 100; round++) {
         long child = copy();
         if (child == 0)
@@ -75,11 +84,27 @@ static long by_fork(void) {
 }
 
 static void signal_after_clone(void) {
-    stop_new_children(by_system_call);
+    stop_new_children(by_system_call, allocate_and_leave);
 }
 
 static void signal_after_fork(void) {
-    stop_new_children(by_fork);
+    stop_new_children(by_fork, allocate_and_exit);
+}
+
+/* Installs a filter that kills for one system call. */
+static void forbid(int number) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(code), code}) == 0);
+}
+
+static void signal_in_sandbox(void) {
+    forbid(SYS_socket);
+    signal_after_fork();
 }
 
 static int leave(void *status) {
@@ -164,6 +189,28 @@ static void same_pid(void) {
         expect_status(clone(confine, stack + sizeof stack, SIGCHLD | CLONE_NEWPID | flags, NULL));
 }
 
+static void second_filter(void) {
+    forbid(SYS_socket);
+    forbid(SYS_rt_sigaction);
+    fork_and_wait(NULL);
+}
+
+/* As a sandbox's launcher: the copy confines itself, and may then start a program. */
+static void confine_copies(void) {
+    static const int calls[] = {SYS_getpid, SYS_rt_sigaction, SYS_timer_create, SYS_socket};
+    for (size_t i = 0; i < COUNT(calls); i++) {
+        long child = by_system_call();
+        if (child == 0) {
+            forbid(calls[i]);
+            fork_and_wait(NULL);
+            if (calls[i] == SYS_timer_create || calls[i] == SYS_socket)
+                execlp("awk", "awk", "BEGIN { exit 7 }", NULL);
+            _exit(STATUS);
+        }
+        expect_status(child);
+    }
+}
+
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"signal-after-clone", signal_after_clone},
                                              {"signal-after-fork", signal_after_fork},
@@ -171,7 +218,10 @@ int main(int argc, char **argv) {
                                              {"die", die_while_copying},
                                              {"jump", jump_while_copying},
                                              {"early-thread", beside_early_thread},
-                                             {"same-pid", same_pid}};
+                                             {"same-pid", same_pid},
+                                             {"signal-in-sandbox", signal_in_sandbox},
+                                             {"second-filter", second_filter},
+                                             {"confine-copies", confine_copies}};
     sigset_t mask;
     CHECK(argc == 2 && getchar() == '\n');
     sigemptyset(&mask);

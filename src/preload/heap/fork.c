@@ -4,7 +4,6 @@
 
 #include "base/lock.h"
 #include "preload/heap/builtin_start.h"
-#include "preload/heap/fork_signals.h"
 #include "preload/heap/large_cache.h"
 #include "preload/heap/locks.h"
 
@@ -34,7 +33,6 @@ static THREAD_LOCAL volatile uint8_t depth;
 static THREAD_LOCAL volatile struct forking {
     uint8_t way;
     bool has_excluded;
-    uint64_t held_signals;
 } forks[NESTED_FORKS_MAX];
 
 void heap_fork_init(bool (*is_alone)(void)) {
@@ -110,8 +108,7 @@ static enum way choose_way(void) {
 static void prepare(void) {
     bool has_excluded = !locks_are_held_here() && heap_fork_exclude();
     enum way way = choose_way();
-    uint64_t held = way == WAY_ALL_LOCKS ? fork_signals_hold() : 0;
-    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded, held};
+    forks[depth++ % NESTED_FORKS_MAX] = (struct forking){way, has_excluded};
     if (way == WAY_ALL_LOCKS)
         jemalloc.prepare();
     else if (way == WAY_INTERRUPTED)
@@ -133,7 +130,6 @@ static void in_parent(void) {
     else
         release_own_threads();
     heap_fork_admit(&forking.has_excluded);
-    fork_signals_release(forking.held_signals);
 }
 
 static void in_child(void) {
@@ -147,7 +143,6 @@ static void in_child(void) {
     large_cache_after_fork();
     ours_allocate = false;
     forking_unlocked = 0;
-    fork_signals_release(forking.held_signals);
 }
 
 int jemalloc_calls_atfork(void (*before)(void), void (*parent)(void), void (*child)(void)) {

@@ -26,7 +26,6 @@ heap_lib = static_library(
     'early.c',
     'foreign.c',
     'fork.c',
-    'fork_signals.c',
     'front.c',
     'hook.c',
     'large.c',

@@ -57,10 +57,6 @@ void system_confine(void) {
     confined = true;
 }
 
-bool system_is_confined(void) {
-    return confined;
-}
-
 /* free() must keep errno, and this fails on locked memory. */
 int jemalloc_calls_madvise(void *address, size_t size, int advice) {
     if (!confined)

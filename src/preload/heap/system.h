@@ -20,4 +20,3 @@ bool system_may_have_given(uintptr_t address);
 
 /* From here on, jemalloc makes only the system calls that glibc's malloc would. */
 void system_confine(void);
-bool system_is_confined(void);

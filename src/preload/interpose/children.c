@@ -6,6 +6,7 @@
 #include "preload/interpose/after_fork.h"
 #include "preload/interpose/bare_fork.h"
 #include "preload/interpose/bootstrap.h"
+#include "preload/interpose/fork_signals.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/interrupted.h"
@@ -29,9 +30,16 @@ static bool has_no_other_thread(void) {
     return tasks_count() == 1 + (long)own_count;
 }
 
+static void in_child(void) {
+    after_fork_in_child();
+    fork_signals_release();
+}
+
+/* After the allocator has registered its handlers, so that ours run outside them. */
 void children_init(void) {
     heap_fork_init(has_no_other_thread);
-    pthread_atfork(NULL, NULL, after_fork_in_child);
+    fork_signals_start();
+    pthread_atfork(fork_signals_hold, fork_signals_release, in_child);
 }
 
 /* What pthread_atfork() calls. Other libraries' handlers allocate and start threads, so they must

@@ -1,14 +1,18 @@
-#include "preload/heap/fork_signals.h"
+#include "preload/interpose/fork_signals.h"
 
-#include <signal.h>
+#include <stdatomic.h>
 
-#include "base/sys.h"
-#include "preload/heap/system.h"
+#include "preload/interpose/seccomp.h"
+#include "preload/runtime/sigset.h"
 
-/* A blocked fault or trap kills. The last two belong to the sampler, which does not allocate. */
-#define BIT(number) (UINT64_C(1) << ((number)-1))
+/* A blocked fault or trap kills. The last two belong to the sampler, which takes no lock. */
 #define NEVER_HELD                                                                                 \
-    (BIT(SIGSYS) | BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGTRAP) | BIT(SIGPROF) | BIT(SIGSTKFLT))
+    (SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGTRAP) |         \
+     SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGSTKFLT))
+
+static atomic_bool is_on;
+static THREAD_LOCAL volatile unsigned depth;
+static THREAD_LOCAL volatile uint64_t held;
 
 static bool has_handler(int number) {
     struct {
@@ -19,21 +23,39 @@ static bool has_handler(int number) {
     return action.handler != SIG_DFL && action.handler != SIG_IGN;
 }
 
-/* Signals with no handler are left alone. If a Ctrl-C waited in the parent until the child was
- * made, it would kill only the parent. */
-uint64_t fork_signals_hold(void) {
-    if (system_is_confined())
-        return 0;
-    uint64_t handled = 0, old = 0;
-    for (int number = 1; number < NSIG; number++)
-        if (!(NEVER_HELD & BIT(number)) && has_handler(number))
-            handled |= BIT(number);
-    if (handled != 0)
-        sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &handled, &old, KERNEL_SIGSET_SIZE);
-    return handled & ~old;
+void fork_signals_start(void) {
+    is_on = true;
 }
 
-void fork_signals_release(uint64_t held) {
-    if (held != 0)
-        sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &held, NULL, KERNEL_SIGSET_SIZE);
+bool fork_signals_are_on(void) {
+    return is_on;
+}
+
+void fork_signals_mind_filter(const struct sock_fprog *filter) {
+    if (!filter || seccomp_may_be_fatal(filter->filter, filter->len, SYS_rt_sigaction) ||
+        seccomp_may_be_fatal(filter->filter, filter->len, SYS_rt_sigprocmask))
+        is_on = false;
+}
+
+/* Signals with no handler are left alone. If a Ctrl-C waited in the parent until the child was
+ * made, it would kill only the parent. */
+static uint64_t block_handled(void) {
+    uint64_t handled = 0;
+    for (int number = 1; number < NSIG; number++)
+        if (!(NEVER_HELD & SIGNAL_BIT(number)) && has_handler(number))
+            handled |= SIGNAL_BIT(number);
+    return handled == 0 ? 0 : handled & ~signals_block(handled);
+}
+
+/* The depth changes only while the signals are blocked, so a handler that forks finds it at 0. */
+void fork_signals_hold(void) {
+    uint64_t blocked = depth == 0 && is_on ? block_handled() : 0;
+    if (depth++ == 0)
+        held = blocked;
+}
+
+void fork_signals_release(void) {
+    uint64_t signals = held;
+    if (--depth == 0 && signals != 0)
+        sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, KERNEL_SIGSET_SIZE);
 }

@@ -1,9 +1,20 @@
-/* Keeps the program's signal handlers from running while we hold locks for a fork. One that ran
- * could not allocate, and one that jumped away would leave the locks held. Safe anywhere. */
+/* Keeps the program's signal handlers from running in the middle of a fork. Safe anywhere.
+ *
+ * Because of our thread, libc and the allocator take locks there that a program with one thread
+ * never meets. A handler that allocated or called exit() would wait for them for ever, and one that
+ * jumped away would leave them held. */
 #pragma once
 
-#include <stdint.h>
+#include <linux/filter.h>
+#include <stdbool.h>
 
-/* Returns the signals that it blocked, for the function below. */
-uint64_t fork_signals_hold(void);
-void fork_signals_release(uint64_t held);
+/* Until this is called, nothing is held. */
+void fork_signals_start(void);
+bool fork_signals_are_on(void);
+
+/* Before a seccomp filter, or with NULL before strict mode: stops if it forbids our calls. */
+void fork_signals_mind_filter(const struct sock_fprog *filter);
+
+/* A release follows each hold, in both processes. They may nest. */
+void fork_signals_hold(void);
+void fork_signals_release(void);

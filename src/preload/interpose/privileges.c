@@ -7,23 +7,21 @@
 #include <stdarg.h>
 
 #include "preload/heap/builtin_start.h"
-#include "preload/heap/control.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/exec.h"
+#include "preload/interpose/fork_signals.h"
 #include "preload/interpose/mmap.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/interpose/raw_fork.h"
 #include "preload/interpose/redirect.h"
 #include "preload/interpose/seccomp.h"
+#include "preload/interpose/stopping.h"
 #include "preload/locks/wrappers.h"
-#include "preload/runtime/environment.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/threads.h"
-#include "preload/service/keeper.h"
-#include "preload/service/sampling.h"
 #include "preload/service/service.h"
 #include "preload/signals/masks.h"
 #include "preload/signals/signals.h"
@@ -73,38 +71,6 @@ static const char *fatal_call_of(const struct sock_fprog *filter) {
     return filter ? seccomp_fatal_call(filter->filter, filter->len) : "any";
 }
 
-/* Our handler makes system calls of its own, and returning from it is one more. Once the process
- * is no longer active, sigaction() passes the program's action on to the kernel. */
-static void give_back_signal(int signal) {
-    struct sigaction theirs;
-    if (!signals_is_claimed(signal) || sigaction(signal, NULL, &theirs) < 0)
-        return;
-    /* Whoever asks for a capture with this signal does not mean to kill the program. */
-    if (theirs.sa_handler == SIG_DFL)
-        theirs.sa_handler = SIG_IGN;
-    sigaction(signal, &theirs, NULL);
-}
-
-/* Ignoring the signal for a moment discards the ticks that are pending on any thread. */
-static void give_back_sigprof(void) {
-    struct sigaction theirs;
-    if (!signals_is_claimed(SIGPROF))
-        return;
-    masks_reveal();
-    if (sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_IGN}, &theirs) == 0)
-        sigaction(SIGPROF, &theirs, NULL);
-}
-
-/* Makes the caller's signal stack what the program believes it to be, so that sigaltstack() has
- * nothing left to hide with system calls of its own. */
-static void give_back_signal_stack(void) {
-    stack_t stack;
-    if (current_thread && sigaltstack(NULL, &stack) == 0) {
-        thread_leave();
-        sigaltstack(&stack, NULL);
-    }
-}
-
 /* Another library's constructor may install a filter before ours has run. */
 static bool is_yet_to_start(void) {
     if (process.pid != 0)
@@ -113,41 +79,13 @@ static bool is_yet_to_start(void) {
     return process.wanted;
 }
 
-/* Does as much of the start as it takes to tell the user and the children that there is none. */
-static void cancel_start(void) {
-    process.wanted = false;
-    process.pid = sys_getpid();
-    log_init(process.settings.log);
-    if (!process.inherited_tree)
-        tree_identity_create(&process.settings, &process.tree);
-    if (environ)
-        environment_publish_tree();
-}
-
-static void stop_for_good(const char *cause, const char *detail) {
-    KEEP_ERRNO;
-    service_flush(true);
-    bool paused = service_pause();
-    keeper_stop();
-    sampling_set_rates(&(struct sampler_rates){0});
-    heap_confine();
-    log_message(LOG_ERROR,
-                "no profiling in process %d from here on: %s (%s); PROFHTTP_ENABLE=0 avoids this",
-                process.pid, cause, detail);
-    if (paused)
-        service_resume(false);
-    process.active = false;
-    process.tree.sandboxed = true;
-    environment_update_tree();
-    give_back_signal(process.settings.signal);
-    give_back_sigprof();
-    give_back_signal_stack();
-}
-
 /* filter is NULL for strict mode. */
 static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
     builtin_start_ahead();
     bool is_early = is_yet_to_start();
+    fork_signals_mind_filter(filter);
+    if (process_is_copy() && fatal_call_of(filter))
+        stop_in_copy();
     if (!is_early && !process_is_ours())
         return call(number, arguments);
     /* Later, the filter might forbid the calls that this takes. */
@@ -157,10 +95,8 @@ static long install_filter(long number, const long *arguments, const struct sock
         return call_alone(number, arguments);
 
     /* Once it is in place we may make no system call at all. */
-    int saved_errno = errno;
     if (is_early)
-        cancel_start();
-    errno = saved_errno;
+        stop_before_start();
     stop_for_good("its seccomp filter may kill it for a system call that the profiler needs",
                   fatal);
     return call(number, arguments);
@@ -223,7 +159,7 @@ static __attribute__((noinline)) long intercept(long number, long a0, long a1, l
                                                 long a4) {
     const long a[CALL_SIZE] = {a0, a1, a2, a3, a4};
     bool is_seccomp = number == SYS_seccomp || (number == SYS_prctl && (int)a0 == PR_SET_SECCOMP);
-    if (!process.active && !(is_seccomp && is_yet_to_start()))
+    if (!process.active && !(is_seccomp && (is_yet_to_start() || fork_signals_are_on())))
         return call(number, a);
     switch (number) {
     case SYS_prctl:

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "preload/heap/fork.h"
-#include "preload/heap/fork_signals.h"
+#include "preload/interpose/fork_signals.h"
 #include "preload/interpose/program_threads.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/loader_locks.h"
@@ -21,22 +21,21 @@ static bool is_plain_copy(uint64_t flags) {
            process_is_ours();
 }
 
-/* finish() must follow, in both processes, with the signals that this has held back. */
-static uint64_t begin(void) {
+/* finish() must follow, in both processes. */
+static void begin(void) {
     KEEP_ERRNO;
-    uint64_t held_signals = fork_signals_hold();
+    fork_signals_hold();
     unsigned lent = loader_list_lend();
     gate_close();
     loader_list_reclaim(lent);
     heap_fork_before_raw();
-    return held_signals;
 }
 
-static void finish(bool in_child, uint64_t held_signals) {
+static void finish(bool in_child) {
     KEEP_ERRNO;
     heap_fork_after_raw(in_child);
     gate_open();
-    fork_signals_release(held_signals);
+    fork_signals_release();
 }
 
 /* A child that is given a stack has none of our frames to finish in. */
@@ -52,18 +51,18 @@ bool raw_fork_wants(long number, long first, long second) {
 }
 
 long raw_fork_system_call(long number, long a0, long a1, long a2, long a3, long a4) {
-    uint64_t held_signals = begin();
+    begin();
     long r = NEXT(syscall)(number, a0, a1, a2, a3, a4);
-    finish(r == 0, held_signals);
+    finish(r == 0);
     return r;
 }
 
 _export_ pid_t _Fork(void) {
     if (!is_plain_copy(0))
         return NEXT(_Fork)();
-    uint64_t held_signals = begin();
+    begin();
     pid_t pid = NEXT(_Fork)();
-    finish(pid == 0, held_signals);
+    finish(pid == 0);
     return pid;
 }
 
@@ -71,13 +70,12 @@ _export_ pid_t _Fork(void) {
 static THREAD_LOCAL struct child {
     int (*function)(void *);
     void *argument;
-    uint64_t held_signals;
 } next_child;
 
 static int enter_child(void *unused) {
     (void)unused;
     struct child child = next_child;
-    finish(true, child.held_signals);
+    finish(true);
     return child.function(child.argument);
 }
 
@@ -91,10 +89,10 @@ _export_ int clone(int (*function)(void *), void *stack, int flags, void *argume
     if (!function || !is_plain_copy((unsigned)flags))
         return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
     struct child interrupted = next_child; /* we may be in a signal handler */
-    uint64_t held_signals = begin();
-    next_child = (struct child){function, argument, held_signals};
+    begin();
+    next_child = (struct child){function, argument};
     int r = NEXT(clone)(enter_child, stack, flags, NULL, parent_tid, tls, child_tid);
     next_child = interrupted;
-    finish(false, held_signals);
+    finish(false);
     return r;
 }

@@ -94,7 +94,8 @@ static bool is_harmless(const struct sock_filter *op, uint32_t number) {
 }
 
 /* Jumps only go forward, so one pass follows every way that the call's arguments could lead. */
-static bool might_be_fatal(const struct sock_filter *program, unsigned length, uint32_t number) {
+bool seccomp_may_be_fatal(const struct sock_filter *program, unsigned length, unsigned number) {
+    length = MIN(length, BPF_MAXINSNS);
     uint8_t holds[BPF_MAXINSNS] = {UNKNOWN};
     for (unsigned i = 0; i < length; i++) {
         const struct sock_filter *op = &program[i];
@@ -126,7 +127,7 @@ static bool might_be_fatal(const struct sock_filter *program, unsigned length, u
 
 const char *seccomp_fatal_call(const struct sock_filter *program, unsigned length) {
     for (size_t i = 0; i < ELEMENTSOF(needed); i++)
-        if (might_be_fatal(program, MIN(length, BPF_MAXINSNS), needed[i].number))
+        if (seccomp_may_be_fatal(program, length, needed[i].number))
             return needed[i].name;
     return NULL;
 }

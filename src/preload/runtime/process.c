@@ -8,10 +8,9 @@
 
 struct process process;
 
-/* A child in a new pid namespace has pid 1, so its pid does not tell it from such a parent. */
 void process_adopt(void) {
     process.pid = sys_getpid();
-    if (process.pid == 1 && !process.is_original) {
+    if (!process.is_original) {
         bool *page = pages_map(getpagesize());
         if (!page)
             return;

@@ -13,7 +13,7 @@ struct process {
     bool wanted;        /* the settings ask for a profiler here */
     atomic_bool active; /* interposers do more than pass calls on */
     pid_t pid;
-    bool *is_original; /* only for pid 1: the kernel clears it in a copy */
+    bool *is_original; /* on a page that the kernel clears in a copy */
     int64_t start_ns;
     int argc;
     char **argv;
@@ -30,8 +30,13 @@ bool process_founded_tree(void);
 /* The path of the program's file. The first call looks it up, and must not race with another. */
 const char *process_executable(void);
 
+/* Whether this is a child with memory of its own for which no fork handler has run. Its pid may not
+ * tell: pid 1's child in a new pid namespace is pid 1 too. Before Linux 4.14, always false. */
+static inline bool process_is_copy(void) {
+    return process.active && process.is_original && !*process.is_original;
+}
+
 /* As process.active, but false in a child of vfork or a raw clone, whose state is its parent's. */
 static inline bool process_is_ours(void) {
-    return process.active && sys_getpid() == process.pid &&
-           (!process.is_original || *process.is_original);
+    return process.active && !process_is_copy() && sys_getpid() == process.pid;
 }

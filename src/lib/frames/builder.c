@@ -39,13 +39,11 @@ void builder_done(struct builder *builder) {
 
 /* For code that the loader did not load, such as a JIT's. */
 static uint32_t add_range(struct profile *profile, const struct code_range *range, uint16_t tag) {
-    struct symbol_module module = {"[anon]", "", range->start, range->end};
+    struct symbol_module module = {"[anon]", "", range->start, range->end, range->offset};
     if (tag != 0 && tag != TAG_NO_OBJECT && tag != TAG_GENERATED)
         return PROFILE_NONE;
-    if (tag == 0 && range->path[0] == '/') {
+    if (tag == 0 && range->path[0] == '/')
         module.path = range->path;
-        module.offset = range->offset;
-    }
     return add_mapping(profile, &module);
 }
 
@@ -53,9 +51,11 @@ static uint32_t locate_native(struct builder *builder, uint64_t frame) {
     const struct objects *objects = &builder->objects;
     const struct symbol_module *module = objects_find_module(objects, frame);
     const struct code_range *range = objects_find_range(objects, frame_address(frame));
-    /* Such code is often gone by now, and was real all the same. */
+    /* Such code is often gone by now, and was real all the same. The offset keeps the nameless
+     * frames of two such pages apart. */
     uint64_t page = frame_address(frame) & -(uint64_t)4096;
-    const struct code_range vanished = {.start = page, .end = page + 4096, .path = ""};
+    const struct code_range vanished = {
+        .start = page, .end = page + 4096, .offset = page, .path = ""};
     if (!range && frame_tag(frame) == TAG_GENERATED)
         range = &vanished;
     uint32_t mapping = PROFILE_NONE;
@@ -108,6 +108,25 @@ static bool is_own_frame(const struct builder *builder, uint64_t frame) {
            frame_address(frame) < own.end;
 }
 
+/* Whether the walk got to the end, and found a loaded object there. */
+static bool is_rooted(const struct objects *objects, const uint64_t *frames, size_t count) {
+    uint64_t root = frames[count - 1];
+    return frame_type(root) == FRAME_TYPE_NATIVE && objects_find_module(objects, root);
+}
+
+/* An address that holds no code is mostly a wrong guess at a frame pointer. But a JIT's code may be
+ * gone by now, as all of node's is when it exits. We believe that of the leaf, which is no guess,
+ * and of frames that led on to the root. */
+static uint32_t locate_in_stack(struct builder *builder, const uint64_t *frames, size_t count,
+                                size_t position) {
+    uint64_t frame = frames[position];
+    uint32_t location = find_location(builder, frame);
+    if (location != NO_CODE || (frame_tag(frame) != 0 && frame_tag(frame) != TAG_NO_OBJECT) ||
+        (position > 0 && !is_rooted(&builder->objects, frames, count)))
+        return location;
+    return find_location(builder, frame_address(frame) | (uint64_t)TAG_GENERATED << ADDRESS_BITS);
+}
+
 static bool add_sample(struct builder *builder, const uint64_t *folded, size_t folded_count,
                        const struct label *labels, size_t label_count, const int64_t *values) {
     uint64_t frames[MIXED_FRAMES_MAX + 1];
@@ -121,7 +140,7 @@ static bool add_sample(struct builder *builder, const uint64_t *folded, size_t f
             locations[count++] = find_location(builder, frames[i]);
             lacks_interpreted |= frame_function(frames[i]) == FUNCTION_CUT;
         } else if (!is_cut && (builder->keeps_own_frames || !is_own_frame(builder, frames[i]))) {
-            uint32_t location = find_location(builder, frames[i]);
+            uint32_t location = locate_in_stack(builder, frames, frame_count, i);
             is_cut = frames[i] == MARKER_FRAME(MARKER_CUT) || location == NO_CODE;
             if (!is_cut)
                 locations[count++] = location;

@@ -27,7 +27,7 @@ struct sample_thread {
 int builder_start(struct builder *builder);
 void builder_done(struct builder *builder);
 
-/* Both add a sample, and return whether its stack is cut. An address that holds no code cuts it. */
+/* Both add a sample, and return whether its stack is cut. An address that held no code cuts it. */
 bool builder_add_stack(struct builder *builder, const uint64_t *frames, size_t count,
                        const int64_t *values);
 bool builder_add_labelled(struct builder *builder, const uint64_t *frames, size_t count,

@@ -4,8 +4,11 @@ import os
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from support import pprof
+from support.command import profhttp
 from support.programs import program, shared_object
 from support.tools import go_pprof, run
 from support.waiting import wait_until
@@ -22,6 +25,12 @@ def replace(path, source):
 
 def within(pattern):
     return lambda sample: any(re.search(pattern, name) for name in sample.stack)
+
+
+def recorded(workdir, *command, mode="cpu"):
+    output = workdir / "recording.pb.gz"
+    profhttp("run", "--port", "0", "--mode", mode, "-o", output, "--", *command, cwd=workdir)
+    return pprof.parse(output.read_bytes()).check()
 
 
 def start_host(launch, *arguments):
@@ -111,12 +120,15 @@ def test_a_library_that_was_replaced_and_then_deleted(launch, workdir, build_id)
     assert_named_from_memory()
 
 
-@pytest.mark.quiet
-@BUILD_IDS
-@pytest.mark.parametrize("opening", [
+OPENINGS = pytest.mark.parametrize("opening", [
     "fd = os.memfd_create('plugin'); os.write(fd, open(path, 'rb').read())",
     "fd = os.open(path, os.O_RDONLY); os.unlink(path)",
 ], ids=["memfd", "deleted"])
+
+
+@pytest.mark.quiet
+@BUILD_IDS
+@OPENINGS
 def test_a_library_that_only_a_descriptor_leads_to(launch, workdir, build_id, opening):
     path = shutil.copy(shared_object("names/plugin.c", build_id), workdir)
     app = launch(["python3", "-c", f"""import ctypes, os
@@ -128,7 +140,19 @@ while True: work()"""])
     assert app.profile(CPU).share("plugin_private") > 0.5
 
 
-@pytest.mark.parametrize("compiler, flags", [("g++", []), ("clang++", ["-gline-tables-only"])])
+@BUILD_IDS
+@OPENINGS
+def test_the_same_in_a_recording_by_the_command(workdir, build_id, opening):
+    path = shutil.copy(shared_object("names/plugin.c", build_id), workdir)
+    profile = recorded(workdir, "/usr/bin/python3", "-c", f"""import ctypes, os, time
+path = {path!r}; {opening}
+work = ctypes.CDLL(f"/proc/self/fd/{{fd}}").plugin_work
+while time.process_time() < 0.7: work()""")
+    assert profile.share("plugin_private") > 0.5, profile
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("g++", []), ("g++", ["-g1"]), ("clang++", ["-gline-tables-only"])])
 def test_inlined_functions_of_one_name_stay_apart(launch, compiler, flags):
     app = launch([program("names/namesakes.cc", *flags, compiler=compiler)])
 
@@ -146,6 +170,21 @@ def test_node(launch, perf_map_of):
     profile = app.profile(CPU)
     assert profile.share(lambda sample: "fibonacci" in sample.stack[0]) > 0.8, profile
     assert profile.share(within("^node::Start$")) > 0.8, profile
+
+
+@pytest.mark.parametrize("mode", ["cpu", "peak"])
+def test_node_has_unmapped_its_code_by_the_time_it_exits(workdir, perf_map_of, mode):
+    profile = recorded(workdir, shutil.which("node"), "--perf-basic-prof",
+                       "--interpreted-frames-native-stack", "-e", """
+        function keeps(kept) { kept.push(Buffer.allocUnsafeSlow(1 << 20)); }
+        function hot(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
+        const kept = [];
+        while (kept.length < 100) keeps(kept);
+        while (process.cpuUsage().user < 1e6) hot(1e6);""", mode=mode)
+    for pid in {sample.labels["pid"] for sample in profile.samples}:
+        perf_map_of(SimpleNamespace(pid=pid))
+    assert profile.share(within("hot" if mode == "cpu" else "keeps")) > 0.6, profile
+    assert profile.share("[cut]") < 0.1, profile
 
 
 def test_the_copy_that_node_maps_of_its_builtins(launch):

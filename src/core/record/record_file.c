@@ -3,6 +3,7 @@
 #include "abi/host.h"
 #include "base/clock.h"
 #include "core/procfs/own_name.h"
+#include "core/render/names.h"
 #include "core/render/render.h"
 #include "core/sources/heap.h"
 #include "lib/profile/combine.h"
@@ -77,6 +78,7 @@ int record_render_piece(const struct recording *recording, const char *warning, 
     proc_own_name(name);
     struct rendering unnamed = {.shape = &(struct shape){.no_symbolize = true}};
     return take_profile(recording, warning, error, &profile)
+               ?: names_resolve_deleted(profile, error)
                ?: profile_merge_process(labelled, profile, getpid(), name, error)
                ?: render_piece(&unnamed, NULL, labelled, error, out);
 }

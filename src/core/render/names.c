@@ -35,6 +35,21 @@ int names_list_objects(struct buffer *out) {
     return r ?: buffer_status(out);
 }
 
+/* The scope's modules are the first so many of these. */
+static int run(struct profile *profile, struct symbol_scope scope, const struct objects *loaded,
+               struct error *error) {
+    int r = wait_for_turn(&scope);
+    if (r < 0)
+        return r;
+    scope.modules = loaded->modules;
+    ever_resolved = true;
+    r = symbolize(profile, &scope, error);
+
+    running--;
+    futex_wake(&running);
+    return r;
+}
+
 int names_resolve(struct profile *profile, struct symbol_scope scope, struct error *error) {
     return names_resolve_except(profile, scope, "", error);
 }
@@ -42,7 +57,7 @@ int names_resolve(struct profile *profile, struct symbol_scope scope, struct err
 int names_resolve_except(struct profile *profile, struct symbol_scope scope, const char *objects,
                          struct error *error) {
     _cleanup_(objects_done) struct objects loaded;
-    int r = objects_init(&loaded) ?: wait_for_turn(&scope);
+    int r = objects_init(&loaded);
     if (r < 0)
         return r;
 
@@ -54,13 +69,20 @@ int names_resolve_except(struct profile *profile, struct symbol_scope scope, con
         if (!is_gone && !is_excepted)
             loaded.modules[scope.module_count++] = *module;
     }
-    scope.modules = loaded.modules;
-    ever_resolved = true;
-    r = symbolize(profile, &scope, error);
+    return run(profile, scope, &loaded, error);
+}
 
-    running--;
-    futex_wake(&running);
-    return r;
+int names_resolve_deleted(struct profile *profile, struct error *error) {
+    _cleanup_(objects_done) struct objects loaded;
+    struct symbol_scope scope = {0};
+    int r = objects_init(&loaded);
+    for (size_t i = 0; r == 0 && i < loaded.module_count; i++) {
+        const struct symbol_module *module = &loaded.modules[i];
+        const struct code_range *range = objects_find_range(&loaded, module->start);
+        if (module->header != 0 && range && range->is_deleted)
+            loaded.modules[scope.module_count++] = *module;
+    }
+    return scope.module_count > 0 ? run(profile, scope, &loaded, error) : r;
 }
 
 bool names_ever_resolved(void) {

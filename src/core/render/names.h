@@ -16,4 +16,7 @@ int names_list_objects(struct buffer *out);
 int names_resolve_except(struct profile *profile, struct symbol_scope scope, const char *objects,
                          struct error *error);
 
+/* Names only the code in deleted files and memfds, which nobody can once the process is gone. */
+int names_resolve_deleted(struct profile *profile, struct error *error);
+
 bool names_ever_resolved(void);

@@ -7,14 +7,15 @@ int objects_read_ranges(struct objects *objects) {
     size_t capacity = 0;
     for (char *rest = objects->maps.data, *text; (text = strsep(&rest, "\n"));) {
         struct maps_line line;
-        if (endswith(text, " (deleted)"))
+        bool is_deleted = endswith(text, " (deleted)");
+        if (is_deleted)
             *strrchr(text, ' ') = '\0';
         if (!maps_line_parse(text, strlen(text), &line) || !line.executable)
             continue;
         if (ARRAY_RESERVE(objects->ranges, capacity, objects->range_count + 1) < 0)
             return -ENOMEM;
         objects->ranges[objects->range_count++] =
-            (struct code_range){line.start, line.end, line.offset, line.path};
+            (struct code_range){line.start, line.end, line.offset, line.path, is_deleted};
     }
     return 0;
 }

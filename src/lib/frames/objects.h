@@ -8,6 +8,7 @@
 struct code_range {
     uint64_t start, end, offset;
     const char *path;
+    bool is_deleted; /* or a memfd */
 };
 
 struct objects {

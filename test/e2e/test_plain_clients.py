@@ -47,6 +47,9 @@ def test_a_client_may_end_its_sending_early(shared_app, query):
     ("http://127.0.0.1:{port}/profile/threads?format=text", 200),
     ("http://localhost:1/profile/threads?format=text", 200),
     ("HTTP://localhost/profile/threads?format=text", 200),
+    ("http://[::1]:{port}/profile/threads?format=text", 200),
+    ("http://[2001:db8::1]/status", 403),
+    ("http://other.example", 403),
     ("http://other.example/status", 403),
     ("http://localhost/nowhere", 404),
 ])
@@ -66,10 +69,12 @@ def test_http_1_0_gets_no_interim_answer(shared_app):
     assert answer.startswith(b"HTTP/1.1 200 ") and answer.endswith(b"\r\n\r\na;b 1\n")
 
 
-def test_addresses_in_the_query_are_named(shared_app):
+@pytest.mark.parametrize("query", ["{0}+0x1", "{0}%2B0x1", "{0}+0x1&pid={1}", "pid={1}&0x1+{0}"])
+def test_addresses_in_the_query_are_named(shared_app, query):
     place = next(place for place in shared_app.profile("/profile/threads").locations
                  if place.lines and place.lines[-1].function.name == "main")
-    assert shared_app.get(f"/debug/pprof/symbol?{place.address:#x}+0x1").ok().text == (
+    query = query.format(hex(place.address), shared_app.pid)
+    assert shared_app.get(f"/debug/pprof/symbol?{query}").ok().text == (
         f"num_symbols: 1\n{place.address:#x} main\n")
 
 

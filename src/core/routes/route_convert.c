@@ -57,12 +57,19 @@ static int name_addresses(struct request *request, const char *text, struct resp
     return r;
 }
 
+/* Go's route also takes the addresses as the query, where they look like a parameter's name. */
+static const char *addresses_in_query(const struct params *params) {
+    for (size_t i = 0; i < params->count; i++)
+        if (startswith(params->items[i].name, "0x"))
+            return params->items[i].name;
+    return NULL;
+}
+
 int route_symbol(struct request *request, struct response *response) {
     bool by_post = streq(request->method, "POST");
     if (!by_post)
         buffer_puts(&response->body, "num_symbols: 1\n");
-    /* Go's also takes the addresses as the query. */
-    const char *text = by_post ? buffer_text(&request->body) : request->query;
-    int r = by_post || startswith(text, "0x") ? name_addresses(request, text, response) : 0;
+    const char *text = by_post ? buffer_text(&request->body) : addresses_in_query(&request->params);
+    int r = text ? name_addresses(request, text, response) : 0;
     return r ?: respond(response, TYPE_TEXT);
 }

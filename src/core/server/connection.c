@@ -179,6 +179,10 @@ int connection_answer(struct mg_connection *connection) {
 }
 
 int connection_refuse(struct mg_connection *connection, int status, const char *message) {
+    /* civetweb cannot read a whole URL with no path or an IPv6 address. connection_ends() can. */
+    const char *target = mg_get_request_info(connection)->request_uri;
+    if (message && streq(message, "Invalid URI") && target && is_absolute(target))
+        return 0;
     _cleanup_(response_done) struct response response = {0};
     error_format(&response.error,
                  "%.200s: send plain HTTP/1.0 or 1.1, with at most 16 KiB of URL and headers",

@@ -83,6 +83,18 @@ export class Strip extends Plot {
     this.peak = greatest(this.sums.all);
   }
 
+  /**
+   * The greatest weight for each millisecond, over any stretch of cells of about this length.
+   * @param {number} length
+   */
+  peakRate(length) {
+    const { step, count } = this.grid;
+    const cells = clamp(Math.round(length / step), 1, count);
+    const { all } = this.sums;
+    const stretches = all.map((_, i) => all.subarray(i, i + cells).reduce((a, b) => a + b));
+    return greatest(stretches) / (cells * step);
+  }
+
   /** @param {number} across from 0 to 1 */
   cellAt(across) {
     const cell = Math.floor((this.timeAt(across) - this.grid.from) / this.grid.step);

@@ -14,6 +14,8 @@ import { whenChanged } from './view.js';
 /** @import { View } from './view.js' */
 
 const FEW_SAMPLES = 30;
+// Samples come on the kernel's ticks, so in a shorter time two of one thread may seem to overlap.
+const STEADY_MS = 50;
 const MARK_NOTES = {
   all: '',
   matches: 'Matches are in colour.',
@@ -150,7 +152,7 @@ export class Timeline {
     strip.draw(canvas, { width: this.width, height: canvas.clientHeight }, strip.peak);
     this.plots.set(canvas, strip);
 
-    const perSecond = (strip.peak * 1000) / strip.grid.step;
+    const perSecond = 1000 * strip.peakRate(lanes.moments.weighTime ? STEADY_MS : 0);
     const rate =
       unit === 'nanoseconds' && lanes.moments.weighTime
         ? `${(perSecond / 1e9).toFixed(1)} ${lanes.moments.areSpans ? 'threads' : 'cores'}`

@@ -1,5 +1,7 @@
 """The viewer's timeline in a real browser."""
 
+import re
+
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
@@ -245,6 +247,7 @@ def test_a_recorded_run_has_a_timeline(browser, tmp_path):
     profhttp("convert", tmp_path / "run.pb.gz", "-o", tmp_path / "run.html")
     browser.visit(tmp_path / "run.html")
     whole = browser.wait_for_text("#total")
+    assert not re.match(r"up to (1\.[3-9]|[2-9])", browser.text("#peak")), "it has one thread"
     browser.drag(WHOLE, (0.1, 0.5), (0.6, 0.5))
     assert browser.text("#range") and browser.text("#total") != whole
     assert "crunch" in browser.table()

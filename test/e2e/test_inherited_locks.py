@@ -23,9 +23,10 @@ def test_a_child_made_without_fork_inherits_no_lock_of_our_threads(launch, heap,
 
 @pytest.mark.parametrize("behaviour", [
     "signal-after-clone", "signal-after-fork", "signal-in-sandbox", "second-filter",
-    "confine-copies", "tiny-stack", "early-thread"])
+    "confine-copies", "small-stack-filter", "confined-vfork", "tiny-stack", "early-thread"])
 def test_a_copy_behaves_as_without_us(launch, behaviour):
-    alone, app = (launch([program("copies.c"), behaviour], preload=way) for way in (False, True))
+    command = [program("copies.c", "-Wl,-z,now"), behaviour]  # lazy binding takes a page of stack
+    alone, app = (launch(command, preload=way) for way in (False, True))
     app.get("/profile/heap").ok()  # our threads now allocate, so a copy takes jemalloc's locks
     for each in alone, app:
         each.send("")
@@ -35,9 +36,10 @@ def test_a_copy_behaves_as_without_us(launch, behaviour):
 @pytest.mark.parametrize("env", [
     {}, {"PROFHTTP_HEAP": 0}, {"PROFHTTP_ALLOCATOR": "keep"}, {"LD_PRELOAD": "libjemalloc.so.2"}],
     ids=["idle", "no-heap", "glibc", "shared-jemalloc"])
-def test_a_handler_in_a_new_child_may_allocate_and_exit(launch, env):
+@pytest.mark.parametrize("behaviour", ["signal-after-fork", "stop-the-world"])
+def test_handlers_and_forks_get_along_under_any_allocator(launch, env, behaviour):
     preloads = f"{library()} {env.get('LD_PRELOAD', '')}"
-    app = launch([program("copies.c"), "signal-after-fork"], {**env, "LD_PRELOAD": preloads})
+    app = launch([program("copies.c"), behaviour], {**env, "LD_PRELOAD": preloads})
     app.send("")
     assert (app.wait(30), app.stdout()) == (0, "the mask: 200\n")
 

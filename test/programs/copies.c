@@ -1,4 +1,4 @@
-/* A program with one thread copies itself, once its input has a line. usage: copies BEHAVIOUR
+/* A program copies itself, once its input has a line. usage: copies BEHAVIOUR
  *
  * Built with -DINTERPOSER, it is a library that finds the real lock only in its constructor. With
  * -DSIGNALLER, it is one that sends a signal at the last moment before _Fork() makes its copy. */
@@ -9,6 +9,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -211,6 +212,68 @@ static void confine_copies(void) {
     }
 }
 
+static int confine_and_leave(void *call) {
+    forbid((int)(long)call);
+    return STATUS;
+}
+
+/* One page, with one below it that faults. */
+static void filter_on_small_stack(void) {
+    char *pages = mmap(NULL, 2 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages, 4096, PROT_NONE) == 0);
+    expect_status(clone(confine_and_leave, pages + 2 * 4096, SIGCHLD, (void *)SYS_socket));
+}
+
+static void signal_after_confined_vfork(void) {
+    static _Alignas(16) char stack[1 << 16];
+    expect_status(clone(confine_and_leave, stack + sizeof stack, SIGCHLD | CLONE_VM | CLONE_VFORK,
+                        (void *)SYS_rt_sigaction));
+    signal_after_fork();
+}
+
+static volatile int stopped, is_stopping, is_done;
+
+static void wait_while_stopping(int number) {
+    (void)number;
+    __atomic_add_fetch(&stopped, 1, __ATOMIC_SEQ_CST);
+    while (is_stopping)
+        usleep(50);
+    __atomic_sub_fetch(&stopped, 1, __ATOMIC_SEQ_CST);
+}
+
+static void *allocate_often(void *unused) {
+    while (!is_done)
+        free(escape(malloc(100000)));
+    return unused;
+}
+
+static void *fork_often(void *unused) {
+    while (!is_done)
+        fork_and_wait(NULL);
+    return unused;
+}
+
+/* As a collector does, with one thread that is mostly in malloc() and one mostly in fork(). */
+static void stop_the_world(void) {
+    signal(SIGUSR2, wait_while_stopping);
+    pthread_t threads[] = {start_thread(allocate_often, NULL), start_thread(fork_often, NULL)};
+    for (int round = 0; round < 100; round++) {
+        is_stopping = 1;
+        for (int i = 0; i < 2; i++) {
+            pthread_kill(threads[i], SIGUSR2);
+            do
+                usleep(500);
+            while (stopped <= i);
+        }
+        is_stopping = 0;
+        while (stopped > 0)
+            usleep(500);
+    }
+    is_done = 1;
+    join_thread(threads[0]);
+    join_thread(threads[1]);
+}
+
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"signal-after-clone", signal_after_clone},
                                              {"signal-after-fork", signal_after_fork},
@@ -219,6 +282,9 @@ int main(int argc, char **argv) {
                                              {"jump", jump_while_copying},
                                              {"early-thread", beside_early_thread},
                                              {"same-pid", same_pid},
+                                             {"small-stack-filter", filter_on_small_stack},
+                                             {"confined-vfork", signal_after_confined_vfork},
+                                             {"stop-the-world", stop_the_world},
                                              {"signal-in-sandbox", signal_in_sandbox},
                                              {"second-filter", second_filter},
                                              {"confine-copies", confine_copies}};

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "preload/interpose/program_threads.h"
 #include "preload/interpose/seccomp.h"
 #include "preload/runtime/sigset.h"
 
@@ -49,7 +50,7 @@ static uint64_t block_handled(void) {
 
 /* The depth changes only while the signals are blocked, so a handler that forks finds it at 0. */
 void fork_signals_hold(void) {
-    uint64_t blocked = depth == 0 && is_on ? block_handled() : 0;
+    uint64_t blocked = depth == 0 && is_on && !program_threads_are_many() ? block_handled() : 0;
     if (depth++ == 0)
         held = blocked;
 }

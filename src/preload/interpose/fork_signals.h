@@ -2,7 +2,10 @@
  *
  * Because of our thread, libc and the allocator take locks there that a program with one thread
  * never meets. A handler that allocated or called exit() would wait for them for ever, and one that
- * jumped away would leave them held. */
+ * jumped away would leave them held.
+ *
+ * A program with more threads has those locks anyway, and nothing is held for it: its collector may
+ * have stopped the holder of one with a signal, and be waiting to stop the thread that forks. */
 #pragma once
 
 #include <linux/filter.h>

@@ -83,7 +83,9 @@ static bool is_yet_to_start(void) {
 static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
     builtin_start_ahead();
     bool is_early = is_yet_to_start();
-    fork_signals_mind_filter(filter);
+    bool is_vforked = process.active && !process_is_copy() && !process_is_ours();
+    if (!is_vforked)
+        fork_signals_mind_filter(filter);
     if (process_is_copy() && fatal_call_of(filter))
         stop_in_copy();
     if (!is_early && !process_is_ours())

@@ -53,12 +53,19 @@ enum holds {
     UNREACHED,
     NUMBER,
     ARCH,
-    UNKNOWN
+    UNKNOWN = NUMBER | ARCH
 };
+
+/* Two bits for each instruction, as a child of clone() may have only a page of stack. */
+#define HOLDS_PER_BYTE 4
+
+static enum holds held_at(const uint8_t *holds, unsigned position) {
+    return holds[position / HOLDS_PER_BYTE] >> 2 * (position % HOLDS_PER_BYTE) & UNKNOWN;
+}
 
 static void reach(uint8_t *holds, unsigned length, uint64_t target, enum holds value) {
     if (target < length)
-        holds[target] = holds[target] == UNREACHED || holds[target] == value ? value : UNKNOWN;
+        holds[target / HOLDS_PER_BYTE] |= value << 2 * (target % HOLDS_PER_BYTE);
 }
 
 static bool jump_is_taken(const struct sock_filter *op, uint32_t value) {
@@ -96,10 +103,10 @@ static bool is_harmless(const struct sock_filter *op, uint32_t number) {
 /* Jumps only go forward, so one pass follows every way that the call's arguments could lead. */
 bool seccomp_may_be_fatal(const struct sock_filter *program, unsigned length, unsigned number) {
     length = MIN(length, BPF_MAXINSNS);
-    uint8_t holds[BPF_MAXINSNS] = {UNKNOWN};
+    uint8_t holds[BPF_MAXINSNS / HOLDS_PER_BYTE] = {UNKNOWN};
     for (unsigned i = 0; i < length; i++) {
         const struct sock_filter *op = &program[i];
-        enum holds value = holds[i];
+        enum holds value = held_at(holds, i);
         if (value == UNREACHED)
             continue;
         if (BPF_CLASS(op->code) == BPF_RET) {

@@ -12,7 +12,7 @@ const struct host *host;
 
 static struct waiting {
     struct raw_sample sample;
-    uint64_t frame;
+    uint64_t frames[4];
 } ring[64];
 static size_t ring_count;
 
@@ -193,7 +193,13 @@ void fake_sample(enum capture_kind kind, pid_t tid, uint64_t frame, int64_t weig
     assert_true(ring_count < ELEMENTSOF(ring));
     struct waiting *waiting = &ring[ring_count++];
     *waiting = (struct waiting){
-        {kind, fake.now, weight, tid, name, .frames = &waiting->frame, .frame_count = 1}, frame};
+        {kind, fake.now, weight, tid, name, .frames = waiting->frames, .frame_count = 1}, {frame}};
+}
+
+void fake_caller(uint64_t frame) {
+    struct waiting *waiting = &ring[ring_count - 1];
+    assert_true(waiting->sample.frame_count < ELEMENTSOF(waiting->frames));
+    waiting->frames[waiting->sample.frame_count++] = frame;
 }
 
 void fake_run(int64_t ns) {

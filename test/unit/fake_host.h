@@ -35,6 +35,9 @@ int fake_teardown(void **state);
 /* Puts a sample of one frame in the ring. */
 void fake_sample(enum capture_kind kind, pid_t tid, uint64_t frame, int64_t weight);
 
+/* Adds an outer frame to the last sample. */
+void fake_caller(uint64_t frame);
+
 /* The collector's thread, for so long. Threads that are not blocked use all of that time. */
 void fake_run(int64_t ns);
 

@@ -74,9 +74,26 @@ TEST(what_was_dropped_or_never_sampled_is_counted_as_lost) {
 
 TEST(an_address_that_holds_no_code_cuts_the_stack) {
     CAPTURE capture = START(CAPTURE_CPU, MS);
-    fake_sample(CAPTURE_CPU, 1, 3 * CODE, MS);
-    assert_int_equal(amount_at(capture, MARKER_FRAME(MARKER_CUT)), MS);
+    fake_sample(CAPTURE_CPU, 1, CODE, MS);
+    fake_caller(3 * CODE);
+    assert_int_equal(amount_at(capture, CODE), MS);
     assert_true(has_comment(capture, "Warning: 1 of 1 samples"));
+}
+
+TEST(code_that_is_gone_stays_as_a_leaf_and_on_the_way_to_the_root) {
+    CAPTURE capture = START(CAPTURE_CPU, MS);
+    fake_sample(CAPTURE_CPU, 1, 3 * CODE, MS);
+    fake_caller(4 * CODE);
+    fake_caller(CODE);
+    assert_int_equal(amount_at(capture, 3 * CODE), MS);
+    assert_false(has_comment(capture, "Warning"));
+
+    fake_sample(CAPTURE_CPU, 1, 3 * CODE, MS);
+    fake_caller(4 * CODE);
+    fake_caller(CODE);
+    fake_caller(MARKER_FRAME(MARKER_CUT));
+    assert_int_equal(amount_at(capture, 3 * CODE), 2 * MS);
+    assert_true(has_comment(capture, "Warning: 1 of 2 samples"));
 }
 
 TEST(one_capture_at_a_time_is_guarded_unless_forced) {
@@ -126,6 +143,7 @@ int main(void) {
         CASE(an_object_stands_for_its_period_and_stays_out_of_other_kinds),
         CASE(what_was_dropped_or_never_sampled_is_counted_as_lost),
         CASE(an_address_that_holds_no_code_cuts_the_stack),
+        CASE(code_that_is_gone_stays_as_a_leaf_and_on_the_way_to_the_root),
         CASE(one_capture_at_a_time_is_guarded_unless_forced),
         CASE(a_capture_that_cannot_start_leaves_nothing_behind),
         CASE(the_collector_goes_on_while_a_report_is_made),

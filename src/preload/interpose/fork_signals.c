@@ -16,10 +16,7 @@ static THREAD_LOCAL volatile unsigned depth;
 static THREAD_LOCAL volatile uint64_t held;
 
 static bool has_handler(int number) {
-    struct {
-        sighandler_t handler;
-        uint64_t flags, restorer, mask;
-    } action = {0};
+    struct kernel_sigaction action = {0};
     sys_call(SYS_rt_sigaction, number, NULL, &action, KERNEL_SIGSET_SIZE);
     return action.handler != SIG_DFL && action.handler != SIG_IGN;
 }
@@ -48,7 +45,7 @@ static uint64_t block_handled(void) {
     return handled == 0 ? 0 : handled & ~signals_block(handled);
 }
 
-/* The depth changes only while the signals are blocked, so a handler that forks finds it at 0. */
+/* The signals are blocked before the depth rises, so a handler that forks finds it at 0. */
 void fork_signals_hold(void) {
     uint64_t blocked = depth == 0 && is_on && !program_threads_are_many() ? block_handled() : 0;
     if (depth++ == 0)

@@ -17,8 +17,7 @@ void process_adopt(void) {
         sys_call(SYS_madvise, page, getpagesize(), MADV_WIPEONFORK);
         process.is_original = page;
     }
-    if (process.is_original)
-        *process.is_original = true;
+    *process.is_original = true;
 }
 
 bool process_founded_tree(void) {

@@ -10,6 +10,13 @@
 /* All but glibc's own two: setuid() waits for every thread to take one of them. */
 #define EVERY_SIGNAL (~(SIGNAL_BIT(__SIGRTMIN) | SIGNAL_BIT(__SIGRTMIN + 1)))
 
+struct kernel_sigaction {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 static inline uint64_t sigset_bits(const sigset_t *set) {
     return set->__val[0];
 }

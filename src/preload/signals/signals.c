@@ -294,13 +294,6 @@ _export_ sighandler_t sigset(int number, sighandler_t handler) {
     return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
 }
 
-struct kernel_sigaction {
-    sighandler_t handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 int signals_raw_action(int signal, const void *action, void *old) {
     const struct kernel_sigaction *given = action;
     struct sigaction wanted = {0}, was;

@@ -8,6 +8,7 @@
 #include "preload/entry/notice.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/pymalloc.h"
+#include "preload/heap/separate.h"
 #include "preload/interpose/api.h"
 #include "preload/interpose/bootstrap.h"
 #include "preload/interpose/program_threads.h"
@@ -134,6 +135,7 @@ static void start(void) {
         log_message(LOG_ERROR, "no profiling: %s", errno_text(r));
         return;
     }
+    separate_heap_start(program_threads_are_many);
     walk_prepare();
     quick_clock_start();
     if (settings->python) {

@@ -54,6 +54,17 @@ def test_a_sanitizer_reports_nothing_of_ours(launch, build, state):
     assert app.stderr().splitlines() == app.log()
 
 
+@pytest.mark.parametrize("build", ["gcc address", "gcc leak", "clang address", "clang leak"])
+def test_a_child_inherits_no_lock_of_a_sanitizers_from_our_threads(launch, build):
+    app = launch([built_with("lone.c", build)], wrapper=SAME_ADDRESSES)
+    work = ["load", "fork", "fork", "fork"]
+    app.send("\n".join(work))
+    while app.stdout().count("done") < len(work):
+        app.get("/profile/threads?format=svg").ok()
+    assert app.ask("load") == "done"
+    assert app.wait() == 0 and app.stderr().splitlines() == app.log(), app.stderr()
+
+
 @pytest.mark.parametrize("build", ["gcc address", "clang leak"])
 def test_the_programs_own_leak_is_still_reported(launch, build):
     app = launch([built_with("checked.c", build), "leak"], wrapper=SAME_ADDRESSES)

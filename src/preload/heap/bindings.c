@@ -107,3 +107,37 @@ bool bindings_change(const struct link_map *library, const struct binding *bindi
         dl_iterate_phdr(change_object, &change);
     return !change.failed;
 }
+
+static bool change_pointers(const struct dl_phdr_info *object, const Elf64_Phdr *segment,
+                            const struct binding *binding) {
+    uintptr_t *words = (uintptr_t *)((object->dlpi_addr + segment->p_vaddr) & -sizeof(uintptr_t));
+    size_t found = 0, changed = 0;
+    for (size_t i = 0; binding->theirs && i < segment->p_memsz / sizeof *words; i++) {
+        if (words[i] != (uintptr_t)binding->theirs)
+            continue;
+        found++;
+        changed += write_word(object, &words[i], (uintptr_t)binding->ours);
+    }
+    return found > 0 && changed == found;
+}
+
+/* They have no symbols, but lie among the few words that the loader makes read-only. */
+static int change_loader(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    struct change *change = context;
+    if (object->dlpi_addr != change->library->l_addr)
+        return 0;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type != PT_GNU_RELRO)
+            continue;
+        for (size_t j = 0; j < change->count; j++)
+            change->failed |= !change_pointers(object, &object->dlpi_phdr[i], &change->bindings[j]);
+        return 1;
+    }
+    return 0;
+}
+
+bool bindings_change_loaders(const struct binding *bindings, size_t count) {
+    struct change change = {dynsym_definer(dynsym_program(), "_rtld_global"), bindings, count};
+    return change.library && dl_iterate_phdr(change_loader, &change) == 1 && !change.failed;
+}

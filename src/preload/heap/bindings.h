@@ -12,6 +12,10 @@ struct binding {
 };
 
 /* Changes the references that the loader has bound to these functions, and the library's symbols,
- * for those that it binds later. False if any of that cannot be done. Inside the first
- * allocation, when there is no other thread. */
+ * for those that it binds later. False if any of that cannot be done. Only as the process
+ * starts, when nothing else is loading. */
 bool bindings_change(const struct link_map *library, const struct binding *bindings, size_t count);
+
+/* The same for the pointers through which the loader calls the allocator. False unless each of
+ * these was found. */
+bool bindings_change_loaders(const struct binding *bindings, size_t count);

@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "preload/heap/builtin_api.h"
 #include "preload/heap/builtin_start.h"
 #include "preload/heap/control.h"
 #include "preload/heap/countdown.h"
@@ -11,15 +12,6 @@
 #include "preload/heap/large.h"
 #include "preload/heap/large_cache.h"
 #include "preload/heap/mallctl.h"
-
-/* preload/heap/jemalloc.renames gives the archive's symbols these names. */
-void *jemalloc_malloc(size_t size);
-void *jemalloc_calloc(size_t count, size_t size);
-void *jemalloc_realloc(void *pointer, size_t size);
-void *jemalloc_memalign(size_t alignment, size_t size);
-void jemalloc_free(void *pointer);
-size_t jemalloc_malloc_usable_size(void *pointer);
-size_t jemalloc_nallocx(size_t size, int flags);
 
 /* glibc aligns every block to 16; jemalloc aligns those of up to 8 bytes to 8. */
 #define BLOCK_MIN 16

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "preload/heap/builtin_api.h"
 #include "preload/heap/early.h"
 #include "preload/heap/fork.h"
 #include "preload/heap/large_table.h"
@@ -13,13 +14,6 @@
 #include "preload/heap/other_stack.h"
 #include "preload/heap/profiler.h"
 #include "preload/heap/system.h"
-
-/* preload/heap/jemalloc.renames gives the archive's symbols these names. */
-int jemalloc_mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
-void jemalloc_malloc_stats_print(void (*write)(void *, const char *), void *context,
-                                 const char *options);
-extern const char *jemalloc_malloc_conf;
-extern void (*jemalloc_malloc_message)(void *context, const char *text);
 
 /* Tidying a thread's cache every 64 KiB, the default, is a tenth of the cost of malloc. The cache
  * takes blocks as large as zlib's, and fewer of each size, so it can hold about as much in all. */
@@ -34,6 +28,9 @@ extern void (*jemalloc_malloc_message)(void *context, const char *text);
 
 /* Under a low limit on address space: unmap what is freed, and have few arenas, of 2 MiB each. */
 #define CRAMPED_OPTIONS "retain:false,narenas:2"
+
+/* For our threads alone. A cache for each would keep memory that we could not give back. */
+#define OUR_THREADS_OPTIONS "narenas:1,tcache:false"
 
 #define START_STACK_SIZE (64 * KIB)
 
@@ -90,10 +87,10 @@ static void start(void) {
     size_t page, size = sizeof page;
     struct jemalloc *jemalloc = &allocator_choice.jemalloc;
     is_starting_here = true;
-    jemalloc_malloc_conf = make_options();
+    jemalloc_malloc_conf = jemalloc->is_builtin ? make_options() : OUR_THREADS_OPTIONS;
     jemalloc_malloc_message = print_message;
     if (jemalloc_mallctl("arenas.page", &page, &size, NULL, 0) == 0) {
-        if (!profiler_start())
+        if (jemalloc->is_builtin && !profiler_start())
             jemalloc->takes_samples = false;
         builtin_direct_limit = LARGE_SIZE;
     } else {
@@ -170,5 +167,13 @@ bool builtin_prepare(bool active, struct jemalloc *jemalloc) {
         return builtin_start();
     live_watch_range(early_blocks, EARLY_SIZE);
     is_put_off = true;
+    return true;
+}
+
+bool builtin_prepare_for_our_threads(void) {
+    if (pthread_key_create(&key, on_thread_end) != 0)
+        return false;
+    system_list_exactly();
+    heap_fork_register();
     return true;
 }

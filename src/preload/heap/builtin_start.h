@@ -11,6 +11,9 @@ extern __attribute__((visibility("hidden"))) _Atomic size_t builtin_direct_limit
 /* Inside the first allocation. False if jemalloc cannot start. */
 bool builtin_prepare(bool active, struct jemalloc *jemalloc);
 
+/* The same, if it is to serve only our threads (separate.h). It starts when they first need it. */
+bool builtin_prepare_for_our_threads(void);
+
 /* The rest is for any thread, also inside malloc. */
 
 bool builtin_is_put_off(void);

@@ -39,6 +39,7 @@ heap_lib = static_library(
     'peak.c',
     'profiler.c',
     'pymalloc.c',
+    'separate.c',
     'shared.c',
     'stats.c',
     'system.c',

@@ -11,6 +11,7 @@
 #include "preload/heap/large.h"
 #include "preload/heap/live.h"
 #include "preload/heap/mallctl.h"
+#include "preload/heap/separate.h"
 
 static _Atomic unsigned own_arena; /* 0 until it is made */
 
@@ -187,6 +188,7 @@ void heap_exclude_thread(void) {
 }
 
 void heap_release_own(void) {
+    separate_heap_release();
     char name[32];
     snprintf(name, sizeof name, "arena.%u.purge", own_arena);
     if (own_arena != 0)

@@ -19,5 +19,5 @@ int heap_print_stats(bool json, struct buffer *out);
 /* Moves the calling thread to a jemalloc arena of ours and out of the profile. */
 void heap_exclude_thread(void);
 
-/* Returns that arena's free pages to the system. */
+/* Returns the free pages of that arena, or of the separate heap, to the system. */
 void heap_release_own(void);

@@ -17,7 +17,11 @@
 static struct address_range mapped[4096] _bulky_;
 static _Atomic size_t mapped_count;
 
-static bool cramped;
+/* For each piece of the address space, whether a range may touch it. Many pieces share a bit. */
+#define PIECE_SHIFT 21
+static _Atomic uint64_t touched[64];
+
+static bool cramped, is_exact;
 static atomic_bool confined, used_break;
 
 static bool is_within(int resource, size_t size) {
@@ -44,13 +48,28 @@ size_t system_ranges(const struct address_range **ranges) {
     return ranges_are_known() ? MIN(mapped_count, ELEMENTSOF(mapped)) : 0;
 }
 
-bool system_may_have_given(uintptr_t address) {
-    if (!ranges_are_known() || used_break)
-        return true;
+static void mark_touched(struct address_range range) {
+    for (uintptr_t piece = range.start >> PIECE_SHIFT; piece <= range.end >> PIECE_SHIFT; piece++)
+        touched[piece / 64 % ELEMENTSOF(touched)] |= UINT64_C(1) << piece % 64;
+}
+
+bool system_has_given(uintptr_t address) {
+    uintptr_t piece = address >> PIECE_SHIFT;
+    if (!(touched[piece / 64 % ELEMENTSOF(touched)] >> piece % 64 & 1))
+        return false;
     for (size_t i = MIN(mapped_count, ELEMENTSOF(mapped)); i-- > 0;)
-        if (address >= mapped[i].start && address < mapped[i].end)
+        if (address < __atomic_load_n(&mapped[i].end, __ATOMIC_ACQUIRE) &&
+            address >= mapped[i].start)
             return true;
     return false;
+}
+
+bool system_may_have_given(uintptr_t address) {
+    return !ranges_are_known() || used_break || system_has_given(address);
+}
+
+void system_list_exactly(void) {
+    is_exact = true;
 }
 
 void system_confine(void) {
@@ -82,13 +101,24 @@ void *jemalloc_calls_mmap(void *address, size_t size, int protection, int flags,
         jemalloc_calls_madvise(pages, STARTING_SIZE, MADV_POPULATE_WRITE);
     }
     size_t i = pages != MAP_FAILED && !address ? mapped_count++ : SIZE_MAX;
-    if (i < ELEMENTSOF(mapped))
-        mapped[i] = (struct address_range){(uintptr_t)pages, (uintptr_t)pages + size};
+    if (i < ELEMENTSOF(mapped)) {
+        /* In this order, a reader never finds a range that starts at 0. */
+        mapped[i].start = (uintptr_t)pages;
+        __atomic_store_n(&mapped[i].end, (uintptr_t)pages + size, __ATOMIC_RELEASE);
+        mark_touched(mapped[i]);
+    } else if (is_exact && i != SIZE_MAX) {
+        sys_call(SYS_munmap, pages, size);
+        return MAP_FAILED;
+    }
     return pages;
 }
 
 /* While it keeps its ranges, it unmaps only whole ones, or their ends to align them. */
 int jemalloc_calls_munmap(void *address, size_t size) {
+    if (is_exact) {
+        jemalloc_calls_madvise(address, size, MADV_DONTNEED);
+        return 0;
+    }
     uintptr_t start = (uintptr_t)address, end = start + size;
     for (size_t i = 0; ranges_are_known() && i < MIN(mapped_count, ELEMENTSOF(mapped)); i++) {
         if (mapped[i].start == start)
@@ -104,6 +134,8 @@ int jemalloc_calls_munmap(void *address, size_t size) {
 
 /* It moves the break when mmap() fails, or if MALLOC_CONF says so. */
 void *jemalloc_calls_sbrk(intptr_t increment) {
+    if (is_exact)
+        return (void *)-1;
     if (increment != 0)
         used_break = true;
     return sbrk(increment);

@@ -18,5 +18,10 @@ size_t system_ranges(const struct address_range **ranges);
 /* False only if the address is certainly not in memory of jemalloc's. */
 bool system_may_have_given(uintptr_t address);
 
+/* Before jemalloc starts. It then never gives addresses back, nor uses any that are not listed, so
+ * system_has_given() is always right. */
+void system_list_exactly(void);
+bool system_has_given(uintptr_t address);
+
 /* From here on, jemalloc makes only the system calls that glibc's malloc would. */
 void system_confine(void);

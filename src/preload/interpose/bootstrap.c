@@ -4,6 +4,7 @@
 
 #include "preload/entry/entry.h"
 #include "preload/heap/allocator.h"
+#include "preload/heap/separate.h"
 #include "preload/interpose/children.h"
 #include "preload/runtime/process.h"
 
@@ -44,6 +45,7 @@ void bootstrap(void) {
     process.wanted = settings->enable && !left_alone;
     if (process.wanted) {
         allocator_choose(settings);
+        separate_heap_prepare();
         children_init();
     }
     environ = old_environ;

@@ -142,7 +142,8 @@ void mappings_get_status(struct mappings_status *status) {
     *status = (struct mappings_status){
         .has_lost_track = journal_has_lost_track(),
         .has_short_stacks = stacks_were_shortened(),
-        .malloc_is_unseen = is_profiled && system_ranges(&ranges) == 0,
+        .malloc_is_unseen =
+            is_profiled && (!allocator_choice.jemalloc.is_builtin || system_ranges(&ranges) == 0),
         .malloc_is_glibc = is_profiled && allocator_choice.is_glibc,
     };
 }

@@ -5,6 +5,7 @@
 
 #include "abi/host.h"
 #include "preload/heap/control.h"
+#include "preload/heap/separate.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/sigset.h"
 #include "preload/sampler/threads.h"
@@ -40,9 +41,10 @@ static struct {
 #define FOREACH_THREAD(thread)                                                                     \
     for (struct own_thread *thread = own.threads; thread < own.threads + OWN_THREADS_MAX; thread++)
 
-static void *trampoline(void *argument) {
+void *own_thread_main(void *argument) {
     struct own_thread *thread = argument;
     is_own_thread = working_for_us = true;
+    separate_heap_enter();
     {
         HOLD(&own.lock);
         thread->info = (struct own_thread_info){sys_gettid(), (uintptr_t)&thread};
@@ -106,7 +108,7 @@ static int create(const char *name, void *(*run)(void *), void *argument, int de
     int r = EINVAL;
     for (size_t size = STACK_SIZE; r == EINVAL && size < 1024 * MIB; size *= 8) {
         pthread_attr_setstacksize(&attributes, size);
-        r = NEXT(pthread_create)(id, &attributes, trampoline, thread);
+        r = NEXT(pthread_create)(id, &attributes, own_thread_main, thread);
     }
     signals_restore(mask);
     working_for_us = was_working;

@@ -14,6 +14,9 @@ int own_thread_create(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Detached. Returns 0 or a negative errno. */
 int own_thread_spawn(const char *name, void *(*run)(void *), void *argument);
 
+/* Where each of them starts. */
+void *own_thread_main(void *argument);
+
 /* Room for the core's thread-local variables; NULL on the program's threads. */
 char *own_thread_variables(void);
 

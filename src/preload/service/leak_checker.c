@@ -2,37 +2,23 @@
 
 #include "base/dynsym.h"
 #include "preload/runtime/next.h"
-#include "preload/sampler/threads.h"
+#include "preload/runtime/own_threads.h"
 
 static void (*disable)(void), (*enable)(void);
 static __typeof__(pthread_create) *next_create, *libc_create;
 
-struct start {
-    void *(*run)(void *);
-    void *argument;
-};
-
-static void *run_unchecked(void *given) {
-    struct start start = *(struct start *)given;
+static void *run_unchecked(void *argument) {
     disable();
-    free(given);
-    return start.run(start.argument);
+    return own_thread_main(argument);
 }
 
 /* Ours start past the checker, which keeps a list of the threads that it has seen start. */
 static int create_thread(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *),
                          void *argument) {
-    if (!working_for_us)
+    if (run != own_thread_main)
         return next_create(id, attributes, run, argument);
     disable();
-    int r = EAGAIN;
-    struct start *start = malloc(sizeof *start);
-    if (start) {
-        *start = (struct start){run, argument};
-        r = libc_create(id, attributes, run_unchecked, start);
-    }
-    if (r != 0)
-        free(start);
+    int r = libc_create(id, attributes, run_unchecked, argument);
     enable();
     return r;
 }

@@ -2,14 +2,13 @@
 
 #include <dlfcn.h>
 
-#include "abi/walk.h"
 #include "base/sys.h"
+#include "preload/unwind/arch.h"
 
 #define PAGE ((uintptr_t)4096)
 #define LEAF_SIZE_MAX PAGE
 #define GO_FUNCTION_ALIGNMENT 32
 #define INT3 0xcc
-#define DIRECT_CALL_SIZE 5
 
 /* From start to end must be a page at most. */
 static bool is_in_object(uintptr_t start, uintptr_t end) {
@@ -17,6 +16,28 @@ static bool is_in_object(uintptr_t start, uintptr_t end) {
     return _dl_find_object((void *)start, &found) == 0 && end <= (uintptr_t)found.dlfo_map_end &&
            memory_is_readable(start & -PAGE) &&
            ((start ^ (end - 1)) < PAGE || memory_is_readable((end - 1) & -PAGE));
+}
+
+/* Whether one of the instructions is mov x29, sp, or Go's sub x29, sp, #8. */
+static bool sets_frame_pointer(uintptr_t start, uintptr_t end) {
+    for (const uint32_t *at = (const uint32_t *)start; at < (const uint32_t *)end; at++)
+        if (*at == 0x910003fd || *at == 0xd10023fd)
+            return true;
+    return false;
+}
+
+bool returns_to_link(uintptr_t pc, uintptr_t link) {
+    if (!HAS_LINK_REGISTER || link % 4 != 0 || link < PAGE || !is_in_object(link - 4, link))
+        return false;
+    uintptr_t start = direct_call_target(link);
+    if (pc - start < LEAF_SIZE_MAX)
+        return pc == start || (is_in_object(start, pc) && !sets_frame_pointer(start, pc));
+    if ((((const uint32_t *)link)[-1] & 0xfffffc1f) != 0xd63f0000) /* blr */
+        return false;
+    /* A prologue between the two shows that they are in different functions. */
+    uintptr_t low = link < pc ? MAX(link, pc - LEAF_SIZE_MAX) : pc;
+    uintptr_t high = link < pc ? pc : MIN(link, pc + LEAF_SIZE_MAX);
+    return low < high && is_in_object(low, high) && sets_frame_pointer(low, high);
 }
 
 static bool follows_padding(const uint8_t *code) {

@@ -17,6 +17,10 @@
 /* Bounds the time of a walk, also of one that wrong unwind data leads in a circle. */
 #define DEPTH_MAX 20000
 
+/* On aarch64, Go saves the frame pointer just under its frame. */
+#define GO_FP_BELOW_SP (HAS_LINK_REGISTER ? 8 : 0)
+#define GO_PREEMPTION_SIZE 16
+
 enum step {
     STEP_NEXT = -1,
     STEP_FULL = -2, /* there are more frames, but no room for them */
@@ -159,7 +163,7 @@ static int step_by_frame_pointer(struct walk *walk) {
     /* Go ends its chains with 0; in a leaf, 0 says only that the register has another use. */
     if (fp == 0 && walk->guessed && walk->after_call)
         return WALK_COMPLETE;
-    if (fp % 8 != 0 || fp < r->sp || !read_word(walk, fp + 8, &pc) || pc == 0 ||
+    if (fp % 8 != 0 || fp + GO_FP_BELOW_SP < r->sp || !read_word(walk, fp + 8, &pc) || pc == 0 ||
         !read_word(walk, fp, &r->fp))
         return WALK_CUT;
     r->pc = return_address(pc);
@@ -168,9 +172,30 @@ static int step_by_frame_pointer(struct walk *walk) {
     return STEP_NEXT;
 }
 
+/* For interrupted code with no unwind data, where a register holds the return address. */
+static int step_by_link(struct walk *walk) {
+    struct registers *r = &walk->registers;
+    uintptr_t saved = 0, link = return_address(r->link);
+    /* Go preempts a goroutine by pushing that register, and putting the place to go on in it. */
+    bool is_preempting = r->sp + GO_PREEMPTION_SIZE == r->fp + GO_FP_BELOW_SP;
+    if (is_preempting && read_word(walk, r->sp, &saved) && saved != link) {
+        *r = (struct registers){link, r->sp + GO_PREEMPTION_SIZE, r->fp, saved};
+        walk->guessed = true;
+        return STEP_NEXT;
+    }
+    bool has_frame = read_word(walk, r->fp + 8, &saved) && return_address(saved) == link;
+    if (has_frame || !returns_to_link(r->pc, link))
+        return step_by_frame_pointer(walk);
+    r->pc = link;
+    walk->after_call = walk->guessed = true;
+    return STEP_NEXT;
+}
+
 /* For code with no unwind data: steps as above, unless the code has no frame. */
 static __attribute__((noinline)) int step_without_rule(struct walk *walk, bool stable,
                                                        bool may_be_generated) {
+    if (HAS_LINK_REGISTER && !walk->after_call && stable)
+        return step_by_link(walk);
     struct registers *r = &walk->registers;
     uintptr_t pc = 0;
     long size = -1;

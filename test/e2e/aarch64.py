@@ -6,7 +6,7 @@ import pytest
 
 from support.places import BUILD, stage
 from support.pprof import CUT
-from support.programs import program
+from support.programs import SOURCES, program
 from support.tools import run
 
 MIB = 1 << 20
@@ -27,11 +27,20 @@ def root():
     return folder
 
 
+def cross_compile(source, flags):
+    compiler, sysroot = "aarch64-linux-gnu-gcc", f"--sysroot={BUILD}/sysroot"
+    if not source.endswith(".go"):
+        return program(source, sysroot, *flags, compiler=compiler)
+    binary = root() / "go-program"
+    run(["env", "GOARCH=arm64", "CGO_ENABLED=1", f"CC={compiler} {sysroot}",
+         "go", "build", "-o", binary, SOURCES / source])
+    return binary
+
+
 @pytest.fixture
 def emulate(launch):
     def emulate(source, *arguments, flags=(), page_size=4096, env=None, **options):
-        binary = program(source, f"--sysroot={BUILD}/sysroot", *flags,
-                         compiler="aarch64-linux-gnu-gcc")
+        binary = cross_compile(source, flags)
         qemu = ["qemu-aarch64", "-L", root(), "-p", page_size,
                 "-E", f"LD_PRELOAD={root()}/libprofhttp.so"]
         return launch([*qemu, binary, *arguments], {"LD_PRELOAD": None, **(env or {})}, **options)
@@ -58,6 +67,19 @@ def test_heap_profiles_have_whole_stacks(emulate, flags):
     assert profile.by_leaf()["site_a"] == pytest.approx(128 * MIB, rel=0.02), profile
     assert profile.by_leaf()["site_b"] == pytest.approx(128 * MIB, rel=0.25)
     assert profile.share(lambda sample: sample.stack[-1] == "_start") > 0.99, profile
+
+
+@pytest.mark.parametrize("leaf", ["main.direct", "main.(*summer).indirect"])
+def test_a_go_leaf_without_a_frame_keeps_its_callers(emulate, leaf):
+    profile = emulate("unwind/leaves.go", leaf).profile_of_cpu_time(2, hz=250)
+    in_leaf = profile.total(leaf)
+    assert in_leaf > 0.5 * profile.total()
+    assert profile.total(
+        lambda sample: f"{leaf} main.main runtime.main" in " ".join(sample.stack)) > 0.95 * in_leaf
+
+
+def test_the_child_of_a_raw_clone_may_return_on_a_new_stack(emulate):
+    assert emulate("new_stack.c", server=False).wait() == 7
 
 
 # With pages of 64 KiB, qemu 7.2 crashes in any jemalloc, Debian's own included.

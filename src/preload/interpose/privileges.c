@@ -197,13 +197,8 @@ static void read_arguments(va_list list, long *arguments, size_t count) {
         arguments[i] = va_arg(list, long);
 }
 
-_export_ long syscall(long number, ...) {
-    long a[CALL_SIZE];
-    va_list list;
-    va_start(list, number);
-    read_arguments(list, a, CALL_SIZE);
-    va_end(list);
-
+static inline __attribute__((always_inline)) long pass_on(long number, long a0, long a1, long a2,
+                                                          long a3, long a4, long a5) {
     switch (number) {
     case SYS_prctl:
     case SYS_seccomp:
@@ -224,26 +219,43 @@ _export_ long syscall(long number, ...) {
     case SYS_setregid:
     case SYS_setresgid:
     case SYS_setgroups:
-        return intercept(number, a[0], a[1], a[2], a[3], a[4]);
+        return intercept(number, a0, a1, a2, a3, a4);
     case SYS_clone:
     case SYS_clone3:
 #ifdef SYS_fork
     case SYS_fork:
 #endif
-        if (raw_fork_wants(number, a[0], a[1]))
-            return raw_fork_system_call(number, a[0], a[1], a[2], a[3], a[4]);
-        return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+        if (raw_fork_wants(number, a0, a1))
+            return raw_fork_system_call(number, a0, a1, a2, a3, a4);
+        return NEXT(syscall)(number, a0, a1, a2, a3, a4, a5);
     case SYS_futex:
-        return locks_call_futex(a[0], a[1], a[2], a[3], a[4], a[5]);
+        return locks_call_futex(a0, a1, a2, a3, a4, a5);
     case SYS_mmap:
     case SYS_munmap:
     case SYS_mremap:
-        return mmap_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5],
-                            __builtin_return_address(0));
+        return mmap_syscall(number, a0, a1, a2, a3, a4, a5, __builtin_return_address(0));
     default:
-        return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+        return NEXT(syscall)(number, a0, a1, a2, a3, a4, a5);
     }
 }
+
+#ifdef __aarch64__
+/* libc's uses no stack here, so the child of a clone may return on another. Ours must then have
+ * left by a jump, which the compiler does not make from a variadic function. */
+_export_ long syscall_by_registers(long, long, long, long, long, long, long) __asm__("syscall");
+long syscall_by_registers(long number, long a0, long a1, long a2, long a3, long a4, long a5) {
+    return pass_on(number, a0, a1, a2, a3, a4, a5);
+}
+#else
+_export_ long syscall(long number, ...) {
+    long a[CALL_SIZE];
+    va_list list;
+    va_start(list, number);
+    read_arguments(list, a, CALL_SIZE);
+    va_end(list);
+    return pass_on(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+#endif
 
 _export_ int prctl(int option, ...) {
     long a[4];

@@ -93,6 +93,12 @@ async function readContent(content) {
   return { content, profile: await readPprof(content) };
 }
 
+/** @param {Blob} file */
+async function startsAsText(file) {
+  const start = new Uint8Array(await file.slice(0, 256).arrayBuffer());
+  return start.length > 0 && start.every((byte) => byte >= '\t'.charCodeAt(0));
+}
+
 /**
  * The page reads pprof itself. The server reads the other formats, and has names for the addresses
  * of its own program.
@@ -105,8 +111,9 @@ async function readAnyFormat(file) {
     return isServed && read.profile.lacksNames ? await byServer().catch(() => read) : read;
   } catch (error) {
     if (isServed) return byServer();
+    const reason = (await startsAsText(file)) ? 'It is text, not pprof.' : messageOf(error);
     throw new Error(
-      `${messageOf(error)} A saved page opens pprof files and other saved pages. For another ` +
+      `${reason} A saved page opens pprof files and other saved pages. For another ` +
         'format, run “profhttp convert” on it first, or open it in a running profhttp.',
     );
   }

@@ -50,7 +50,7 @@ def test_a_damaged_file_opens_or_gets_a_sentence(browser, show, file):
 def test_a_saved_page_says_what_it_cannot_do(browser, show, file):
     show(SHOP)
     browser.pick(file("stacks.folded", b"main;work 3\n"))
-    browser.wait_for_text("#error", "profhttp convert")
+    assert "It is text, not pprof." in browser.wait_for_text("#error", "profhttp convert")
     browser.pick(file("cut.pb.gz", made_up_pprof(SHOP)[:-20]))
     browser.wait_for_text("#error", "Cannot open cut.pb.gz. Its gzip is damaged.")
 

@@ -98,7 +98,8 @@ static void describe(const struct survey *survey, struct profile *profile) {
     char type[32] = "samples";
     if (survey->scale > 1) {
         snprintf(type, sizeof type, "samples_x%.0f", survey->scale);
-        profile_comment(profile, "Weights have fractions, and so are multiplied by %.0f.",
+        profile_comment(profile,
+                        "Warning: the weights have fractions, and so are multiplied by %.0f",
                         survey->scale);
     }
     profile_add_type(profile, type, "count");

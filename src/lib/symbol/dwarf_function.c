@@ -155,7 +155,10 @@ static void append_name(struct dwarf_functions *functions, struct description *f
     append_without_templates(name, out);
 }
 
-bool dwarf_lacks_scope(struct dwarf_functions *functions, Dwarf_Die *entry) {
+bool dwarf_lacks_scope(struct dwarf_functions *functions, Dwarf_Die *entry,
+                       const struct function *function) {
+    if (streq(profile_text(functions->profile, function->name), "operator()"))
+        return true;
     struct description found = describe(functions, *entry);
     Dwarf_Die root;
     return found.name && !found.linkage_name && found.line == 0 &&

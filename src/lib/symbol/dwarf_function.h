@@ -23,8 +23,10 @@ void dwarf_functions_done(struct dwarf_functions *functions);
 /* The entry must be loaded. The function has no file, and no name if none could be read. */
 int dwarf_function_of(struct dwarf_functions *functions, Dwarf_Die *entry, struct function *out);
 
-/* Whether a C++ function has only its last name, as with clang's -gline-tables-only. */
-bool dwarf_lacks_scope(struct dwarf_functions *functions, Dwarf_Die *entry);
+/* Whether a C++ function has only its last name, as with clang's -gline-tables-only, or a lambda
+ * with gcc's -g1. `function` is what dwarf_function_of() gave. */
+bool dwarf_lacks_scope(struct dwarf_functions *functions, Dwarf_Die *entry,
+                       const struct function *function);
 
 /* An attribute of a loaded entry: NULL or 0 if it is missing. */
 const char *dwarf_text_of(struct dwarf_functions *functions, Dwarf_Die *entry, unsigned attribute);

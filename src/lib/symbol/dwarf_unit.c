@@ -58,9 +58,7 @@ static int claim(struct unit_reader *reader, Dwarf_Die *entry, uint32_t parent) 
     if (dwarf_function_of(&reader->functions, entry, &scope.function) < 0 ||
         ARRAY_RESERVE(reader->scopes, reader->scope_capacity, reader->scope_count + 1) < 0)
         return -ENOMEM;
-    /* All that gcc -g1 says of a lambda. */
-    bool is_bare = streq(profile_text(sites->profile, scope.function.name), "operator()");
-    if (parent != 0 && (is_bare || dwarf_lacks_scope(&reader->functions, entry)) &&
+    if (parent != 0 && dwarf_lacks_scope(&reader->functions, entry, &scope.function) &&
         add_place_of_call(reader, &scope) < 0)
         return -ENOMEM;
     reader->scopes[reader->scope_count++] = scope;

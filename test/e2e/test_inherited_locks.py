@@ -21,11 +21,14 @@ def test_a_child_made_without_fork_inherits_no_lock_of_our_threads(launch, heap,
     assert int(app.stdout().split()[1]) > 1
 
 
-@pytest.mark.parametrize("behaviour", [
-    "signal-after-clone", "signal-after-fork", "signal-in-sandbox", "second-filter",
-    "confine-copies", "small-stack-filter", "confined-vfork", "tiny-stack", "early-thread"])
-def test_a_copy_behaves_as_without_us(launch, behaviour):
-    command = [program("copies.c", "-Wl,-z,now"), behaviour]  # lazy binding takes a page of stack
+@pytest.mark.parametrize("source, behaviour", [
+    *(("copies.c", name) for name in [
+        "signal-after-clone", "signal-after-fork", "tiny-stack", "early-thread"]),
+    *(("confined_copies.c", name) for name in [
+        "signal-in-sandbox", "second-filter", "confine-copies", "small-stack-filter",
+        "confined-vfork"])])
+def test_a_copy_behaves_as_without_us(launch, source, behaviour):
+    command = [program(source, "-Wl,-z,now"), behaviour]  # lazy binding takes a page of stack
     alone, app = (launch(command, preload=way) for way in (False, True))
     app.get("/profile/heap").ok()  # our threads now allocate, so a copy takes jemalloc's locks
     for each in alone, app:
@@ -61,7 +64,7 @@ def test_a_signal_during_a_copy_acts_as_without_us(launch, behaviour, expected, 
 def test_a_copy_with_the_pid_of_its_parent_does_not_wait_for_our_threads(launch):
     own_pids = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     for preload in False, True:
-        app = launch([program("copies.c"), "same-pid"], preload=preload, wrapper=own_pids)
+        app = launch([program("confined_copies.c"), "same-pid"], preload=preload, wrapper=own_pids)
         app.send("")
         assert (app.wait(60), app.stdout()) == (0, "the mask: 200\n")
         assert len(app.log()) == preload, app.stderr()

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from support import pprof
+from support.browser import FLAGS, installed
 from support.places import user_folder
 from support.pressure import Pressure
 from support.programs import SOURCES, program
@@ -43,6 +44,17 @@ def both_ways(launch, command, script):
 ], ids=["bash-and-git", "python3", "perl", "node", "java"])
 def test_no_harm(launch, command, script):
     both_ways(launch, command, script)
+
+
+def test_chromium_starts_its_sandbox_and_runs_a_page(launch):
+    page = launch.workdir / "page.html"
+    page.write_text("<script>document.write(6 * 7)</script>")
+    runs = []
+    for preload in False, True:
+        app = launch([installed("chromium"), *FLAGS, f"--user-data-dir=data-{preload}",
+                      "--dump-dom", page.as_uri()], preload=preload, server=False)
+        runs.append((app.wait(120), app.stdout()))
+    assert runs[0] == runs[1] and "</script></head><body>42" in runs[1][1]
 
 
 @pytest.mark.quiet

@@ -17,6 +17,17 @@ static char **initial_environment(void) {
     return (char **)(argc + 1 + *argc + 1);
 }
 
+/* Chromium's and Electron's zygote aborts if it finds a thread beside its own, and so do its forks.
+ */
+static bool must_be_alone(void) {
+    long *argc = __libc_stack_end;
+    char **argv = (char **)(argc + 1);
+    for (long i = 1; i < *argc; i++)
+        if (streq(argv[i], "--type=zygote"))
+            return true;
+    return false;
+}
+
 void bootstrap(void) {
     static bool done;
     if (done)
@@ -42,7 +53,7 @@ void bootstrap(void) {
     process.inherited_tree = tree_identity_inherit(environ, settings, &process.tree);
     bool left_alone = process.inherited_tree &&
                       (process.tree.sandboxed || (!settings->children && !process_founded_tree()));
-    process.wanted = settings->enable && !left_alone;
+    process.wanted = settings->enable && !left_alone && !must_be_alone();
     if (process.wanted) {
         allocator_choose(settings);
         separate_heap_prepare();

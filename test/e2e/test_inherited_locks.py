@@ -39,7 +39,7 @@ def test_a_copy_behaves_as_without_us(launch, source, behaviour):
 @pytest.mark.parametrize("env", [
     {}, {"PROFHTTP_HEAP": 0}, {"PROFHTTP_ALLOCATOR": "keep"}, {"LD_PRELOAD": "libjemalloc.so.2"}],
     ids=["idle", "no-heap", "glibc", "shared-jemalloc"])
-@pytest.mark.parametrize("behaviour", ["signal-after-fork", "stop-the-world"])
+@pytest.mark.parametrize("behaviour", ["signal-after-fork", "stop-the-world", "stop-early-world"])
 def test_handlers_and_forks_get_along_under_any_allocator(launch, env, behaviour):
     preloads = f"{library()} {env.get('LD_PRELOAD', '')}"
     app = launch([program("copies.c"), behaviour], {**env, "LD_PRELOAD": preloads})

@@ -91,15 +91,6 @@ static void *clone_when_ready(void *status) {
     return clone_often(status);
 }
 
-/* Like a thread from a library's constructor, it starts before any preloaded library has. */
-static void start_early(int argc, char **argv) {
-    if (argc != 2 || strcmp(argv[1], "early-thread") != 0)
-        return;
-    pthread_barrier_init(&both_ready, NULL, 2);
-    early_thread = start_thread(clone_when_ready, (void *)1);
-}
-__attribute__((section(".preinit_array"), used)) static void (*early)(int, char **) = start_early;
-
 static void beside_early_thread(void) {
     clone_when_ready((void *)2);
     join_thread(early_thread);
@@ -116,25 +107,21 @@ static void wait_while_stopping(int number) {
 }
 
 static void *allocate_often(void *unused) {
+    pthread_barrier_wait(&both_ready);
     while (!is_done)
-        free(escape(malloc(100000)));
+        free(escape(malloc(300000)));
     return unused;
 }
 
-static void *fork_often(void *unused) {
-    while (!is_done)
-        fork_and_wait(NULL);
-    return unused;
-}
+static pthread_t world[3];
 
 /* As a collector does, with one thread that is mostly in malloc() and one mostly in fork(). */
-static void stop_the_world(void) {
-    signal(SIGUSR2, wait_while_stopping);
-    pthread_t threads[] = {start_thread(allocate_often, NULL), start_thread(fork_often, NULL)};
+static void *collect(void *unused) {
+    pthread_barrier_wait(&both_ready);
     for (int round = 0; round < 100; round++) {
         is_stopping = 1;
         for (int i = 0; i < 2; i++) {
-            pthread_kill(threads[i], SIGUSR2);
+            pthread_kill(world[i], SIGUSR2);
             do
                 usleep(500);
             while (stopped <= i);
@@ -144,9 +131,40 @@ static void stop_the_world(void) {
             usleep(500);
     }
     is_done = 1;
-    join_thread(threads[0]);
-    join_thread(threads[1]);
+    return unused;
 }
+
+static void start_world(void) {
+    signal(SIGUSR2, wait_while_stopping);
+    pthread_barrier_init(&both_ready, NULL, 3);
+    world[0] = start_thread(allocate_often, NULL);
+    world[1] = pthread_self();
+    world[2] = start_thread(collect, NULL);
+}
+
+static void fork_in_world(void) {
+    pthread_barrier_wait(&both_ready);
+    while (!is_done)
+        fork_and_wait(NULL);
+    join_thread(world[0]);
+    join_thread(world[2]);
+}
+
+static void stop_the_world(void) {
+    start_world();
+    fork_in_world();
+}
+
+/* Like threads from a library's constructor, these start before any preloaded library has. */
+static void start_early(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], "stop-early-world") == 0)
+        start_world();
+    if (argc == 2 && strcmp(argv[1], "early-thread") == 0) {
+        pthread_barrier_init(&both_ready, NULL, 2);
+        early_thread = start_thread(clone_when_ready, (void *)1);
+    }
+}
+__attribute__((section(".preinit_array"), used)) static void (*early)(int, char **) = start_early;
 
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {{"signal-after-clone", signal_after_clone},
@@ -155,7 +173,8 @@ int main(int argc, char **argv) {
                                              {"die", die_while_copying},
                                              {"jump", jump_while_copying},
                                              {"early-thread", beside_early_thread},
-                                             {"stop-the-world", stop_the_world}};
+                                             {"stop-the-world", stop_the_world},
+                                             {"stop-early-world", fork_in_world}};
     return run_and_print_mask(table, COUNT(table), argc, argv);
 }
 #endif

@@ -47,7 +47,7 @@ static uint64_t block_handled(void) {
 
 /* The signals are blocked before the depth rises, so a handler that forks finds it at 0. */
 void fork_signals_hold(void) {
-    uint64_t blocked = depth == 0 && is_on && !program_threads_are_many() ? block_handled() : 0;
+    uint64_t blocked = depth == 0 && is_on && !program_threads_may_be_many() ? block_handled() : 0;
     if (depth++ == 0)
         held = blocked;
 }

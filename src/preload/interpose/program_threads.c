@@ -20,6 +20,7 @@
 
 static pthread_key_t end_key;
 static atomic_uint alive;
+static atomic_bool has_early_threads;
 
 /* glibc exits when the last thread ends, which ours would never let happen. */
 static void count_end(void) {
@@ -43,6 +44,10 @@ void program_thread_ends(void) {
 
 bool program_threads_are_many(void) {
     return alive > 1;
+}
+
+bool program_threads_may_be_many(void) {
+    return program_threads_are_many() || has_early_threads;
 }
 
 static void enter(struct thread *thread, uintptr_t stack_low, uintptr_t stack_high) {
@@ -76,6 +81,7 @@ int program_threads_init(void) {
 
 void program_threads_after_fork(void) {
     alive = current_thread ? 1 : 2; /* we would not see the end of a thread with no slot */
+    has_early_threads = false;
     thread_names_version++;
 }
 
@@ -130,6 +136,8 @@ _export_ int pthread_create(pthread_t *id, const pthread_attr_t *attributes, voi
     if (is_own_thread)
         return own_thread_create(id, start, argument);
     builtin_start_ahead();
+    if (!process.active)
+        has_early_threads = true;
     struct thread *thread = process.active ? thread_reserve() : NULL;
     if (!thread)
         return NEXT(pthread_create)(id, attributes, start, argument);

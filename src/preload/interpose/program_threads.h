@@ -10,6 +10,9 @@ void program_threads_after_fork(void);
 
 bool program_threads_are_many(void);
 
+/* Also true once a thread has started before our constructor, as we never learn of its end. */
+bool program_threads_may_be_many(void);
+
 /* On a new thread that glibc has started by itself. */
 void program_thread_arrives(size_t stack_size);
 

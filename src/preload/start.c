@@ -135,7 +135,7 @@ static void start(void) {
         log_message(LOG_ERROR, "no profiling: %s", errno_text(r));
         return;
     }
-    separate_heap_start(program_threads_are_many);
+    separate_heap_start();
     walk_prepare();
     quick_clock_start();
     if (settings->python) {

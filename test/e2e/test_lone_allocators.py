@@ -1,5 +1,8 @@
 """Our threads stay out of an allocator that was made for a program with one thread."""
 
+import resource
+import shutil
+
 import pytest
 
 from support.places import ROOT, library
@@ -8,18 +11,21 @@ from support.waiting import wait_until
 
 ROUTES = ["/", "/status", "/memory", "/metrics", "/profile/threads", "/profile/mmap?format=svg",
           "/profile/cpu?seconds=1", "/profile/wall?seconds=1", "/profile/locks?seconds=1"]
-PLACES = ["program", "fixed program", "library", "before ours", "after ours"]
+PLACES = ["program", "fixed program", "library", "before ours", "after ours",
+          "before ours, fixed program"]
 
 
-def start(launch, place, env=None, flags=(), preload=True):
+def start(launch, place, env=None, flags=(), preload=True, **options):
     allocator = shared_object("lone_allocator.c", "-fno-builtin")
     inside = [SOURCES / "lone_allocator.c", "-fno-builtin"]
     linked = {"program": inside, "fixed program": [*inside, "-no-pie", "-fno-pic"],
-              "library": [allocator]}.get(place, [])
-    preloads = [allocator] * (place == "before ours") + [library()] * preload
+              "library": [allocator],
+              "before ours, fixed program": ["-no-pie", "-fno-pic"]}.get(place, [])
+    preloads = [allocator] * place.startswith("before ours") + [library()] * preload
     preloads += [allocator] * (place == "after ours")
-    return launch([program("lone.c", "-Wl,--no-as-needed", *linked, *flags)],
-                  {**(env or {}), "LD_PRELOAD": " ".join(map(str, preloads))}, preload=preload)
+    return launch([program("lone.c", "-rdynamic", "-Wl,--no-as-needed", *linked, *flags)],
+                  {**(env or {}), "LD_PRELOAD": " ".join(map(str, preloads))}, preload=preload,
+                  **options)
 
 
 def work(app):
@@ -63,3 +69,37 @@ def test_the_heap_profile_has_only_the_programs_blocks(launch):
     app.get("/profile/threads").ok()
     heap = app.profile("/profile/heap")
     assert heap.total("keep") == 16 << 20 == pytest.approx(heap.total(), rel=0.01)
+
+
+def test_a_stack_of_the_programs_is_reused_after_libraries_were_loaded(launch):
+    for number in range(20):
+        shutil.copy(shared_object("lone.c"), launch.workdir / f"variable-{number}.so")
+    app = start(launch, "program")
+    assert app.ask("thread") == app.ask("variables") == "done"
+    assert app.profile("/profile/threads").total("main") == 1
+    work(app)
+    assert app.wait() == 0, app.stderr()
+
+
+def address_space(app):
+    return int(app.proc("statm").read_text().split()[0]) * resource.getpagesize()
+
+
+def test_a_large_request_gives_its_addresses_back(launch):
+    app = start(launch, "program")
+    app.get("/profile/threads").ok()
+    before = address_space(app)
+    stacks = "".join(f"main;work;function_{number} 1\n" for number in range(400_000))
+    app.post("/convert?format=top", stacks.encode()).ok()
+    wait_until(lambda: len(app.own_threads()) == 1, "the server's threads to end")
+    assert address_space(app) - before < 32 << 20
+    memory = app.get("/memory").json()
+    assert memory["parts"]["unexplained"] < 2 << 20, memory
+
+
+def test_requests_work_again_once_there_is_address_space(launch):
+    app = start(launch, "program", root=True)
+    resource.prlimit(app.pid, resource.RLIMIT_AS, (address_space(app) + (1 << 20), -1))
+    assert app.get("/status").status == 500
+    resource.prlimit(app.pid, resource.RLIMIT_AS, (-1, -1))
+    app.get("/status").ok()

@@ -2,6 +2,7 @@
  * program if a second thread enters it. It never reuses memory. */
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 
 #include "common.h"
 
@@ -57,4 +58,10 @@ int posix_memalign(void **result, size_t alignment, size_t size) {
     *result = block + (-(uintptr_t)block & (alignment - 1));
     ((size_t *)*result)[-1] = size;
     return 0;
+}
+
+/* Such a program may replace more of libc, and call its allocator directly from there. */
+int dup2(int old, int new) {
+    enter(NULL);
+    return old == new ? new : (int)syscall(SYS_dup3, old, new, 0);
 }

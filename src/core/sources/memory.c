@@ -130,17 +130,22 @@ static void find_large_blocks(int pagemap, struct heap_stats *stats, struct memo
         memory->note = UNTOUCHED_NOTE;
 }
 
+static size_t resident_in_jemalloc(int pagemap) {
+    const struct address_range *ranges;
+    size_t resident = 0;
+    for (size_t i = 0, count = host->heap_ranges(&ranges); i < count; i++)
+        resident += pagemap_resident(pagemap, ranges[i]);
+    return resident;
+}
+
 static void find_jemalloc_heap(int pagemap, const struct survey *survey, struct heap_stats stats,
                                struct memory *memory) {
     find_large_blocks(pagemap, &stats, memory);
     const struct address_range *ranges;
-    size_t count = host->heap_ranges(&ranges);
+    bool has_ranges = host->heap_ranges(&ranges) > 0 && pagemap >= 0;
     /* Without its ranges there are only upper bounds. With overcommit off, it does reserve. */
     size_t bound = MIN(stats.resident, survey->unreserved ?: SIZE_MAX);
-    size_t resident = count > 0 && pagemap >= 0 ? 0 : bound;
-    for (size_t i = 0; i < count; i++)
-        resident += pagemap_resident(pagemap, ranges[i]);
-    split_heap(&stats, resident, memory);
+    split_heap(&stats, has_ranges ? resident_in_jemalloc(pagemap) : bound, memory);
 }
 
 static void find_heap(int pagemap, const struct survey *survey, struct memory *memory) {
@@ -155,6 +160,8 @@ static void find_heap(int pagemap, const struct survey *survey, struct memory *m
                        "profiler's own blocks.";
         split_heap(&account, account.resident, memory);
     } else {
+        /* Beside such an allocator, the built-in one may serve our threads. */
+        move(&memory->anonymous, &memory->profiler, resident_in_jemalloc(pagemap));
         move(&memory->anonymous, &memory->live, stats.allocated);
         move(&memory->anonymous, &memory->unexplained, SIZE_MAX);
         memory->note = has_stats ? ESTIMATE_NOTE : NO_HEAP_NOTE;

@@ -141,3 +141,30 @@ bool bindings_change_loaders(const struct binding *bindings, size_t count) {
     struct change change = {dynsym_definer(dynsym_program(), "_rtld_global"), bindings, count};
     return change.library && dl_iterate_phdr(change_loader, &change) == 1 && !change.failed;
 }
+
+static int change_ours(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    struct change *change = context;
+    const struct link_map *self = dynsym_self();
+    if (object->dlpi_addr != self->l_addr)
+        return 0;
+    change_references(change, object, self, DT_RELA, DT_RELASZ);
+    change_references(change, object, self, DT_JMPREL, DT_PLTRELSZ);
+    return 1;
+}
+
+bool bindings_pass_by(const struct link_map *object) {
+    struct dynsym_table ours = dynsym_table(dynsym_self());
+    const struct link_map *libc = dynsym_libc();
+    struct binding binding;
+    struct change change = {object, &binding, 1};
+    for (size_t i = 1; i < ours.count; i++) {
+        const char *name = ours.names + ours.symbols[i].st_name;
+        const Elf64_Sym *original = dynsym_find(libc, name);
+        binding = (struct binding){name, dynsym_address(object, name), dynsym_address(libc, name)};
+        if (ours.symbols[i].st_shndx == SHN_UNDEF && binding.theirs && original &&
+            ELF64_ST_TYPE(original->st_info) == STT_FUNC)
+            dl_iterate_phdr(change_ours, &change);
+    }
+    return !change.failed;
+}

@@ -19,3 +19,6 @@ bool bindings_change(const struct link_map *library, const struct binding *bindi
 /* The same for the pointers through which the loader calls the allocator. False unless each of
  * these was found. */
 bool bindings_change_loaders(const struct binding *bindings, size_t count);
+
+/* Makes our own calls of libc's functions skip those that this object defines in their place. */
+bool bindings_pass_by(const struct link_map *object);

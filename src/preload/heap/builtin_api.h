@@ -7,7 +7,6 @@ void *jemalloc_malloc(size_t size);
 void *jemalloc_calloc(size_t count, size_t size);
 void *jemalloc_realloc(void *pointer, size_t size);
 void *jemalloc_memalign(size_t alignment, size_t size);
-int jemalloc_posix_memalign(void **pointer, size_t alignment, size_t size);
 void jemalloc_free(void *pointer);
 size_t jemalloc_malloc_usable_size(void *pointer);
 size_t jemalloc_nallocx(size_t size, int flags);

@@ -1,20 +1,27 @@
 #include "preload/heap/separate.h"
 
+#include <stdlib.h>
+
 #include "base/dynsym.h"
+#include "base/pages.h"
 #include "preload/heap/bindings.h"
 #include "preload/heap/builtin_api.h"
 #include "preload/heap/builtin_start.h"
 #include "preload/heap/control.h"
 #include "preload/heap/fork.h"
+#include "preload/heap/front.h"
+#include "preload/heap/large.h"
 #include "preload/heap/system.h"
 
-/* All that our libraries use. The loader has pointers to the first four. */
+/* All that our libraries use. */
 #define FUNCTIONS(X)                                                                               \
     X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(aligned_alloc) X(posix_memalign)
-#define LOADERS_FUNCTIONS 4
+
+#define ROOM_TO_START (8 * MIB)
+#define PAGE ((uintptr_t)4096)
 
 static struct allocator theirs;
-static bool (*has_threads)(void);
+static void *_Atomic unfreed; /* blocks of theirs; each starts with the address of the next */
 static bool is_prepared, is_in_use;
 static THREAD_LOCAL bool is_ours, is_known_to_forks;
 
@@ -31,64 +38,127 @@ void separate_heap_enter(void) {
     is_ours = is_in_use;
 }
 
+/* jemalloc would fail for good if it had no room to start. */
+static bool has_room_to_start(void) {
+    void *room = pages_map_unlisted(ROOM_TO_START);
+    return room && sys_call(SYS_munmap, room, ROOM_TO_START) == 0;
+}
+
 /* Not before the first block, which most processes never need. */
 static bool get_ready(void) {
-    if (!is_known_to_forks) {
+    if (is_ours && !is_known_to_forks) {
         is_known_to_forks = true;
         heap_fork_note_own_thread();
     }
-    if (builtin_start())
-        return true;
-    errno = ENOMEM;
-    return false;
+    return builtin_direct_limit != 0 || (has_room_to_start() && builtin_start());
 }
 
-/* Each call of theirs is a tail call, since a sanitizer notes who made it. */
+/* The alignment is 0 or a power of two. */
+static void *allocate(size_t size, size_t alignment, bool zeroed) {
+    void *block = NULL;
+    if (size >= LARGE_SIZE)
+        block = large_allocate(size, alignment, zeroed);
+    else if (get_ready())
+        block = zeroed ? jemalloc_calloc(1, size) : jemalloc_memalign(MAX(alignment, 16), size);
+    if (!block)
+        errno = ENOMEM;
+    return block;
+}
+
+static bool is_separate(const void *block) {
+    return large_find(block) || system_has_given((uintptr_t)block);
+}
+
+static void release(void *block) {
+    struct large_block *large = large_find(block);
+    if (large)
+        large_free(large);
+    else if (get_ready())
+        jemalloc_free(block);
+}
+
+/* For our threads, the loader frees a few blocks of theirs, such as lists that it outgrows. */
+static void put_off(void **block) {
+    void *first = unfreed;
+    do
+        *block = first;
+    while (!atomic_compare_exchange_weak(&unfreed, &first, block));
+}
+
+static __attribute__((noinline)) void catch_up(void) {
+    for (void **block = atomic_exchange(&unfreed, NULL), **next; block; block = next) {
+        next = *block;
+        theirs.free(block);
+    }
+}
+
+/* Each of the program's calls goes on by a tail call, since a sanitizer notes who made it. */
+
+static void separate_free(void *block) {
+    if (is_separate(block)) {
+        release(block);
+    } else if (!is_ours) {
+        if (unlikely(unfreed))
+            catch_up();
+        theirs.free(block);
+    } else if (block) {
+        put_off(block);
+    }
+}
+
+/* The size of a block of theirs is not known. To copy more than it has does no harm. */
+static size_t size_to_copy(void *block, size_t size) {
+    const struct large_block *large = large_find(block);
+    if (is_separate(block))
+        return MIN(size, large ? large->size : jemalloc_malloc_usable_size(block));
+    uintptr_t start = (uintptr_t)block, end = roundup(start + 1, PAGE);
+    while (end - start < size && memory_is_readable(end))
+        end += PAGE;
+    return MIN(size, end - start);
+}
+
+static __attribute__((noinline)) void *resize(void *block, size_t size) {
+    struct large_block *large = large_find(block);
+    void *moved = large && size >= LARGE_SIZE ? large_resize(large, size) : NULL;
+    if (moved || !get_ready())
+        return moved;
+    if (size < LARGE_SIZE && system_has_given((uintptr_t)block))
+        return jemalloc_realloc(block, size);
+    moved = allocate(size, 0, false);
+    if (moved && block) {
+        /* By bytes, since a sanitizer's memcpy would object. */
+        for (size_t i = 0, count = size_to_copy(block, size); i < count; i++)
+            ((char *)moved)[i] = ((volatile char *)block)[i];
+        separate_free(block);
+    }
+    return moved;
+}
+
+static void *separate_realloc(void *block, size_t size) {
+    return is_ours || is_separate(block) ? resize(block, size) : theirs.realloc(block, size);
+}
 
 static void *separate_malloc(size_t size) {
-    if (!is_ours)
-        return theirs.malloc(size);
-    return get_ready() ? jemalloc_malloc(size) : NULL;
+    return is_ours ? allocate(size, 0, false) : theirs.malloc(size);
 }
 
 static void *separate_calloc(size_t count, size_t size) {
-    if (!is_ours)
-        return theirs.calloc(count, size);
-    return get_ready() ? jemalloc_calloc(count, size) : NULL;
+    return is_ours ? allocate(front_array_size(count, size), 0, true) : theirs.calloc(count, size);
 }
 
 static void *separate_memalign(size_t alignment, size_t size) {
-    if (!is_ours)
-        return theirs.memalign(alignment, size);
-    return get_ready() ? jemalloc_memalign(alignment, size) : NULL;
+    return is_ours ? allocate(size, alignment, false) : theirs.memalign(alignment, size);
 }
 
 static void *separate_aligned_alloc(size_t alignment, size_t size) {
-    return is_ours ? separate_memalign(alignment, size) : theirs.aligned_alloc(alignment, size);
+    return is_ours ? allocate(size, alignment, false) : theirs.aligned_alloc(alignment, size);
 }
 
 static int separate_posix_memalign(void **block, size_t alignment, size_t size) {
     if (!is_ours)
         return theirs.posix_memalign(block, alignment, size);
-    return get_ready() ? jemalloc_posix_memalign(block, alignment, size) : ENOMEM;
-}
-
-/* Only their allocator knows the size of a block of theirs. None of our code resizes one. */
-static void *separate_realloc(void *block, size_t size) {
-    if (block ? !system_has_given((uintptr_t)block) : !is_ours)
-        return theirs.realloc(block, size);
-    return !is_ours || get_ready() ? jemalloc_realloc(block, size) : NULL;
-}
-
-/* For our threads, the loader frees a few blocks of theirs, such as lists that it outgrows. Those
- * stay allocated, unless the program's own threads show that its allocator can bear another. */
-static void separate_free(void *block) {
-    if (!system_has_given((uintptr_t)block)) {
-        if (!is_ours || (block && has_threads()))
-            theirs.free(block);
-    } else if (!is_ours || get_ready()) {
-        jemalloc_free(block);
-    }
+    *block = allocate(size, alignment, false);
+    return *block ? 0 : ENOMEM;
 }
 
 static bool stand_in_table(void) {
@@ -106,19 +176,26 @@ static bool stand_in_bindings(const struct link_map *provider) {
 #define BINDING(name) {#name, theirs.name, separate_##name},
     const struct binding bindings[] = {FUNCTIONS(BINDING)};
 #undef BINDING
-    return bindings_change_loaders(bindings, LOADERS_FUNCTIONS) &&
+    /* The loader has the same addresses as we do, which may be of the program's stubs. */
+    const struct binding loaders[] = {{"malloc", malloc, separate_malloc},
+                                      {"calloc", calloc, separate_calloc},
+                                      {"realloc", realloc, separate_realloc},
+                                      {"free", free, separate_free}};
+    return bindings_change_loaders(loaders, ELEMENTSOF(loaders)) &&
            bindings_change(provider, bindings, ELEMENTSOF(bindings));
 }
 
-void separate_heap_start(bool (*program_has_threads)(void)) {
+void separate_heap_start(void) {
     if (!is_prepared)
         return;
-    has_threads = program_has_threads;
-    is_in_use = allocator_choice.passes_through_us ? stand_in_table()
-                                                   : stand_in_bindings(allocator_choice.provider);
+    const struct link_map *provider = allocator_choice.provider;
+    /* Its wrappers of libc's functions could call its allocator directly, on our threads. */
+    if (!dynsym_find(provider, "__sanitizer_get_ownership") && !bindings_pass_by(provider))
+        return;
+    is_in_use = allocator_choice.passes_through_us ? stand_in_table() : stand_in_bindings(provider);
 }
 
 void separate_heap_release(void) {
-    if (is_known_to_forks && builtin_start())
+    if (is_known_to_forks && builtin_direct_limit != 0)
         jemalloc_mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0);
 }

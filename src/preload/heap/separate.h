@@ -6,14 +6,12 @@
  * also where libc or the loader does it for them. Any thread may free those blocks. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Inside the first allocation, after allocator_choose(). Does nothing for a known allocator. */
 void separate_heap_prepare(void);
 
 /* In the constructor, before any thread of ours starts. If the calls cannot all be led through
  * here, our threads go on to use the program's allocator. */
-void separate_heap_start(bool (*program_has_threads)(void));
+void separate_heap_start(void);
 
 /* First of all on each thread of ours. */
 void separate_heap_enter(void);

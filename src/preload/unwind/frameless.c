@@ -27,7 +27,7 @@ static bool sets_frame_pointer(uintptr_t start, uintptr_t end) {
 }
 
 bool returns_to_link(uintptr_t pc, uintptr_t link) {
-    if (!HAS_LINK_REGISTER || link % 4 != 0 || link < PAGE || !is_in_object(link - 4, link))
+    if (!HAS_LINK_REGISTER || (link | pc) % 4 != 0 || link < PAGE || !is_in_object(link - 4, link))
         return false;
     uintptr_t start = direct_call_target(link);
     if (pc - start < LEAF_SIZE_MAX)

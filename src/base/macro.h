@@ -16,6 +16,14 @@
 /* For what most samples run. The linker puts these together, and so on few pages. */
 #define _hot_ __attribute__((hot))
 
+/* For what a signal handler calls: qemu-user 7.2 enters one with a stack that is not aligned. Such
+ * a function should end in no tail call, which would undo this. */
+#ifdef __x86_64__
+#define _realigns_ __attribute__((noinline, force_align_arg_pointer))
+#else
+#define _realigns_ __attribute__((noinline))
+#endif
+
 /* For a large static array that starts as zeros: see preload/layout.ld. */
 #define _bulky_ __attribute__((section(".bss.bulky")))
 

@@ -1,12 +1,13 @@
 """Real runtimes do the same with the library, under pressure, as they do without it."""
 
+import platform
 import shutil
 
 import pytest
 
 from support import pprof
 from support.browser import FLAGS, installed
-from support.places import user_folder
+from support.places import library, user_folder
 from support.pressure import Pressure
 from support.programs import SOURCES, program
 from support.tools import run
@@ -55,6 +56,19 @@ def test_chromium_starts_its_sandbox_and_runs_a_page(launch):
                       "--dump-dom", page.as_uri()], preload=preload, server=False)
         runs.append((app.wait(120), app.stdout()))
     assert runs[0] == runs[1] and "</script></head><body>42" in runs[1][1]
+
+
+@pytest.mark.parametrize("argv", [
+    ["/bin/bash", "-c", 'for ((i = 0; i < 20000; i++)); do :; done; echo "$(echo done)"'],
+    ["/usr/bin/python3", "-c", "import os, threading; os.fork() and os._exit(os.wait()[1] >> 8);"
+                               "threading.Thread(target=print, args=['done']).start()"],
+], ids=["bash", "thread-in-child"])
+def test_a_guest_of_qemu_computes_and_forks(launch, argv):
+    for preloads in "", library():
+        app = launch([f"qemu-{platform.machine()}", "-E", f"LD_PRELOAD={preloads}", *argv],
+                     {"PROFHTTP_PORT": 0}, preload=False)
+        assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
+        assert len(app.log()) == bool(preloads), app.stderr()
 
 
 @pytest.mark.quiet

@@ -60,7 +60,14 @@ _export_ int __register_atfork(void (*prepare)(void), void (*parent)(void), void
 /* What the forking thread knew beforehand. */
 struct forking {
     bool active, in_loader_callback, may_allocate;
+    bool has_paused, child_may_start_thread;
 };
+
+/* It is known by refusing this. Some of its builds abort if a child starts a thread, when the
+ * parent had more than one. */
+static bool runs_under_qemu(void) {
+    return sys_call(SYS_prctl, PR_GET_SECCOMP) == -EINVAL;
+}
 
 /* This and finish_fork() are not fork handlers. An allocator that registered its handlers after
  * ours would hold its locks while they run, and they wait for threads that may allocate. */
@@ -69,7 +76,12 @@ static struct forking before_fork(void) {
         return (struct forking){0};
     struct forking forking = {.active = true,
                               .in_loader_callback = loader_list_is_mine(),
-                              .may_allocate = !interrupted_at_bad_moment()};
+                              .may_allocate = !interrupted_at_bad_moment(),
+                              .child_may_start_thread = true};
+    if (runs_under_qemu()) {
+        forking.child_may_start_thread = forking.may_allocate && !program_threads_may_be_many();
+        forking.has_paused = forking.child_may_start_thread && service_pause_briefly();
+    }
     unsigned lent = loader_list_lend();
     gate_close();
     loader_list_reclaim(lent);
@@ -81,6 +93,8 @@ static void finish_fork(struct forking forking, bool in_child) {
         return;
     gate_open();
     if (!in_child) {
+        if (forking.has_paused)
+            service_resume(true);
         service_catch_up();
         return;
     }
@@ -88,7 +102,7 @@ static void finish_fork(struct forking forking, bool in_child) {
         loader_list_inherit();
     /* If the gate did not close, the child may have a lock that nobody will release. */
     if (gate_is_quiet() && process.settings.children && process_is_ours() &&
-        !heap_fork_interrupted_malloc())
+        forking.child_may_start_thread && !heap_fork_interrupted_malloc())
         service_start_in_child(forking.may_allocate);
 }
 

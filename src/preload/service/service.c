@@ -164,13 +164,22 @@ void service_load_core_ahead(void) {
     evidence_open_ahead();
 }
 
+static bool may_pause(void) {
+    return !pausing && !is_own_thread && process_is_ours();
+}
+
 bool service_pause(void) {
-    if (pausing || is_own_thread || !process_is_ours())
-        return false;
     KEEP_ERRNO;
     /* Afterwards its files may be out of reach. */
-    if (running)
+    if (running && may_pause())
         service_load_core_ahead();
+    return service_pause_briefly();
+}
+
+bool service_pause_briefly(void) {
+    if (!may_pause())
+        return false;
+    KEEP_ERRNO;
     TRUCE;
     pausing = true;
     lock_acquire(&control);

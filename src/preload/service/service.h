@@ -29,6 +29,9 @@ void service_load_core_ahead(void);
 bool service_pause(void);
 void service_resume(bool restart);
 
+/* As service_pause(), for a call that puts no file out of reach. */
+bool service_pause_briefly(void);
+
 /* The program's last thread is ending. */
 void service_end(void);
 

@@ -69,6 +69,8 @@ static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontex
     if (action->sa_handler == SIG_IGN)
         return NULL;
     if (action->sa_handler == SIG_DFL) {
+        if (sigprof_is_from_tracer(info))
+            return NULL;
         NEXT(sigaction)(SIGPROF, action, NULL);
         sys_call(SYS_tgkill, sys_getpid(), sys_gettid(), SIGPROF);
         signals_restore(~PROF);
@@ -81,17 +83,25 @@ static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontex
     return action->sa_sigaction;
 }
 
-static _hot_ void handle(int signal, siginfo_t *info, void *context) {
-    if (signal != SIGPROF) {
+typedef void handler_fn(int signal, siginfo_t *info, void *context);
+
+/* Returns the program's handler, if that is to be called. */
+static _hot_ _realigns_ handler_fn *take(int signal, siginfo_t *info, void *context) {
+    handler_fn *volatile handler = NULL;
+    if (signal != SIGPROF)
         on_toggle();
-    } else if (likely(sample_signal_is_ours(info))) {
+    else if (likely(sample_signal_is_ours(info)))
         sigprof_take_tick(info, context);
-    } else {
-        /* A tail call: other profilers count the frames between them and the signal. */
-        void (*handler)(int, siginfo_t *, void *) = prepare_delivery(info, context);
-        if (handler)
-            handler(signal, info, context);
-    }
+    else
+        handler = prepare_delivery(info, context);
+    return handler;
+}
+
+static _hot_ void handle(int signal, siginfo_t *info, void *context) {
+    handler_fn *handler = take(signal, info, context);
+    /* A tail call: other profilers count the frames between them and the signal. */
+    if (handler)
+        handler(signal, info, context);
 }
 
 static bool needs_our_handler(const struct sigaction *theirs) {

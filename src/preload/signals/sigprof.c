@@ -1,5 +1,7 @@
 #include "preload/signals/sigprof.h"
 
+#include <fcntl.h>
+
 #include "preload/sampler/sample.h"
 #include "preload/sampler/timers.h"
 #include "preload/signals/masks.h"
@@ -57,4 +59,18 @@ bool sigprof_defer(const siginfo_t *info, ucontext_t *context, uint64_t *mask) {
     else if (!(real & PROF))
         parking_resume();
     return false;
+}
+
+bool sigprof_is_from_tracer(const siginfo_t *info) {
+    static const char key[] = "\nTracerPid:\t";
+    if (info->si_code != SI_USER || info->si_pid == 0 || info->si_pid == sys_getpid())
+        return false;
+    char text[256] = "";
+    long fd = sys_call(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    sys_call(SYS_read, fd, text, sizeof text - 1);
+    sys_call(SYS_close, fd);
+    const char *line = strstr(text, key);
+    return line && strtol(line + sizeof key - 1, NULL, 10) == info->si_pid;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "preload/entry/entry.h"
 #include "preload/entry/notice.h"
+#include "preload/heap/bindings.h"
 #include "preload/heap/peak.h"
 #include "preload/heap/pymalloc.h"
 #include "preload/heap/separate.h"
@@ -168,6 +169,7 @@ __attribute__((constructor)) static void constructor(int argc, char **argv) {
     loader_locks_find();
     if (!process.wanted || !environ)
         return;
+    bindings_pass_by_wrappers();
     process.argc = argc;
     process.argv = argv;
     working_for_us = true;

@@ -34,7 +34,8 @@ static enum verdict examine(int folder, const char *name, struct dead_file *dead
     if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || evidence_is_locked(fd))
         return LEAVE_ALONE;
     if (file.st_size == 0)
-        return time(NULL) - file.st_mtime > CREATION_SECONDS ? USELESS : LEAVE_ALONE;
+        return clock_ns(CLOCK_REALTIME) / NS_PER_S - file.st_mtime > CREATION_SECONDS ? USELESS
+                                                                                      : LEAVE_ALONE;
 
     struct evidence_header header = {0};
     if (pread(fd, &header, sizeof header, 0) < 0 ||

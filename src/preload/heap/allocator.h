@@ -42,3 +42,9 @@ void allocator_use_next(void);
 /* Then: takes over from glibc, or keeps the program's allocator. Samples through jemalloc's
  * profiler if that works, and else in front of the allocator. */
 void allocator_choose(const struct settings *settings);
+
+static inline bool is_allocator_function(const char *name) {
+#define MATCHES(type, function, ...) streq(name, #function) ||
+    return ALLOCATOR_SIGNATURES(MATCHES) false;
+#undef MATCHES
+}

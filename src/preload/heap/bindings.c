@@ -4,6 +4,7 @@
 
 #include "base/dynsym.h"
 #include "base/sys.h"
+#include "preload/heap/allocator.h"
 
 struct change {
     const struct link_map *library;
@@ -142,29 +143,47 @@ bool bindings_change_loaders(const struct binding *bindings, size_t count) {
     return change.library && dl_iterate_phdr(change_loader, &change) == 1 && !change.failed;
 }
 
-static int change_ours(struct dl_phdr_info *object, size_t size, void *context) {
-    (void)size;
-    struct change *change = context;
-    const struct link_map *self = dynsym_self();
-    if (object->dlpi_addr != self->l_addr)
+static bool is_function(const Elf64_Sym *symbol) {
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
+}
+
+/* The function that a reference of ours should lead to, if it leads to a wrapper; or NULL. */
+static void *behind_wrapper(uintptr_t address, const char *name, const struct link_map *libc) {
+    const struct link_map *self = dynsym_self(), *wrapper = dynsym_object_at(address);
+    if (!wrapper || wrapper == libc || wrapper == self ||
+        dynsym_find(wrapper, "__sanitizer_get_ownership"))
+        return NULL;
+    /* Those that we export are the allocator's, or else must pass through us. */
+    if (dynsym_find(self, name))
+        return is_allocator_function(name) ? NULL : dynsym_address(self, name);
+    return is_function(dynsym_find(libc, name)) ? dynsym_address(libc, name) : NULL;
+}
+
+static void pass_by_in(const struct dl_phdr_info *object, Elf64_Sxword table, Elf64_Sxword size) {
+    const struct link_map *self = dynsym_self(), *libc = dynsym_libc();
+    const Elf64_Rela *relocations = dynsym_entry(self, table);
+    const Elf64_Sym *symbols = dynsym_entry(self, DT_SYMTAB);
+    const char *names = dynsym_entry(self, DT_STRTAB);
+    size_t count = dynamic_size(self, size) / sizeof *relocations;
+    for (size_t i = table == DT_RELA ? dynamic_size(self, DT_RELACOUNT) : 0; i < count; i++) {
+        uintptr_t *word = (uintptr_t *)(self->l_addr + relocations[i].r_offset);
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        void *direct =
+            symbol->st_name ? behind_wrapper(*word, names + symbol->st_name, libc) : NULL;
+        if (direct)
+            write_word(object, word, (uintptr_t)direct);
+    }
+}
+
+static int pass_by(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (object->dlpi_addr != dynsym_self()->l_addr)
         return 0;
-    change_references(change, object, self, DT_RELA, DT_RELASZ);
-    change_references(change, object, self, DT_JMPREL, DT_PLTRELSZ);
+    pass_by_in(object, DT_RELA, DT_RELASZ);
+    pass_by_in(object, DT_JMPREL, DT_PLTRELSZ);
     return 1;
 }
 
-bool bindings_pass_by(const struct link_map *object) {
-    struct dynsym_table ours = dynsym_table(dynsym_self());
-    const struct link_map *libc = dynsym_libc();
-    struct binding binding;
-    struct change change = {object, &binding, 1};
-    for (size_t i = 1; i < ours.count; i++) {
-        const char *name = ours.names + ours.symbols[i].st_name;
-        const Elf64_Sym *original = dynsym_find(libc, name);
-        binding = (struct binding){name, dynsym_address(object, name), dynsym_address(libc, name)};
-        if (ours.symbols[i].st_shndx == SHN_UNDEF && binding.theirs && original &&
-            ELF64_ST_TYPE(original->st_info) == STT_FUNC)
-            dl_iterate_phdr(change_ours, &change);
-    }
-    return !change.failed;
+void bindings_pass_by_wrappers(void) {
+    dl_iterate_phdr(pass_by, NULL);
 }

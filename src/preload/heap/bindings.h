@@ -20,5 +20,7 @@ bool bindings_change(const struct link_map *library, const struct binding *bindi
  * these was found. */
 bool bindings_change_loaders(const struct binding *bindings, size_t count);
 
-/* Makes our own calls of libc's functions skip those that this object defines in their place. */
-bool bindings_pass_by(const struct link_map *object);
+/* Makes our own calls skip the wrappers of libc's functions that the program or another preload
+ * has, such as fakeroot's or faketime's. Those are not made for a thread with other descriptors,
+ * which an exec can end at any moment, and they would tell us lies. A sanitizer's stay. */
+void bindings_pass_by_wrappers(void);

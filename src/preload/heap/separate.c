@@ -189,9 +189,6 @@ void separate_heap_start(void) {
     if (!is_prepared)
         return;
     const struct link_map *provider = allocator_choice.provider;
-    /* Its wrappers of libc's functions could call its allocator directly, on our threads. */
-    if (!dynsym_find(provider, "__sanitizer_get_ownership") && !bindings_pass_by(provider))
-        return;
     is_in_use = allocator_choice.passes_through_us ? stand_in_table() : stand_in_bindings(provider);
 }
 

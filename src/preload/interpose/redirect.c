@@ -34,12 +34,6 @@ static bool is_part_of_glibc(const struct link_map *object) {
     return false;
 }
 
-static bool is_allocator_function(const char *name) {
-#define MATCHES(type, function, ...) streq(name, #function) ||
-    return ALLOCATOR_SIGNATURES(MATCHES) false;
-#undef MATCHES
-}
-
 /* Calls nothing that a sanitizer stands in front of. */
 static bool has_other_allocator(void) {
     const struct link_map *self = dynsym_self(), *next = dynsym_definer(self->l_next, "malloc");

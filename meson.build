@@ -41,8 +41,11 @@ libiberty = subproject('libiberty').get_variable('libiberty_dep')
 nanopb = subproject('nanopb').get_variable('nanopb_dep')
 
 # Whatever the build type: some interposers must end in a tail call, and the signal handler has a
-# budget of stack.
-on_program_threads = {'override_options': ['optimization=2'], 'c_args': ['-fno-plt']}
+# budget of stack. qemu-user 7.2 enters signal handlers with a stack that is not aligned.
+on_program_threads = {
+  'override_options': ['optimization=2'],
+  'c_args': ['-fno-plt'] + cc.get_supported_arguments('-Wa,-muse-unaligned-vector-move'),
+}
 
 subdir('proto')
 subdir('assets')

@@ -62,8 +62,10 @@ def test_chromium_starts_its_sandbox_and_runs_a_page(launch):
     ["/bin/bash", "-c", 'for ((i = 0; i < 20000; i++)); do :; done; echo "$(echo done)"'],
     ["/usr/bin/python3", "-c", "import os, threading; os.fork() and os._exit(os.wait()[1] >> 8);"
                                "threading.Thread(target=print, args=['done']).start()"],
-], ids=["bash", "thread-in-child"])
+    None,
+], ids=["bash", "thread-in-child", "in-signal-handler"])
 def test_a_guest_of_qemu_computes_and_forks(launch, argv):
+    argv = argv or [program("unaligned.c")]
     for preloads in "", library():
         app = launch([f"qemu-{platform.machine()}", "-E", f"LD_PRELOAD={preloads}", *argv],
                      {"PROFHTTP_PORT": 0}, preload=False)

@@ -110,7 +110,7 @@ static bool is_worth_another_try(pid_t result, struct shortage *shortage) {
     return result < 0 && errno == EAGAIN && shortage_make_room(shortage);
 }
 
-_export_ pid_t fork(void) {
+_export_ _realigns_ pid_t fork(void) {
     struct shortage shortage = {0};
     pid_t pid;
     do {

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support.places import library
+from support.programs import program, shared_object
 
 LOOP = "for i in $(seq 100); do touch f; chown 5 f; owner=$(stat -c %u f); done; echo $owner"
 
@@ -36,6 +37,43 @@ def test_a_script_under_faketime_ends_well_and_profiles_have_the_real_time(launc
     if order != "alone":
         app.wait_for_server()
         assert app.profile("/profile/heap").time_nanos / 1e9 == pytest.approx(time.time(), abs=100)
+    assert app.wait() == 0, app.stderr()
+
+
+@ORDERS
+def test_programs_are_found_under_fakechroot(launch, order):
+    (launch.workdir / "inside").write_text("#!/bin/sh\necho found\n")
+    (launch.workdir / "inside").chmod(0o755)
+    tool = ["env", "FAKECHROOT_EXCLUDE_PATH=/bin:/usr:/lib:/lib64:/proc:/dev", "fakechroot"]
+    script = """exec perl -e 'chroot "." and exec "/inside"'"""
+    app = under(launch, tool, script, order)
+    assert (app.wait(), app.stdout()) == (0, "found\n"), app.stderr()
+
+
+def beside(wrapper, order):
+    preloads = {"alone": [wrapper], "ours first": [library(), wrapper],
+                "ours last": [wrapper, library()]}[order]
+    return {"LD_PRELOAD": " ".join(map(str, preloads))}
+
+
+@ORDERS
+def test_another_preload_gets_the_programs_calls(launch, order):
+    app = launch([program("wrapped.c")], beside(shared_object("wrapper.c"), order),
+                 preload=order != "alone")
+    assert app.wait() == 0, app.stderr()
+    assert app.stdout().split() == ["execv", "execvp", "execve", "execvpe", "capset", "prctl",
+                                    "prctl", "unshare", "setns"]
+
+
+@pytest.mark.parametrize("functions", [1, 2, 3, 4])
+@pytest.mark.parametrize("order", ["ours first", "ours last"])
+@pytest.mark.parametrize("flags", [[], ["-no-pie", "-fno-pic"]], ids=["pie", "fixed"])
+def test_a_wrapper_of_some_of_the_allocators_functions(launch, flags, order, functions):
+    wrapper = shared_object("wrapper.c", f"-DALLOCATOR={functions}", "-fno-builtin")
+    app = launch([program("lone.c", "-rdynamic", *flags)], beside(wrapper, order))
+    assert app.profile("/profile/threads").total("main") == 1
+    app.get("/profile/cpu?seconds=1&format=svg").ok()
+    assert [app.ask(what) for what in ("keep", "load", "fork")] == ["done"] * 3
     assert app.wait() == 0, app.stderr()
 
 

@@ -20,13 +20,20 @@ static int find_own_tls(struct dl_phdr_info *info, size_t size, void *block) {
     return info->dlpi_addr == self->l_addr;
 }
 
+/* A stub would lead back here, and so would another preload's wrapper when it calls dlsym(). */
+static void *glibc_function(const char *name) {
+    const struct link_map *object = loaded_program();
+    while (object && !loaded_symbol(object, "gnu_get_libc_version"))
+        object = object->l_next;
+    return loaded_search(object, name);
+}
+
 /* Does the relocations that finish_link.py took from the loader. The loader gives each thread a
  * block of our thread-local variables at a fixed offset if it loads us before it sets up the first
  * thread. Otherwise this thread has no block. */
 static const char *relocate_tls(void) {
     char *block = NULL;
-    /* The next one, since a stub would lead back here. */
-    __typeof__(dl_iterate_phdr) *iterate = entry_next("dl_iterate_phdr");
+    __typeof__(dl_iterate_phdr) *iterate = glibc_function("dl_iterate_phdr");
     if (iterate)
         iterate(find_own_tls, &block);
     if (!block)

@@ -161,19 +161,32 @@ static int separate_posix_memalign(void **block, size_t alignment, size_t size) 
     return *block ? 0 : ENOMEM;
 }
 
+#define STAND_IN_TABLE(name)                                                                       \
+    theirs.name = allocator.name;                                                                  \
+    __atomic_store_n(&allocator.name, separate_##name, __ATOMIC_RELEASE);
+
 static bool stand_in_table(void) {
-    theirs = allocator;
-#define REPLACE(name) __atomic_store_n(&allocator.name, separate_##name, __ATOMIC_RELEASE);
-    FUNCTIONS(REPLACE)
-#undef REPLACE
+    FUNCTIONS(STAND_IN_TABLE)
     return true;
 }
 
+static bool is_from(const struct link_map *object, const char *name) {
+    return dynsym_definer(dynsym_program(), name) == object;
+}
+
+/* Calls of a function that the provider lacks come to us, unless a third object has it. */
 static bool stand_in_bindings(const struct link_map *provider) {
-#define LOOK_UP(name) theirs.name = dynsym_address(provider, #name);
+#define LOOK_UP(name)                                                                              \
+    if (is_from(provider, #name)) {                                                                \
+        theirs.name = dynsym_address(provider, #name);                                             \
+    } else if (is_from(dynsym_self(), #name)) {                                                    \
+        STAND_IN_TABLE(name)                                                                       \
+    } else {                                                                                       \
+        return false;                                                                              \
+    }
     FUNCTIONS(LOOK_UP)
 #undef LOOK_UP
-#define BINDING(name) {#name, theirs.name, separate_##name},
+#define BINDING(name) {#name, dynsym_address(provider, #name), separate_##name},
     const struct binding bindings[] = {FUNCTIONS(BINDING)};
 #undef BINDING
     /* The loader has the same addresses as we do, which may be of the program's stubs. */

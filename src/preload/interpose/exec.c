@@ -79,15 +79,17 @@ _export_ int fexecve(int fd, char *const argv[], char *const envp[]) {
 }
 
 _export_ int execv(const char *path, char *const argv[]) {
-    return execve(path, argv, environ);
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(execv)(path, argv));
 }
 
 _export_ int execvp(const char *file, char *const argv[]) {
-    return execvpe(file, argv, environ);
+    struct handover handover = before_exec();
+    return after_exec(handover, NEXT(execvp)(file, argv));
 }
 
-static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
-                     bool has_environment) {
+/* exec is NULL if an environment follows the arguments. */
+static int exec_list(__typeof__(execv) *exec, const char *path, const char *first, va_list rest) {
     size_t count = 1;
     va_list counting;
     va_copy(counting, rest);
@@ -100,21 +102,21 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
     argv[0] = (char *)first;
     for (size_t i = 1; i < count; i++)
         argv[i] = va_arg(rest, char *);
-    return exec(path, argv, has_environment ? va_arg(rest, char **) : environ);
+    return exec ? exec(path, argv) : execve(path, argv, va_arg(rest, char **));
 }
 
-#define EXEC_LIST(name, exec, has_environment)                                                     \
+#define EXEC_LIST(name, exec)                                                                      \
     _export_ int name(const char *path, const char *first, ...) {                                  \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
-        int r = exec_list(exec, path, first, rest, has_environment);                               \
+        int r = exec_list(exec, path, first, rest);                                                \
         va_end(rest);                                                                              \
         return r;                                                                                  \
     }
 
-EXEC_LIST(execl, execve, false)
-EXEC_LIST(execle, execve, true)
-EXEC_LIST(execlp, execvpe, false)
+EXEC_LIST(execl, execv)
+EXEC_LIST(execle, NULL)
+EXEC_LIST(execlp, execvp)
 
 #define SPAWN(name)                                                                                \
     _export_ int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \

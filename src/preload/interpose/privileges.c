@@ -31,8 +31,25 @@
 /* One of several threads has changed its own privileges, and ours are copies of that one. */
 static atomic_bool threads_may_differ;
 
-static long call(long number, const long *a) {
-    return NEXT(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+struct call {
+    long number, a[5];
+    bool is_by_name; /* by libc's function, which another preload may wrap, and not by syscall() */
+};
+
+static long make(const struct call *call) {
+    const long *a = call->a;
+    switch (call->is_by_name ? call->number : -1) {
+    case SYS_prctl:
+        return NEXT(prctl)((int)a[0], a[1], a[2], a[3], a[4]);
+    case SYS_capset:
+        return NEXT(capset)((void *)a[0], (const void *)a[1]);
+    case SYS_unshare:
+        return NEXT(unshare)((int)a[0]);
+    case SYS_setns:
+        return NEXT(setns)((int)a[0], (int)a[1]);
+    default:
+        return NEXT(syscall)(call->number, a[0], a[1], a[2], a[3], a[4], 0L);
+    }
 }
 
 /* A change of identity makes the process undumpable, and so keeps our threads from reading where
@@ -50,17 +67,17 @@ static void stay_dumpable(const bool *is_wanted) {
 /* Until the block ends, by when our threads have the new identity too. */
 #define STAY_DUMPABLE _cleanup_(stay_dumpable) bool stays_dumpable_ = wants_to_stay_dumpable()
 
-static long call_alone(long number, const long *arguments) {
+static long make_alone(const struct call *call) {
     STAY_DUMPABLE;
     bool paused = service_pause();
     threads_may_differ |= paused && program_threads_are_many();
-    long r = call(number, arguments);
+    long r = make(call);
     /* The kernel forgets a thread's id a moment before it stops counting the thread. */
-    bool counts_threads = number == SYS_unshare || number == SYS_setns;
+    bool counts_threads = call->number == SYS_unshare || call->number == SYS_setns;
     for (int tries = 0; paused && counts_threads && r < 0 && errno == EINVAL && tries < 3;
          tries++) {
         sleep_ns(NS_PER_MS);
-        r = call(number, arguments);
+        r = make(call);
     }
     if (paused)
         service_resume(true);
@@ -80,7 +97,7 @@ static bool is_yet_to_start(void) {
 }
 
 /* filter is NULL for strict mode. */
-static long install_filter(long number, const long *arguments, const struct sock_fprog *filter) {
+static long install_filter(const struct call *call, const struct sock_fprog *filter) {
     builtin_start_ahead();
     bool is_early = is_yet_to_start();
     bool is_vforked = process.active && !process_is_copy() && !process_is_ours();
@@ -89,19 +106,19 @@ static long install_filter(long number, const long *arguments, const struct sock
     if (process_is_copy() && fatal_call_of(filter))
         stop_in_copy();
     if (!is_early && !process_is_ours())
-        return call(number, arguments);
+        return make(call);
     /* Later, the filter might forbid the calls that this takes. */
     redirect_libc();
     const char *fatal = fatal_call_of(filter);
     if (!fatal)
-        return call_alone(number, arguments);
+        return make_alone(call);
 
     /* Once it is in place we may make no system call at all. */
     if (is_early)
         stop_before_start();
     stop_for_good("its seccomp filter may kill it for a system call that the profiler needs",
                   fatal);
-    return call(number, arguments);
+    return make(call);
 }
 
 static bool filter_is_readable(const struct sock_fprog *filter) {
@@ -112,40 +129,39 @@ static bool filter_is_readable(const struct sock_fprog *filter) {
 }
 
 /* Libraries probe the kernel with calls that must fail; those change nothing. */
-static long call_seccomp(long number, const long *arguments, bool strict, bool filters,
-                         long filter) {
+static long call_seccomp(const struct call *call, bool strict, bool filters, long filter) {
     if (strict)
-        return install_filter(number, arguments, NULL);
+        return install_filter(call, NULL);
     if (filters && filter_is_readable((const struct sock_fprog *)filter))
-        return install_filter(number, arguments, (const struct sock_fprog *)filter);
-    return call(number, arguments);
+        return install_filter(call, (const struct sock_fprog *)filter);
+    return make(call);
 }
 
-static long call_prctl(const long *a) {
+static long call_prctl(const struct call *call) {
+    const long *a = call->a;
     switch ((int)a[0]) {
     case PR_SET_SECCOMP:
-        return call_seccomp(SYS_prctl, a, a[1] == SECCOMP_MODE_STRICT, a[1] == SECCOMP_MODE_FILTER,
-                            a[2]);
+        return call_seccomp(call, a[1] == SECCOMP_MODE_STRICT, a[1] == SECCOMP_MODE_FILTER, a[2]);
     case PR_CAP_AMBIENT:
-        return a[1] == PR_CAP_AMBIENT_IS_SET ? call(SYS_prctl, a) : call_alone(SYS_prctl, a);
+        return a[1] == PR_CAP_AMBIENT_IS_SET ? make(call) : make_alone(call);
     case PR_SET_KEEPCAPS:
     case PR_SET_SECUREBITS:
     case PR_SET_NO_NEW_PRIVS:
     case PR_CAPBSET_DROP:
-        return call_alone(SYS_prctl, a);
+        return make_alone(call);
     case PR_SET_TSC:
         if (a[1] == PR_TSC_SIGSEGV && process_is_ours()) {
             builtin_start_ahead();
             stop_for_good("it has made reading the clock a fault", "PR_SET_TSC");
         }
-        return call(SYS_prctl, a);
+        return make(call);
     case PR_SET_NAME: {
-        long r = call(SYS_prctl, a);
+        long r = make(call);
         thread_names_version++;
         return r;
     }
     default:
-        return call(SYS_prctl, a);
+        return make(call);
     }
 }
 
@@ -156,41 +172,48 @@ static bool needs_pause(int flags) {
                     CLONE_VM | CLONE_FS);
 }
 
-/* Out of line, so that syscall() passes all others on from a small frame. */
-static __attribute__((noinline)) long intercept(long number, long a0, long a1, long a2, long a3,
-                                                long a4) {
-    const long a[CALL_SIZE] = {a0, a1, a2, a3, a4};
-    bool is_seccomp = number == SYS_seccomp || (number == SYS_prctl && (int)a0 == PR_SET_SECCOMP);
+static long intercept(const struct call *call) {
+    const long number = call->number, *a = call->a;
+    bool is_seccomp = number == SYS_seccomp || (number == SYS_prctl && (int)a[0] == PR_SET_SECCOMP);
     if (!process.active && !(is_seccomp && (is_yet_to_start() || fork_signals_are_on())))
-        return call(number, a);
+        return make(call);
     switch (number) {
     case SYS_prctl:
-        return call_prctl(a);
+        return call_prctl(call);
     case SYS_seccomp:
-        return call_seccomp(number, a, (int)a0 == SECCOMP_SET_MODE_STRICT && (int)a1 == 0 && !a2,
-                            (int)a0 == SECCOMP_SET_MODE_FILTER, a2);
+        return call_seccomp(call, (int)a[0] == SECCOMP_SET_MODE_STRICT && (int)a[1] == 0 && !a[2],
+                            (int)a[0] == SECCOMP_SET_MODE_FILTER, a[2]);
     case SYS_unshare:
-        return needs_pause((int)a0) ? call_alone(number, a) : call(number, a);
+        return needs_pause((int)a[0]) ? make_alone(call) : make(call);
     case SYS_setns:
-        return (int)a1 == 0 || needs_pause((int)a1) ? call_alone(number, a) : call(number, a);
+        return (int)a[1] == 0 || needs_pause((int)a[1]) ? make_alone(call) : make(call);
     case SYS_rt_sigaction:
-        return signals_is_claimed((int)a0) && a3 == KERNEL_SIGSET_SIZE
-                   ? signals_raw_action((int)a0, (const void *)a1, (void *)a2)
-                   : call(number, a);
+        return signals_is_claimed((int)a[0]) && a[3] == KERNEL_SIGSET_SIZE
+                   ? signals_raw_action((int)a[0], (const void *)a[1], (void *)a[2])
+                   : make(call);
     case SYS_rt_sigprocmask:
-        return a3 == KERNEL_SIGSET_SIZE
-                   ? masks_system_call((int)a0, (const uint64_t *)a1, (uint64_t *)a2)
-                   : call(number, a);
+        return a[3] == KERNEL_SIGSET_SIZE
+                   ? masks_system_call((int)a[0], (const uint64_t *)a[1], (uint64_t *)a[2])
+                   : make(call);
     case SYS_execve:
     case SYS_execveat:
         return exec_system_call(number, a);
     case SYS_exit:
         program_thread_ends();
-        return call(number, a);
+        return make(call);
     default:
-        return call_alone(number, a);
+        return make_alone(call);
     }
 }
+
+/* Out of line, so that syscall() passes all others on from a small frame. */
+static __attribute__((noinline)) long intercept_number(long number, long a0, long a1, long a2,
+                                                       long a3, long a4) {
+    return intercept(&(struct call){number, {a0, a1, a2, a3, a4}});
+}
+
+#define INTERCEPT(name, ...)                                                                       \
+    (int)intercept(&(struct call){SYS_##name, {__VA_ARGS__}, .is_by_name = true})
 
 static void read_arguments(va_list list, long *arguments, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -219,7 +242,7 @@ static inline __attribute__((always_inline)) long pass_on(long number, long a0, 
     case SYS_setregid:
     case SYS_setresgid:
     case SYS_setgroups:
-        return intercept(number, a0, a1, a2, a3, a4);
+        return intercept_number(number, a0, a1, a2, a3, a4);
     case SYS_clone:
     case SYS_clone3:
 #ifdef SYS_fork
@@ -263,19 +286,19 @@ _export_ int prctl(int option, ...) {
     va_start(list, option);
     read_arguments(list, a, ELEMENTSOF(a));
     va_end(list);
-    return (int)intercept(SYS_prctl, option, a[0], a[1], a[2], a[3]);
+    return INTERCEPT(prctl, option, a[0], a[1], a[2], a[3]);
 }
 
 _export_ int capset(void *header, const void *data) {
-    return (int)intercept(SYS_capset, (long)header, (long)data, 0, 0, 0);
+    return INTERCEPT(capset, (long)header, (long)data);
 }
 
 _export_ int unshare(int flags) {
-    return (int)intercept(SYS_unshare, flags, 0, 0, 0, 0);
+    return INTERCEPT(unshare, flags);
 }
 
 _export_ int setns(int fd, int type) {
-    return (int)intercept(SYS_setns, fd, type, 0, 0, 0);
+    return INTERCEPT(setns, fd, type);
 }
 
 _export_ int chroot(const char *path) {

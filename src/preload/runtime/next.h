@@ -47,9 +47,10 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
     X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \
     X(__monstartup) X(moncontrol)                                                                  \
     X(fork) X(daemon) X(forkpty) X(_exit) X(vfork) X(_Fork) X(clone)                               \
-    X(execve) X(execvpe) X(execveat) X(fexecve) X(posix_spawn) X(posix_spawnp)                     \
-    X(system) X(popen) X(wordexp)                                                                  \
-    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
+    X(execv) X(execvp) X(execve) X(execvpe) X(execveat) X(fexecve)                                 \
+    X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(wordexp)                                   \
+    X(prctl) X(capset) X(unshare) X(setns) X(chroot)                                               \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid)                                                  \
     X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \
     X(mmap) X(mmap64) X(munmap) X(mremap) X(brk) X(sbrk)                                           \
     X(listen) X(accept) X(syscall) X(__register_atfork)

@@ -1,0 +1,48 @@
+/* Another preload, which passes its calls on. With -DALLOCATOR=1 to 4 it has that many of the
+ * allocator's functions. Otherwise it has others, and prints the name of each as it is called. */
+#include <dlfcn.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+#ifdef ALLOCATOR
+void *malloc(size_t size) {
+    return NEXT(malloc)(size);
+}
+
+#if ALLOCATOR >= 2
+void free(void *block) {
+    static void (*next)(void *);
+    (next ?: (next = NEXT(free)))(block);
+}
+#endif
+
+#if ALLOCATOR >= 3
+void *realloc(void *block, size_t size) {
+    return NEXT(realloc)(block, size);
+}
+#endif
+
+#if ALLOCATOR >= 4
+void *calloc(size_t count, size_t size) {
+    return NEXT(calloc)(count, size);
+}
+#endif
+
+#else
+#define WRAP(name, parameters, arguments)                                                          \
+    int name parameters {                                                                          \
+        return write(1, #name "\n", sizeof #name) < 0 ? -1 : NEXT(name) arguments;                 \
+    }
+
+WRAP(execv, (const char *path, char *const argv[]), (path, argv))
+WRAP(execvp, (const char *path, char *const argv[]), (path, argv))
+WRAP(execve, (const char *path, char *const argv[], char *const env[]), (path, argv, env))
+WRAP(execvpe, (const char *path, char *const argv[], char *const env[]), (path, argv, env))
+WRAP(capset, (void *header, const void *data), (header, data))
+WRAP(prctl, (int option, long a, long b, long c, long d), (option, a, b, c, d))
+WRAP(unshare, (int flags), (flags))
+WRAP(setns, (int fd, int type), (fd, type))
+#endif

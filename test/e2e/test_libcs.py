@@ -95,3 +95,18 @@ def test_a_program_under_ld_audit_runs_the_same(launch, recording):
 def test_a_program_that_names_its_auditor_runs_the_same(launch):
     argv = [program("portable.c", f"-Wl,--audit={shared_object('auditor.c')}")]
     assert_runs_the_same(launch, argv, "LD_AUDIT")
+
+
+def test_a_program_with_libc_before_us_runs_the_same(launch):
+    alone = launch([program("portable.c")], preload=False)
+    app = launch([program("portable.c")], {"LD_PRELOAD": f"libc.so.6 {library()}"}, server=False)
+    assert (app.wait(), app.stdout()) == (alone.wait(), alone.stdout())
+    assert "libc was loaded before" in app.stderr()
+
+
+def test_a_program_whose_library_links_ours_runs_the_same(launch):
+    middle = shared_object("auditor.c", "-Wl,--no-as-needed", library())
+    app = launch([program("portable.c", "-Wl,--no-as-needed", middle)],
+                 {"LD_LIBRARY_PATH": library().parent}, preload=False)
+    assert app.wait() == 7
+    assert "libc was loaded before" in app.stderr()

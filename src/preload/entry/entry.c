@@ -56,6 +56,13 @@ void *entry_next(const char *name) {
     return self ? loaded_search(self->l_next, name) : NULL;
 }
 
+/* The program's calls would never reach us, and we would have nothing to pass ours on to. */
+static const char *order_obstacle(void) {
+    if (entry_next("gnu_get_libc_version"))
+        return NULL;
+    return "libc was loaded before the profiler; name the profiler first in LD_PRELOAD";
+}
+
 static const char *name_of(const Elf64_Sym *symbol) {
     return (const char *)loaded_table(self, DT_STRTAB) + symbol->st_name;
 }
@@ -91,7 +98,8 @@ static void find_targets(void) {
 bool entry_stands_aside(void) {
     if (entry_mode == MODE_UNDECIDED) {
         self = loaded_self();
-        obstacle = self ? obstacle_find() ?: relocate_tls() : "dlmopen loaded the library";
+        obstacle = self ? obstacle_find() ?: relocate_tls() ?: order_obstacle()
+                        : "dlmopen loaded the library";
         if (obstacle && self)
             find_targets();
         entry_mode = obstacle ? MODE_ASIDE : MODE_WORKING;

@@ -12,16 +12,17 @@ from support.waiting import wait_until
 ROUTES = ["/", "/status", "/memory", "/metrics", "/profile/threads", "/profile/mmap?format=svg",
           "/profile/cpu?seconds=1", "/profile/wall?seconds=1", "/profile/locks?seconds=1"]
 PLACES = ["program", "fixed program", "library", "before ours", "after ours",
-          "before ours, fixed program"]
+          "before ours, fixed program", "program, with jemalloc before ours"]
 
 
 def start(launch, place, env=None, flags=(), preload=True, **options):
     allocator = shared_object("lone_allocator.c", "-fno-builtin")
     inside = [SOURCES / "lone_allocator.c", "-fno-builtin"]
-    linked = {"program": inside, "fixed program": [*inside, "-no-pie", "-fno-pic"],
-              "library": [allocator],
+    linked = {"program": inside, "program, with jemalloc before ours": inside,
+              "fixed program": [*inside, "-no-pie", "-fno-pic"], "library": [allocator],
               "before ours, fixed program": ["-no-pie", "-fno-pic"]}.get(place, [])
-    preloads = [allocator] * place.startswith("before ours") + [library()] * preload
+    preloads = ["libjemalloc.so.2"] * ("jemalloc" in place)
+    preloads += [allocator] * place.startswith("before ours") + [library()] * preload
     preloads += [allocator] * (place == "after ours")
     return launch([program("lone.c", "-rdynamic", "-Wl,--no-as-needed", *linked, *flags)],
                   {**(env or {}), "LD_PRELOAD": " ".join(map(str, preloads))}, preload=preload,

@@ -17,6 +17,12 @@
 #define FUNCTIONS(X)                                                                               \
     X(malloc) X(calloc) X(realloc) X(free) X(memalign) X(aligned_alloc) X(posix_memalign)
 
+#define NUMBER(name) FUNCTION_##name,
+enum {
+    FUNCTIONS(NUMBER) FUNCTION_COUNT
+};
+#undef NUMBER
+
 #define ROOM_TO_START (8 * MIB)
 #define PAGE ((uintptr_t)4096)
 
@@ -170,23 +176,35 @@ static bool stand_in_table(void) {
     return true;
 }
 
-static bool is_from(const struct link_map *object, const char *name) {
-    return dynsym_definer(dynsym_program(), name) == object;
+static const struct link_map *definer_of(const char *name) {
+    return dynsym_definer(dynsym_program(), name);
 }
 
-/* Calls of a function that the provider lacks come to us, unless a third object has it. */
+/* A change reads every object's relocations, so the provider's functions share one. */
+static bool change_each(const struct link_map *provider, const struct binding *all) {
+    struct binding providers[FUNCTION_COUNT];
+    size_t provided = 0;
+    for (size_t i = 0; i < FUNCTION_COUNT; i++) {
+        const struct link_map *definer = definer_of(all[i].name);
+        if (definer == provider)
+            providers[provided++] = all[i];
+        else if (definer != dynsym_self() && !bindings_change(definer, &all[i], 1))
+            return false;
+    }
+    return bindings_change(provider, providers, provided);
+}
+
+/* Calls of a function that the provider lacks come to us, or go to a third object that has it. */
 static bool stand_in_bindings(const struct link_map *provider) {
 #define LOOK_UP(name)                                                                              \
-    if (is_from(provider, #name)) {                                                                \
-        theirs.name = dynsym_address(provider, #name);                                             \
-    } else if (is_from(dynsym_self(), #name)) {                                                    \
+    if (definer_of(#name) == dynsym_self()) {                                                      \
         STAND_IN_TABLE(name)                                                                       \
     } else {                                                                                       \
-        return false;                                                                              \
+        theirs.name = dynsym_address(definer_of(#name), #name);                                    \
     }
     FUNCTIONS(LOOK_UP)
 #undef LOOK_UP
-#define BINDING(name) {#name, dynsym_address(provider, #name), separate_##name},
+#define BINDING(name) {#name, theirs.name, separate_##name},
     const struct binding bindings[] = {FUNCTIONS(BINDING)};
 #undef BINDING
     /* The loader has the same addresses as we do, which may be of the program's stubs. */
@@ -194,8 +212,7 @@ static bool stand_in_bindings(const struct link_map *provider) {
                                       {"calloc", calloc, separate_calloc},
                                       {"realloc", realloc, separate_realloc},
                                       {"free", free, separate_free}};
-    return bindings_change_loaders(loaders, ELEMENTSOF(loaders)) &&
-           bindings_change(provider, bindings, ELEMENTSOF(bindings));
+    return bindings_change_loaders(loaders, ELEMENTSOF(loaders)) && change_each(provider, bindings);
 }
 
 void separate_heap_start(void) {

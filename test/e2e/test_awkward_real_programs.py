@@ -70,7 +70,8 @@ def test_a_guest_of_qemu_computes_and_forks(launch, argv):
         app = launch([f"qemu-{platform.machine()}", "-E", f"LD_PRELOAD={preloads}", *argv],
                      {"PROFHTTP_PORT": 0}, preload=False)
         assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
-        assert len(app.log()) == bool(preloads), app.stderr()
+        log = [line for line in app.log() if "privileges in a signal handler" not in line]
+        assert len(log) == bool(preloads), app.stderr()
 
 
 @pytest.mark.quiet

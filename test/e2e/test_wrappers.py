@@ -61,8 +61,45 @@ def test_another_preload_gets_the_programs_calls(launch, order):
     app = launch([program("wrapped.c")], beside(shared_object("wrapper.c"), order),
                  preload=order != "alone")
     assert app.wait() == 0, app.stderr()
-    assert app.stdout().split() == ["execv", "execvp", "execve", "execvpe", "capset", "prctl",
-                                    "prctl", "unshare", "setns"]
+    assert app.stdout().split() == ["execv", "execvp", "execve", "execvpe", "execl", "execle",
+                                    "execlp", "capset", "prctl", "prctl", "unshare", "setns"]
+
+
+@pytest.mark.parametrize("enable", [0, 1])
+@pytest.mark.parametrize("order", ["alone", "ours first", "ours last", "in the program"])
+def test_a_function_that_is_built_on_its_relative_is_called_once(launch, order, enable):
+    if order == "in the program":
+        argv, env = [program("rewritten.c", "-DPROGRAM", "-DFUNCTIONS")], {}
+    else:
+        argv = [program("rewritten.c", "-DPROGRAM")]
+        env = beside(shared_object("rewritten.c", "-DFUNCTIONS"), order)
+    app = launch(argv, {**env, "PROFHTTP_ENABLE": enable}, preload=order != "alone", server=False)
+    assert (app.wait(), app.stdout()) == (7, "-1 -1 -1\n"), app.stderr()
+
+
+@pytest.mark.parametrize("count", [1, 29, 30, 31, 32, 33, 200])
+@pytest.mark.parametrize("function", ["execl", "execle", "execlp"])
+def test_every_word_of_a_list_arrives(launch, function, count):
+    words = ["sh", "-c", 'echo "$WORD $0" "$@"', *map(str, range(count))][:max(count, 4)]
+    script = f"""if True:
+        import ctypes, sys
+        env = (ctypes.c_char_p * 2)(b"WORD=given", None)
+        words = [word.encode() for word in sys.argv[1:]]
+        ctypes.CDLL(None).{function}(*words, None, env)"""
+    path = "sh" if function == "execlp" else "/bin/sh"
+    app = launch(["/usr/bin/python3", "-c", script, path, *words], {"WORD": "kept"})
+    assert app.wait() == 0, app.stderr()
+    assert app.stdout().split() == ["given" if function == "execle" else "kept", *words[3:]]
+
+
+@ORDERS
+def test_a_wrapper_may_wait_for_a_thread_that_also_drops_a_privilege(launch, order):
+    argv = [program("two_droppers.c", "-rdynamic"), shared_object("two_droppers.c", "-DPLUGIN")]
+    app = launch(argv, beside(shared_object("wrapper.c"), order), preload=order != "alone")
+    app.wait_for_output("done\n")
+    if order != "alone":
+        app.get("/status").ok()
+    assert app.wait() == 0, app.stderr()
 
 
 @pytest.mark.parametrize("functions", [1, 2, 3, 4])

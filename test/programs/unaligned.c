@@ -1,14 +1,22 @@
 /* A signal handler that calls much of what is allowed there. Under qemu-user 7.2 on x86-64, its
  * stack is not aligned. */
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static sigset_t all, before;
 static struct sigaction action;
-static int status = -1;
+static int failures;
+
+static void check_child(void) {
+    int status;
+    failures += wait(&status) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) != 3;
+}
 
 static void handle(int number) {
     signal(number, SIG_DFL);
@@ -22,7 +30,17 @@ static void handle(int number) {
         execl("/missing", "missing", NULL);
         _exit(3);
     }
-    wait(&status);
+    check_child();
+    if (_Fork() == 0)
+        _exit(3);
+    check_child();
+#ifdef SYS_fork
+    if (syscall(SYS_fork) == 0)
+        _exit(3);
+    check_child();
+#endif
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    unshare(CLONE_FS);
 }
 
 int main(void) {
@@ -30,6 +48,6 @@ int main(void) {
     action.sa_handler = handle;
     signal(SIGUSR1, handle);
     raise(SIGUSR1);
-    puts(WIFEXITED(status) && WEXITSTATUS(status) == 3 ? "done" : "failed");
+    puts(failures == 0 ? "done" : "failed");
     return 0;
 }

@@ -11,6 +11,9 @@ int main(void) {
     execvp("/missing", argv);
     execve("/missing", argv, environ);
     execvpe("/missing", argv, environ);
+    execl("/missing", "missing", NULL);
+    execle("/missing", "missing", NULL, environ);
+    execlp("/missing", "missing", NULL);
     capset(NULL, NULL);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_GET_DUMPABLE);

@@ -41,6 +41,16 @@ WRAP(execv, (const char *path, char *const argv[]), (path, argv))
 WRAP(execvp, (const char *path, char *const argv[]), (path, argv))
 WRAP(execve, (const char *path, char *const argv[], char *const env[]), (path, argv, env))
 WRAP(execvpe, (const char *path, char *const argv[], char *const env[]), (path, argv, env))
+
+#define WRAP_LIST(name)                                                                            \
+    int name(const char *path, const char *first, ...) {                                           \
+        return write(1, #name "\n", sizeof #name) < 0 ? -1                                         \
+                                                      : NEXT(name)(path, first, NULL, environ);    \
+    }
+
+WRAP_LIST(execl)
+WRAP_LIST(execle)
+WRAP_LIST(execlp)
 WRAP(capset, (void *header, const void *data), (header, data))
 WRAP(prctl, (int option, long a, long b, long c, long d), (option, a, b, c, d))
 WRAP(unshare, (int flags), (flags))

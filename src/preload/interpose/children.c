@@ -157,7 +157,9 @@ _export_ void _exit(int status) {
 }
 
 _export_ void _Exit(int status) {
-    _exit(status);
+    service_flush(true);
+    NEXT(_Exit)(status);
+    __builtin_unreachable();
 }
 
 __attribute__((destructor)) static void on_exit_call(void) {

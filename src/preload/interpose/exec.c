@@ -88,8 +88,16 @@ _export_ int execvp(const char *file, char *const argv[]) {
     return after_exec(handover, NEXT(execvp)(file, argv));
 }
 
-/* exec is NULL if an environment follows the arguments. */
-static int exec_list(__typeof__(execv) *exec, const char *path, const char *first, va_list rest) {
+/* C cannot pass a list on, so the next function gets this many words, of which it reads the first
+ * few. A longer list goes to the function that takes an array. */
+#define LIST_WORDS 32
+#define WORDS_4(a) (a)[0], (a)[1], (a)[2], (a)[3]
+#define WORDS_16(a) WORDS_4(a), WORDS_4((a) + 4), WORDS_4((a) + 8), WORDS_4((a) + 12)
+
+typedef int list_fn(const char *path, const char *first, ...);
+
+static int exec_list(list_fn *by_list, __typeof__(execve) *by_array, bool has_environment,
+                     const char *path, const char *first, va_list rest) {
     size_t count = 1;
     va_list counting;
     va_copy(counting, rest);
@@ -98,25 +106,33 @@ static int exec_list(__typeof__(execv) *exec, const char *path, const char *firs
     va_end(counting);
 
     /* On the stack, as after vfork it must be. The caller's list was there too. */
-    char **argv = __builtin_alloca(count * sizeof *argv);
-    argv[0] = (char *)first;
+    char **words = __builtin_alloca(MAX(count + 1, LIST_WORDS) * sizeof *words);
+    words[0] = (char *)first;
     for (size_t i = 1; i < count; i++)
-        argv[i] = va_arg(rest, char *);
-    return exec ? exec(path, argv) : execve(path, argv, va_arg(rest, char **));
+        words[i] = va_arg(rest, char *);
+    char **environment = has_environment ? va_arg(rest, char **) : environ;
+    words[count] = (char *)environment;
+    for (size_t i = count + 1; i < LIST_WORDS; i++)
+        words[i] = NULL;
+
+    struct handover handover = before_exec();
+    return after_exec(handover, count < LIST_WORDS
+                                    ? by_list(path, WORDS_16(words), WORDS_16(words + 16))
+                                    : by_array(path, words, environment));
 }
 
-#define EXEC_LIST(name, exec)                                                                      \
+#define EXEC_LIST(name, by_array, has_environment)                                                 \
     _export_ int name(const char *path, const char *first, ...) {                                  \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
-        int r = exec_list(exec, path, first, rest);                                                \
+        int r = exec_list(NEXT(name), NEXT(by_array), has_environment, path, first, rest);         \
         va_end(rest);                                                                              \
         return r;                                                                                  \
     }
 
-EXEC_LIST(execl, execv)
-EXEC_LIST(execle, NULL)
-EXEC_LIST(execlp, execvp)
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execle, execve, true)
+EXEC_LIST(execlp, execvpe, false)
 
 #define SPAWN(name)                                                                                \
     _export_ int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,     \

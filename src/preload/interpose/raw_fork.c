@@ -22,7 +22,7 @@ static bool is_plain_copy(uint64_t flags) {
 }
 
 /* finish() must follow, in both processes. */
-static void begin(void) {
+static _realigns_ void begin(void) {
     KEEP_ERRNO;
     fork_signals_hold();
     unsigned lent = loader_list_lend();
@@ -31,7 +31,7 @@ static void begin(void) {
     heap_fork_before_raw();
 }
 
-static void finish(bool in_child) {
+static _realigns_ void finish(bool in_child) {
     KEEP_ERRNO;
     heap_fork_after_raw(in_child);
     gate_open();

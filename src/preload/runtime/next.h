@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/gmon.h>
 #include <sys/mman.h>
@@ -29,6 +30,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
                       void *object);
 
 void moncontrol(int is_on);
+sighandler_t bsd_signal(int number, sighandler_t handler);
 
 /* Headers declare these only when fortified, or from glibc 2.35 on. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
@@ -42,13 +44,14 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(dlopen) X(dlmopen) X(dlclose)                                                                \
     X(pthread_create) X(pthread_setname_np) X(timer_create) X(mq_notify)                           \
-    X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)         \
+    X(signal) X(bsd_signal) X(sysv_signal) X(__sysv_signal)                                        \
+    X(sigaction) X(sigaltstack) X(sigprocmask) X(pthread_sigmask)                                  \
     X(setcontext) X(swapcontext) X(signalfd) X(sigpending) X(sigtimedwait) X(sigsuspend)           \
     X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2)                              \
     X(__monstartup) X(moncontrol)                                                                  \
-    X(fork) X(daemon) X(forkpty) X(_exit) X(vfork) X(_Fork) X(clone)                               \
+    X(fork) X(daemon) X(forkpty) X(_exit) X(_Exit) X(vfork) X(_Fork) X(clone)                      \
     X(execv) X(execvp) X(execve) X(execvpe) X(execveat) X(fexecve)                                 \
-    X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(wordexp)                                   \
+    X(execl) X(execle) X(execlp) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(wordexp)      \
     X(prctl) X(capset) X(unshare) X(setns) X(chroot)                                               \
     X(setuid) X(seteuid) X(setreuid) X(setresuid)                                                  \
     X(setgid) X(setegid) X(setregid) X(setresgid) X(setgroups) X(initgroups)                       \

@@ -75,7 +75,7 @@ void perf_update(int64_t period_ns) {
         perf.period = period_ns;
     /* A seccomp filter may kill for the call, as systemd's does by default. */
     if (changed)
-        perf.refused = prctl(PR_GET_SECCOMP) != 0;
+        perf.refused = sys_call(SYS_prctl, PR_GET_SECCOMP) != 0;
 
     struct thread *threads;
     size_t count = threads_all(&threads);

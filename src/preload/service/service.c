@@ -30,8 +30,11 @@
  * it reads the allocator's statistics, under the allocator's locks, every second. */
 #define LOOKS_UNHEARD_MAX 20
 
-/* Held from a pause to its resume. */
+/* Held to end or start our threads, but not while they are paused: the program's call may pass
+ * through another preload, which may wait for a thread that also wants a pause. */
 static struct lock control;
+static unsigned pausers;
+static bool is_to_resume;
 static THREAD_LOCAL bool pausing;
 static atomic_bool running;
 static atomic_bool put_off; /* it should be running */
@@ -115,7 +118,7 @@ static void come_back(void) {
     TRUCE;
     if (!lock_acquire_until(&control, 0))
         return;
-    if ((put_off || loop.gave_way) && own_threads_wait_gone(0))
+    if (pausers == 0 && (put_off || loop.gave_way) && own_threads_wait_gone(0))
         launch(false);
     lock_release(&control);
 }
@@ -137,6 +140,8 @@ bool service_note_shortage(bool give_way) {
 
 void service_after_fork(void) {
     control = (struct lock){0};
+    pausers = 0;
+    is_to_resume = false;
     running = false;
     put_off = false;
     pausing = false;
@@ -155,7 +160,7 @@ static void stop(void) {
     log_flush();
 }
 
-void service_load_core_ahead(void) {
+_realigns_ void service_load_core_ahead(void) {
     if (interrupted_at_bad_moment())
         return;
     builtin_start_ahead();
@@ -176,35 +181,43 @@ bool service_pause(void) {
     return service_pause_briefly();
 }
 
-bool service_pause_briefly(void) {
+_realigns_ bool service_pause_briefly(void) {
     if (!may_pause())
         return false;
     KEEP_ERRNO;
     TRUCE;
     pausing = true;
-    lock_acquire(&control);
+    HOLD(&control);
     if (running || put_off) {
         stop();
         put_off = false;
         loop.gave_way = false;
-        return true;
+        is_to_resume = true;
     }
-    lock_release(&control);
-    pausing = false;
-    return false;
+    pausing = is_to_resume;
+    pausers += pausing;
+    return pausing;
 }
 
-void service_resume(bool restart) {
+_realigns_ void service_resume(bool restart) {
+    /* A signal handler may have forked meanwhile, and a child inherits no pause. */
+    if (!pausing)
+        return;
     KEEP_ERRNO;
-    if (restart && !running && interrupted_at_bad_moment()) {
-        put_off = true;
-        log_line(LOG_ERROR, "profhttp: the program changed its privileges in a signal handler, so "
-                            "profiling waits until it next forks or starts a thread");
-    } else if (restart && !running) {
-        TRUCE;
-        launch(false);
+    bool is_bad_moment = restart && interrupted_at_bad_moment();
+    TRUCE;
+    HOLD(&control);
+    is_to_resume &= restart;
+    if (--pausers == 0) {
+        if (is_to_resume && !running && is_bad_moment) {
+            put_off = true;
+            log_line(LOG_ERROR, "profhttp: the program changed its privileges in a signal handler, "
+                                "so profiling waits until it next forks or starts a thread");
+        } else if (is_to_resume && !running) {
+            launch(false);
+        }
+        is_to_resume = false;
     }
-    lock_release(&control);
     pausing = false;
 }
 
@@ -215,6 +228,7 @@ void service_end(void) {
         stop();
     put_off = false;
     loop.gave_way = false;
+    is_to_resume = false;
 }
 
 /* Without the core there is only the evidence to remove, which the caller can mostly do itself. */

@@ -25,7 +25,8 @@ void service_load_core_ahead(void);
 
 /* Around a call that needs the process to have no other thread, or that changes the privileges of
  * its caller alone: our threads end, and start again as copies of the caller. service_resume() is
- * for when service_pause() returned true; with restart false, they stay ended. */
+ * for when service_pause() returned true; with restart false, they stay ended. Pauses of several
+ * threads may overlap, and the last one to resume starts ours. */
 bool service_pause(void);
 void service_resume(bool restart);
 

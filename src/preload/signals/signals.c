@@ -270,24 +270,17 @@ static sighandler_t set_handler(int signal, sighandler_t handler, int flags) {
     return set_action(signal, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
 }
 
-_export_ sighandler_t signal(int number, sighandler_t handler) {
-    return claim_of(number) ? set_handler(number, handler, SA_RESTART)
-                            : NEXT(signal)(number, handler);
-}
+#define SET_HANDLER(name, flags)                                                                   \
+    _export_ sighandler_t name(int number, sighandler_t handler) {                                 \
+        return claim_of(number) ? set_handler(number, handler, flags)                              \
+                                : NEXT(name)(number, handler);                                     \
+    }
 
-_export_ sighandler_t sysv_signal(int number, sighandler_t handler) {
-    return claim_of(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
-                            : NEXT(sysv_signal)(number, handler);
-}
-
+SET_HANDLER(signal, SA_RESTART)
+SET_HANDLER(bsd_signal, SA_RESTART)
+SET_HANDLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
 /* What signal() compiles to in strict ISO C. */
-_export_ sighandler_t __sysv_signal(int number, sighandler_t handler) {
-    return sysv_signal(number, handler);
-}
-
-_export_ sighandler_t bsd_signal(int number, sighandler_t handler) {
-    return signal(number, handler);
-}
+SET_HANDLER(__sysv_signal, SA_RESETHAND | SA_NODEFER)
 
 _export_ int sigignore(int number) {
     return set_handler(number, SIG_IGN, 0) == SIG_ERR ? -1 : 0;

@@ -167,10 +167,9 @@ __attribute__((constructor)) static void constructor(int argc, char **argv) {
     bootstrap();
     mappings_end_start_up();
     loader_locks_find();
-    /* Even if we are off: a wrapper of _exit() that calls _Exit() must not be called back. */
-    bindings_pass_by_wrappers();
     if (!process.wanted || !environ)
         return;
+    bindings_pass_by_wrappers();
     process.argc = argc;
     process.argv = argv;
     working_for_us = true;

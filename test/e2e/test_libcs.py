@@ -110,3 +110,17 @@ def test_a_program_whose_library_links_ours_runs_the_same(launch):
                  {"LD_LIBRARY_PATH": library().parent}, preload=False)
     assert app.wait() == 7
     assert "libc was loaded before" in app.stderr()
+
+
+def test_a_handle_to_a_library_that_links_ours_finds_a_working_malloc(launch):
+    middle = shared_object("auditor.c", "-Wl,--no-as-needed", library())
+    script = f"""if True:
+        import ctypes
+        library = ctypes.CDLL("{middle}")
+        library.malloc.restype = ctypes.c_void_p
+        block = library.malloc(8)
+        library.free(ctypes.c_void_p(block))
+        print(block > 0, library.sigaction(1, None, None))"""
+    app = launch(["/usr/bin/python3", "-c", script], {"LD_LIBRARY_PATH": library().parent},
+                 preload=False)
+    assert (app.wait(), app.stdout()) == (0, "True 0\n"), app.stderr()

@@ -1,11 +1,14 @@
 """Tools that stand between a program and libc or the kernel work as they do without us."""
 
+import re
 import time
+from pathlib import Path
 
 import pytest
 
 from support.places import library
-from support.programs import program, shared_object
+from support.programs import SOURCES, program, shared_object
+from support.waiting import wait_until
 
 LOOP = "for i in $(seq 100); do touch f; chown 5 f; owner=$(stat -c %u f); done; echo $owner"
 
@@ -100,6 +103,37 @@ def test_a_wrapper_may_wait_for_a_thread_that_also_drops_a_privilege(launch, ord
     if order != "alone":
         app.get("/status").ok()
     assert app.wait() == 0, app.stderr()
+
+
+def mid_call(launch, case, order, enable=1):
+    env = beside(shared_object("mid_call.c", "-DPRELOAD"), order)
+    return launch([program("mid_call.c", "-rdynamic"), case], {**env, "PROFHTTP_ENABLE": enable},
+                  preload=order != "alone", server=False)
+
+
+@pytest.mark.parametrize("order, enable", [("alone", 0), ("ours first", 0), ("ours first", 1)])
+@pytest.mark.parametrize("case", ["filter", "filter-and-wait", "early-filter"])
+def test_a_filter_that_kills_meets_no_call_of_ours(launch, case, order, enable):
+    app = mid_call(launch, case, order, enable)
+    assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
+
+
+def test_our_thread_in_a_child_drops_what_its_parent_was_about_to(launch):
+    app = mid_call(launch, "fork", "ours first")
+    app.wait_for_output("\n")
+    tasks = Path(f"/proc/{app.stdout().split()[1]}/task")
+    wait_until(lambda: len(list(tasks.iterdir())) == 2, "our thread in the child")
+    assert [re.search(r"NoNewPrivs:\s(.)", (task / "status").read_text())[1]
+            for task in tasks.iterdir()] == ["1", "1"]
+    assert app.wait() == 0, app.stderr()
+
+
+@ORDERS
+def test_an_allocator_function_that_the_loader_chooses(launch, order):
+    argv = [program("portable.c", SOURCES / "wrapper.c", "-DALLOCATOR=2", "-fno-builtin")]
+    app = launch(argv, beside(shared_object("wrapper.c", "-DINDIRECT", "-fno-builtin"), order),
+                 preload=order != "alone", server=False)
+    assert app.wait() == 7, app.stderr()
 
 
 @pytest.mark.parametrize("functions", [1, 2, 3, 4])

@@ -1,8 +1,10 @@
 /* Another preload, which passes its calls on. With -DALLOCATOR=1 to 4 it has that many of the
- * allocator's functions. Otherwise it has others, and prints the name of each as it is called. */
+ * allocator's functions, and with -DINDIRECT a calloc that the loader chooses. Otherwise it has
+ * others, and prints the name of each as it is called. */
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
@@ -30,6 +32,18 @@ void *calloc(size_t count, size_t size) {
     return NEXT(calloc)(count, size);
 }
 #endif
+
+#elif defined(INDIRECT)
+static void *cleared(size_t count, size_t size) {
+    void *block = malloc(count * size);
+    return block ? memset(block, 0, count * size) : NULL;
+}
+
+static __attribute__((used)) __typeof__(calloc) *choose(void) {
+    return cleared;
+}
+
+void *calloc(size_t count, size_t size) __attribute__((ifunc("choose")));
 
 #else
 #define WRAP(name, parameters, arguments)                                                          \

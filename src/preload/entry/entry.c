@@ -25,7 +25,7 @@ static void *glibc_function(const char *name) {
     const struct link_map *object = loaded_program();
     while (object && !loaded_symbol(object, "gnu_get_libc_version"))
         object = object->l_next;
-    return loaded_search(object, name);
+    return object ? loaded_symbol(object, name) : NULL;
 }
 
 /* Does the relocations that finish_link.py took from the loader. The loader gives each thread a
@@ -52,13 +52,14 @@ static const char *relocate_tls(void) {
     return NULL;
 }
 
+/* If libc was loaded before us, a library's handle can still find our functions. */
 void *entry_next(const char *name) {
-    return self ? loaded_search(self->l_next, name) : NULL;
+    return self ? loaded_search(self->l_next, name) ?: glibc_function(name) : NULL;
 }
 
 /* The program's calls would never reach us, and we would have nothing to pass ours on to. */
 static const char *order_obstacle(void) {
-    if (entry_next("gnu_get_libc_version"))
+    if (loaded_search(self->l_next, "gnu_get_libc_version"))
         return NULL;
     return "libc was loaded before the profiler; name the profiler first in LD_PRELOAD";
 }

@@ -180,6 +180,10 @@ static const struct link_map *definer_of(const char *name) {
     return dynsym_definer(dynsym_program(), name);
 }
 
+static bool is_indirect(const char *name) {
+    return ELF64_ST_TYPE(dynsym_find(definer_of(name), name)->st_info) == STT_GNU_IFUNC;
+}
+
 /* A change reads every object's relocations, so the provider's functions share one. */
 static bool change_each(const struct link_map *provider, const struct binding *all) {
     struct binding providers[FUNCTION_COUNT];
@@ -196,6 +200,10 @@ static bool change_each(const struct link_map *provider, const struct binding *a
 
 /* Calls of a function that the provider lacks come to us, or go to a third object that has it. */
 static bool stand_in_bindings(const struct link_map *provider) {
+#define IS_INDIRECT(name) is_indirect(#name) ||
+    if (FUNCTIONS(IS_INDIRECT) false)
+        return false;
+#undef IS_INDIRECT
 #define LOOK_UP(name)                                                                              \
     if (definer_of(#name) == dynsym_self()) {                                                      \
         STAND_IN_TABLE(name)                                                                       \

@@ -92,9 +92,9 @@ static void finish_fork(struct forking forking, bool in_child) {
     if (!forking.active)
         return;
     gate_open();
+    if (forking.has_paused)
+        service_resume(true);
     if (!in_child) {
-        if (forking.has_paused)
-            service_resume(true);
         service_catch_up();
         return;
     }

@@ -17,6 +17,7 @@
 #define START_WAIT (5 * NS_PER_S)
 #define STOP_WAIT (10 * NS_PER_S)
 #define REMOVAL_WAIT (500 * NS_PER_MS)
+#define PAUSERS_WAIT (1 * NS_PER_S)
 #define ANSWERS_WAIT (4 * NS_PER_S)
 #define FILE_WAIT (60 * NS_PER_S)
 
@@ -35,6 +36,8 @@
 static struct lock control;
 static unsigned pausers;
 static bool is_to_resume;
+static atomic_int yet_to_return; /* pausers, until the last system call of their resume */
+static atomic_bool has_ended;
 static THREAD_LOCAL bool pausing;
 static atomic_bool running;
 static atomic_bool put_off; /* it should be running */
@@ -103,6 +106,11 @@ void service_start(bool new_tree) {
 }
 
 void service_start_in_child(bool may_allocate) {
+    /* A signal handler has forked in a pause, and the call that it is for may be yet to come. */
+    if (pausing) {
+        is_to_resume = true;
+        return;
+    }
     KEEP_ERRNO;
     put_off = true;
     if (may_allocate && now_ns() >= loop.away_until) {
@@ -140,11 +148,11 @@ bool service_note_shortage(bool give_way) {
 
 void service_after_fork(void) {
     control = (struct lock){0};
-    pausers = 0;
+    pausers = pausing;
+    yet_to_return = pausing;
     is_to_resume = false;
     running = false;
     put_off = false;
-    pausing = false;
     loop = (struct service_loop){.away_until = loop.away_until};
     end_watch_mark_main();
 }
@@ -196,14 +204,11 @@ _realigns_ bool service_pause_briefly(void) {
     }
     pausing = is_to_resume;
     pausers += pausing;
+    yet_to_return += pausing;
     return pausing;
 }
 
-_realigns_ void service_resume(bool restart) {
-    /* A signal handler may have forked meanwhile, and a child inherits no pause. */
-    if (!pausing)
-        return;
-    KEEP_ERRNO;
+static void resume(bool restart) {
     bool is_bad_moment = restart && interrupted_at_bad_moment();
     TRUCE;
     HOLD(&control);
@@ -219,6 +224,19 @@ _realigns_ void service_resume(bool restart) {
         is_to_resume = false;
     }
     pausing = false;
+}
+
+_realigns_ void service_resume(bool restart) {
+    KEEP_ERRNO;
+    if (!has_ended && process_is_ours())
+        resume(restart);
+    yet_to_return--;
+    if (restart)
+        return;
+    /* A filter may follow, for every thread, that kills for the calls of another pauser. */
+    has_ended = true;
+    for (int64_t end = now_ns() + PAUSERS_WAIT; yet_to_return > 0 && now_ns() < end;)
+        sleep_ns(NS_PER_MS);
 }
 
 void service_end(void) {

@@ -85,20 +85,28 @@ static __attribute__((noinline)) void *prepare_delivery(siginfo_t *info, ucontex
 
 typedef void handler_fn(int signal, siginfo_t *info, void *context);
 
+/* Apart from the other signals, to add next to nothing to the stack that a sample needs. */
+static _hot_ _realigns_ void take_tick(const siginfo_t *info, const ucontext_t *context) {
+    sigprof_take_tick(info, context);
+    __asm__ volatile(""); /* no tail call */
+}
+
 /* Returns the program's handler, if that is to be called. */
-static _hot_ _realigns_ handler_fn *take(int signal, siginfo_t *info, void *context) {
+static _realigns_ handler_fn *take_other(int signal, siginfo_t *info, void *context) {
     handler_fn *volatile handler = NULL;
-    if (signal != SIGPROF)
-        on_toggle();
-    else if (likely(sample_signal_is_ours(info)))
-        sigprof_take_tick(info, context);
-    else
+    if (signal == SIGPROF)
         handler = prepare_delivery(info, context);
+    else
+        on_toggle();
     return handler;
 }
 
 static _hot_ void handle(int signal, siginfo_t *info, void *context) {
-    handler_fn *handler = take(signal, info, context);
+    if (likely(signal == SIGPROF && sample_signal_is_ours(info))) {
+        take_tick(info, context);
+        return;
+    }
+    handler_fn *handler = take_other(signal, info, context);
     /* A tail call: other profilers count the frames between them and the signal. */
     if (handler)
         handler(signal, info, context);

@@ -107,7 +107,8 @@ def test_a_deep_stack_keeps_both_ends_for_time_and_memory(launch, depth, root):
     app = launch([program("unwind/deep.c"), depth])
     app.wait_for_output("ready")
     for profile in app.profile_of_cpu_time(0.2, hz=250), app.profile("/profile/heap"):
-        assert profile.share(lambda sample: "at_bottom" in sample.stack[:3] and DEEP in sample.stack
+        # Reading the clock takes three frames.
+        assert profile.share(lambda sample: "at_bottom" in sample.stack[:4] and DEEP in sample.stack
                              and sample.stack[-1] == root) > 0.9
 
 

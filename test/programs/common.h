@@ -28,6 +28,10 @@
         }                                                                                          \
     } while (0)
 
+/* The library's own calls skip a program's wrappers of libc's functions, unless the program looks
+ * like a sanitizer. This makes it look so, for wrappers that time an act by those calls. */
+#define SEES_THE_LIBRARYS_CALLS int __sanitizer_get_ownership
+
 /* Hides a pointer from the optimiser, which would otherwise remove a malloc and its free. */
 static inline void *escape(void *pointer) {
     __asm__ volatile("" : "+r"(pointer) : : "memory");

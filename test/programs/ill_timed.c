@@ -8,6 +8,8 @@
 
 #define MIB ((size_t)1 << 20)
 
+SEES_THE_LIBRARYS_CALLS;
+
 static atomic_bool mapping_is_slow;
 static void *_Atomic doomed;
 

@@ -168,6 +168,8 @@ static void linger_and_act(int number) {
     act();
 }
 
+SEES_THE_LIBRARYS_CALLS;
+
 /* An allocator that locks through libc calls this one. */
 int pthread_mutex_unlock(pthread_mutex_t *mutex) {
     static int (*unlock)(pthread_mutex_t *);

@@ -15,6 +15,8 @@
 
 #include "common.h"
 
+SEES_THE_LIBRARYS_CALLS;
+
 static atomic_bool is_watching, is_other_waiting;
 
 /* Until the copy is made, or for a while if making it waits for this lock. */

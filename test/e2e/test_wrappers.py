@@ -112,7 +112,7 @@ def mid_call(launch, case, order, enable=1):
 
 
 @pytest.mark.parametrize("order, enable", [("alone", 0), ("ours first", 0), ("ours first", 1)])
-@pytest.mark.parametrize("case", ["filter", "filter-and-wait", "early-filter"])
+@pytest.mark.parametrize("case", ["filter", "filter-and-wait", "filter-busy", "early-filter"])
 def test_a_filter_that_kills_meets_no_call_of_ours(launch, case, order, enable):
     app = mid_call(launch, case, order, enable)
     assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()

@@ -70,6 +70,21 @@ static void filter_all_threads(void (*action)(void)) {
         usleep(1000);
 }
 
+static void *keep_calling(void *unused) {
+    for (;;)
+        CHECK(prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) == 0);
+    return unused;
+}
+
+static void filter_busy_threads(void) {
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    for (int i = 0; i < 4; i++)
+        start_thread(keep_calling, NULL);
+    usleep(50000);
+    kill_for(SYS_rt_sigprocmask);
+    usleep(100000);
+}
+
 static void fork_here(int number) {
     (void)number;
     child = fork();
@@ -112,6 +127,8 @@ int main(int argc, char **argv) {
         filter_all_threads(linger);
     if (strcmp(argv[1], "filter-and-wait") == 0)
         filter_all_threads(linger_until_done);
+    if (strcmp(argv[1], "filter-busy") == 0)
+        filter_busy_threads();
     if (strcmp(argv[1], "fork") == 0)
         fork_in_handler();
     _exit(write(1, "done\n", 5) != 5);

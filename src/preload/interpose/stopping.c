@@ -76,6 +76,7 @@ void stop_for_good(const char *cause, const char *detail) {
                 process.pid, cause, detail);
     if (paused)
         service_resume(false);
+    service_end_pauses();
     stand_aside();
     give_back_signal_stack();
 }

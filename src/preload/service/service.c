@@ -36,8 +36,11 @@
 static struct lock control;
 static unsigned pausers;
 static bool is_to_resume;
-static atomic_int yet_to_return; /* pausers, until the last system call of their resume */
-static atomic_bool has_ended;
+
+/* Pauses, from before their first system call until after their last; and this thread's share. */
+static atomic_int under_way;
+static THREAD_LOCAL int mine_under_way;
+static atomic_bool pauses_have_ended;
 static THREAD_LOCAL bool pausing;
 static atomic_bool running;
 static atomic_bool put_off; /* it should be running */
@@ -149,7 +152,8 @@ bool service_note_shortage(bool give_way) {
 void service_after_fork(void) {
     control = (struct lock){0};
     pausers = pausing;
-    yet_to_return = pausing;
+    under_way = mine_under_way;
+    pauses_have_ended = false;
     is_to_resume = false;
     running = false;
     put_off = false;
@@ -177,22 +181,7 @@ _realigns_ void service_load_core_ahead(void) {
     evidence_open_ahead();
 }
 
-static bool may_pause(void) {
-    return !pausing && !is_own_thread && process_is_ours();
-}
-
-bool service_pause(void) {
-    KEEP_ERRNO;
-    /* Afterwards its files may be out of reach. */
-    if (running && may_pause())
-        service_load_core_ahead();
-    return service_pause_briefly();
-}
-
-_realigns_ bool service_pause_briefly(void) {
-    if (!may_pause())
-        return false;
-    KEEP_ERRNO;
+static bool stop_for_pause(void) {
     TRUCE;
     pausing = true;
     HOLD(&control);
@@ -204,8 +193,35 @@ _realigns_ bool service_pause_briefly(void) {
     }
     pausing = is_to_resume;
     pausers += pausing;
-    yet_to_return += pausing;
     return pausing;
+}
+
+static void count_under_way(int change) {
+    mine_under_way += change;
+    under_way += change;
+}
+
+static _realigns_ bool begin_pause(bool puts_files_out_of_reach) {
+    if (pausing || is_own_thread)
+        return false;
+    KEEP_ERRNO;
+    count_under_way(1);
+    if (!pauses_have_ended && process_is_ours()) {
+        if (running && puts_files_out_of_reach)
+            service_load_core_ahead();
+        if (stop_for_pause())
+            return true;
+    }
+    count_under_way(-1);
+    return false;
+}
+
+bool service_pause(void) {
+    return begin_pause(true);
+}
+
+bool service_pause_briefly(void) {
+    return begin_pause(false);
 }
 
 static void resume(bool restart) {
@@ -228,14 +244,14 @@ static void resume(bool restart) {
 
 _realigns_ void service_resume(bool restart) {
     KEEP_ERRNO;
-    if (!has_ended && process_is_ours())
+    if (!pauses_have_ended && process_is_ours())
         resume(restart);
-    yet_to_return--;
-    if (restart)
-        return;
-    /* A filter may follow, for every thread, that kills for the calls of another pauser. */
-    has_ended = true;
-    for (int64_t end = now_ns() + PAUSERS_WAIT; yet_to_return > 0 && now_ns() < end;)
+    count_under_way(-1);
+}
+
+void service_end_pauses(void) {
+    pauses_have_ended = true;
+    for (int64_t end = now_ns() + PAUSERS_WAIT; under_way > mine_under_way && now_ns() < end;)
         sleep_ns(NS_PER_MS);
 }
 

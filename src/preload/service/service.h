@@ -33,6 +33,10 @@ void service_resume(bool restart);
 /* As service_pause(), for a call that puts no file out of reach. */
 bool service_pause_briefly(void);
 
+/* Before a filter that may kill every thread for the system calls of a pause. Waits, for a limited
+ * time, for the pauses of other threads; later ones do nothing. */
+void service_end_pauses(void);
+
 /* The program's last thread is ending. */
 void service_end(void);
 

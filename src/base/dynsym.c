@@ -118,5 +118,5 @@ const struct link_map *dynsym_program(void) {
 }
 
 const struct link_map *dynsym_libc(void) {
-    return dynsym_definer(dynsym_program(), "gnu_get_libc_version");
+    return dynsym_definer(dynsym_program(), SIGN_OF_GLIBC);
 }

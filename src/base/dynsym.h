@@ -28,6 +28,9 @@ const struct link_map *dynsym_definer(const struct link_map *first, const char *
 const struct link_map *dynsym_program(void);
 const struct link_map *dynsym_self(void);
 
+/* A symbol that only libc has. Some preloads have gnu_get_libc_version(), to claim a version. */
+#define SIGN_OF_GLIBC "__libc_freeres"
+
 const struct link_map *dynsym_libc(void);
 
 /* The object that holds the address, or NULL. Safe in a signal handler. */

@@ -125,7 +125,7 @@ typedef int find_object_fn(void *address, struct dl_find_object *found);
 
 /* libc is loaded at the start, so the search ends before any object that could be unloaded. */
 static __attribute__((noinline)) find_object_fn *choose(void) {
-    const struct link_map *libc = dynsym_definer(_r_debug.r_map, "gnu_get_libc_version");
+    const struct link_map *libc = dynsym_definer(_r_debug.r_map, SIGN_OF_GLIBC);
     const Elf64_Sym *symbol = libc ? dynsym_find(libc, "_dl_find_object") : NULL;
     return symbol ? (find_object_fn *)(libc->l_addr + symbol->st_value) : find_in_list;
 }

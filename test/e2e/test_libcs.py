@@ -124,3 +124,14 @@ def test_a_handle_to_a_library_that_links_ours_finds_a_working_malloc(launch):
     app = launch(["/usr/bin/python3", "-c", script], {"LD_LIBRARY_PATH": library().parent},
                  preload=False)
     assert (app.wait(), app.stdout()) == (0, "True 0\n"), app.stderr()
+
+
+def test_a_musl_program_that_opens_us_finds_a_working_malloc(launch):
+    app = launch([libcs.musl().build("opener.c"), library()], preload=False)
+    assert app.wait() == 0, app.stderr()
+
+
+def test_a_preload_that_claims_a_version_of_glibc_leaves_us_working(launch):
+    app = launch([program("lone.c", "-rdynamic")],
+                 {"LD_PRELOAD": f"{library()} {shared_object('wrapper.c', '-DVERSION')}"})
+    assert app.profile("/profile/threads").total("main") == 1

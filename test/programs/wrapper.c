@@ -1,6 +1,7 @@
 /* Another preload, which passes its calls on. With -DALLOCATOR=1 to 4 it has that many of the
- * allocator's functions, and with -DINDIRECT a calloc that the loader chooses. Otherwise it has
- * others, and prints the name of each as it is called. */
+ * allocator's functions. With -DINDIRECT it has a calloc that the loader chooses, and with
+ * -DVERSION it claims a version of glibc. Otherwise it has others, and prints the name of each as
+ * it is called. */
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -32,6 +33,11 @@ void *calloc(size_t count, size_t size) {
     return NEXT(calloc)(count, size);
 }
 #endif
+
+#elif defined(VERSION)
+const char *gnu_get_libc_version(void) {
+    return "2.40";
+}
 
 #elif defined(INDIRECT)
 static void *cleared(size_t count, size_t size) {

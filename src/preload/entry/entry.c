@@ -1,5 +1,6 @@
 #include "preload/entry/entry.h"
 
+#include "base/dynsym.h"
 #include "base/sys.h"
 #include "preload/entry/loaded.h"
 #include "preload/entry/missing.h"
@@ -20,12 +21,13 @@ static int find_own_tls(struct dl_phdr_info *info, size_t size, void *block) {
     return info->dlpi_addr == self->l_addr;
 }
 
-/* A stub would lead back here, and so would another preload's wrapper when it calls dlsym(). */
-static void *glibc_function(const char *name) {
-    const struct link_map *object = loaded_program();
-    while (object && !loaded_symbol(object, "gnu_get_libc_version"))
-        object = object->l_next;
-    return object ? loaded_symbol(object, name) : NULL;
+/* glibc's or musl's own. A stub would lead back here, and so would another preload's wrapper when
+ * it calls dlsym(). */
+static void *libc_function(const char *name) {
+    for (const struct link_map *object = loaded_program(); object; object = object->l_next)
+        if (loaded_symbol(object, SIGN_OF_GLIBC) || loaded_symbol(object, "_dl_debug_addr"))
+            return loaded_symbol(object, name);
+    return NULL;
 }
 
 /* Does the relocations that finish_link.py took from the loader. The loader gives each thread a
@@ -33,7 +35,7 @@ static void *glibc_function(const char *name) {
  * thread. Otherwise this thread has no block. */
 static const char *relocate_tls(void) {
     char *block = NULL;
-    __typeof__(dl_iterate_phdr) *iterate = glibc_function("dl_iterate_phdr");
+    __typeof__(dl_iterate_phdr) *iterate = libc_function("dl_iterate_phdr");
     if (iterate)
         iterate(find_own_tls, &block);
     if (!block)
@@ -54,12 +56,12 @@ static const char *relocate_tls(void) {
 
 /* If libc was loaded before us, a library's handle can still find our functions. */
 void *entry_next(const char *name) {
-    return self ? loaded_search(self->l_next, name) ?: glibc_function(name) : NULL;
+    return self ? loaded_search(self->l_next, name) ?: libc_function(name) : NULL;
 }
 
 /* The program's calls would never reach us, and we would have nothing to pass ours on to. */
 static const char *order_obstacle(void) {
-    if (loaded_search(self->l_next, "gnu_get_libc_version"))
+    if (loaded_search(self->l_next, SIGN_OF_GLIBC))
         return NULL;
     return "libc was loaded before the profiler; name the profiler first in LD_PRELOAD";
 }

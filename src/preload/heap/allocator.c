@@ -159,11 +159,11 @@ static const char *sample_in_front(const struct link_map *provider) {
     if (obstacle)
         return obstacle;
     /* These are known not to call their own exported functions. */
-    bool is_known = dynsym_find(provider, "gnu_get_libc_version") ||
-                    dynsym_find(provider, "tc_malloc") || dynsym_find(provider, "mi_malloc");
+    bool is_known = dynsym_find(provider, SIGN_OF_GLIBC) || dynsym_find(provider, "tc_malloc") ||
+                    dynsym_find(provider, "mi_malloc");
     choice->is_in_front = true;
     front_start(&allocator, !is_known);
-    if (!dynsym_find(provider, "gnu_get_libc_version"))
+    if (!dynsym_find(provider, SIGN_OF_GLIBC))
         bypasses_start(provider, !is_known);
     return NULL;
 }
@@ -211,7 +211,7 @@ static const char *start_sampling(const struct link_map *provider, bool active) 
 void allocator_choose(const struct settings *settings) {
     struct allocator_choice *choice = &allocator_choice;
     const struct link_map *provider = choice->provider = find_provider();
-    choice->is_glibc = choice->passes_through_us && dynsym_find(provider, "gnu_get_libc_version");
+    choice->is_glibc = choice->passes_through_us && dynsym_find(provider, SIGN_OF_GLIBC);
     const char *file = provider->l_name[0] ? basename(provider->l_name) : "built into the program";
     choice->name = choice->is_glibc ? "glibc" : file;
     choice->sample_bytes = nearest_power_of_two(settings->heap_sample_bytes);

@@ -32,7 +32,7 @@ static bool is_prepared, is_in_use;
 static THREAD_LOCAL bool is_ours, is_known_to_forks;
 
 static bool is_safe_to_share(const struct link_map *provider) {
-    return dynsym_find(provider, "gnu_get_libc_version") || dynsym_find(provider, "mallctl") ||
+    return dynsym_find(provider, SIGN_OF_GLIBC) || dynsym_find(provider, "mallctl") ||
            dynsym_find(provider, "tc_malloc") || dynsym_find(provider, "mi_malloc");
 }
 

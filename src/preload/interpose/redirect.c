@@ -38,7 +38,7 @@ static bool is_part_of_glibc(const struct link_map *object) {
 static bool has_other_allocator(void) {
     const struct link_map *self = dynsym_self(), *next = dynsym_definer(self->l_next, "malloc");
     return dynsym_definer(dynsym_program(), "malloc") != self || !next ||
-           !dynsym_find(next, "gnu_get_libc_version");
+           !dynsym_find(next, SIGN_OF_GLIBC);
 }
 
 bool redirect_is_safe(const char *name) {

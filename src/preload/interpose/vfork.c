@@ -15,7 +15,7 @@ static THREAD_LOCAL struct shortage shortage;
 static bool is_in_libc(void *function) {
     struct dl_find_object found;
     return _dl_find_object(function, &found) == 0 &&
-           dynsym_find(found.dlfo_link_map, "gnu_get_libc_version");
+           dynsym_find(found.dlfo_link_map, SIGN_OF_GLIBC);
 }
 
 /* Returns the function to jump to, or NULL to make the system call. */

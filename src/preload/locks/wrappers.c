@@ -222,7 +222,7 @@ long locks_call_futex(long word, long operation, long value, long timeout, long 
 struct address_range libc_function(const char *name) {
     /* Before glibc 2.34 a library of its own has the functions for threads. Each is known by a
      * function that nobody stands in front of, and both are loaded at the start. */
-    const char *signs[] = {"__pthread_register_cancel", "gnu_get_libc_version"};
+    const char *signs[] = {"__pthread_register_cancel", SIGN_OF_GLIBC};
     for (size_t i = 0; i < ELEMENTSOF(signs); i++) {
         const struct link_map *object = dynsym_definer(dynsym_self()->l_next, signs[i]);
         const Elf64_Sym *symbol = object ? dynsym_find(object, name) : NULL;

@@ -27,8 +27,10 @@ export async function attempt(action) {
 }
 
 /** @param {string} name */
-function dialogOf(name) {
-  return find(`#${name}-dialog`, HTMLDialogElement);
+function openDialog(name) {
+  find(`#${name}-dialog`, HTMLDialogElement).showModal();
+  // The control page has us in a frame, which may reach below its window.
+  document.documentElement.scrollIntoView({ block: 'nearest' });
 }
 
 /**
@@ -66,7 +68,7 @@ async function compareWith(view, baseline) {
 /** @param {View} view */
 async function share(view) {
   byId('shared-name').textContent = await saveAs(view, 'html');
-  dialogOf('share').showModal();
+  openDialog('share');
 }
 
 /**
@@ -80,7 +82,7 @@ async function showDetails(view) {
     byId(`box-${side}`).onclick = () => focusOn(entry, side);
     byId(`box-${side}`).hidden = entry.kind === 'label';
   }
-  dialogOf('box').showModal();
+  openDialog('box');
 }
 
 /** @param {View} view */
@@ -92,7 +94,7 @@ async function offerBaselines(view) {
       return make('button', { onclick }, title, make('small', {}, formatMoment(time)));
     }),
   );
-  dialogOf('compare').showModal();
+  openDialog('compare');
 }
 
 /** @param {() => View | null} currentView */
@@ -104,10 +106,10 @@ export function listenToMenus(currentView) {
   byId('open').onclick = byId('choose-file').onclick = () => byId('file').click();
   byId('compare').onclick = withView(offerBaselines);
   byId('compare-file').onclick = () => byId('baseline-file').click();
-  byId('save').onclick = withView(async () => dialogOf('save').showModal());
+  byId('save').onclick = withView(async () => openDialog('save'));
   byId('share').onclick = withView(share);
   byId('show-details').onclick = withView(showDetails);
-  byId('help').onclick = () => dialogOf('help').showModal();
+  byId('help').onclick = () => openDialog('help');
   onFilePicked('file', showFile);
   onFilePicked('baseline-file', async (file) =>
     compareWith(currentView(), (await openFile(file)).shown),

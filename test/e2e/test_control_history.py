@@ -79,6 +79,18 @@ def test_a_drag_over_the_shown_range_corrects_it(story, browser):
         assert browser.text("#comparison") == ""
 
 
+def test_help_opens_with_its_close_button_in_the_window(story, browser):
+    visit(browser, story.app.url)
+    drag_across(browser)
+    wait_for_functions(browser, FIRST)
+    run = browser.driver.execute_script
+    with in_viewer(browser):
+        browser.click("#help")
+        bottom = run("return document.querySelector('#help-dialog').getBoundingClientRect().bottom")
+    wait_until(lambda: run("""return document.querySelector('iframe').getBoundingClientRect().top
+                              + arguments[0] <= innerHeight + 1""", bottom), "the page to scroll")
+
+
 def test_the_memory_chart_shows_who_allocated(story, browser):
     visit(browser, story.app.url)
     drag_across(browser, "#memory-chart")

@@ -71,6 +71,17 @@ def test_our_own_texts_are_read(heap_app, tmp_path, path, function):
         assert "of 64MB total" in go_pprof("-top", "-symbolize=none", tmp_path / "text").stdout
 
 
+def test_the_heaps_text_starts_with_the_largest_stack(launch):
+    app = launch([program("heap.c")])
+    for site, count in ("a", 1), ("b", 4):
+        app.ask(f"keep {site} {count} {16 << 20}")
+    text = app.get("/debug/pprof/heap?debug=1").ok().text
+    assert text.index("site_b") < text.index("site_a")
+    app.ask(f"keep a 8 {16 << 20}")
+    text = app.get("/debug/pprof/heap?debug=1").ok().text
+    assert text.index("site_a") < text.index("site_b")
+
+
 def test_nameless_functions_keep_their_offsets_through_our_text(launch, tmp_path):
     app = launch([program("heap.c", "-s")])
     app.ask("free")

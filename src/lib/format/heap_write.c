@@ -2,6 +2,7 @@
  * true numbers, and readers scale what they read, so the work is in undoing heap_scale(). */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/format/address_space.h"
 #include "lib/format/heap_dump.h"
@@ -142,10 +143,28 @@ static void add_pair(struct pair *sum, struct pair pair) {
     sum->bytes += pair.bytes;
 }
 
+static int by_bytes_in_use(const void *a, const void *b, void *dump) {
+    size_t first = *(const size_t *)a, second = *(const size_t *)b;
+    double more = pair_of(dump, second, HEAP_INUSE_OBJECTS).bytes -
+                  pair_of(dump, first, HEAP_INUSE_OBJECTS).bytes;
+    return more != 0 ? (more > 0) - (more < 0) : (first > second) - (first < second);
+}
+
 static int write_records(const struct dump *dump, enum dialect dialect, struct error *error,
                          struct record *total, struct buffer *out) {
+    size_t count = dump->profile->sample_count;
+    _cleanup_(freep) size_t *order = calloc(count + 1, sizeof *order);
+    if (!order)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    /* This one is for people, who read from the top. */
+    if (dialect == GO)
+        qsort_r(order, count, sizeof *order, by_bytes_in_use, (void *)dump);
+
     int r = 0;
-    for (size_t i = 0; r == 0 && i < dump->profile->sample_count; i++) {
+    for (size_t position = 0; r == 0 && position < count; position++) {
+        size_t i = order[position];
         struct pair inuse[2], alloc[2];
         bias(pair_of(dump, i, HEAP_INUSE_OBJECTS), dump->sample_bytes, i < SPLIT_STACK_LIMIT,
              inuse);

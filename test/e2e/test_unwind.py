@@ -172,9 +172,11 @@ class Twins:
     def __init__(self, launch, same_path, *flags):
         self.app = launch([program("unwind/swap.c")])
         self.path = launch.workdir / "libtwin.so" if same_path else None
+        # Left to choose, the kernel takes the first gap, and our own mappings come and go.
+        placed = [*flags, "-Wl,-Ttext-segment=0x1000000000"]
         self.builds = {
-            "first": shared_object("unwind/twin.c", "-DNAME=alpha", *flags),
-            "second": shared_object("unwind/twin.c", "-DNAME=omega", "-DFRAME_BYTES=512", *flags)}
+            "first": shared_object("unwind/twin.c", "-DNAME=alpha", *placed),
+            "second": shared_object("unwind/twin.c", "-DNAME=omega", "-DFRAME_BYTES=512", *placed)}
         # The file must still be there, and have a build id to be checked by.
         self.keeps_names = not same_path and not flags
         self.addresses = set()

@@ -1,5 +1,6 @@
 #include "lib/format/address_space.h"
 
+#include "base/array.h"
 #include "lib/profile/copy.h"
 #include "lib/profile/view.h"
 
@@ -21,12 +22,9 @@ static int place_mappings(struct copier *copier) {
     copy_native_mappings(copier);
     struct mapping *mappings = copier->target->mappings;
     size_t count = copier->target->mapping_count;
-    _cleanup_(freep) uint32_t *order = calloc(count + 1, sizeof *order);
+    _cleanup_(freep) uint32_t *order = array_order(count, compare_starts, mappings);
     if (!order)
         return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof *order, compare_starts, mappings);
 
     uint64_t next = MOVED_START;
     for (size_t i = 1, last = order[0]; i < count; i++) {

@@ -1,6 +1,7 @@
 /* Writes folded stacks: a line for each, "root;caller;leaf WEIGHT". */
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "lib/format/flatten.h"
 #include "lib/format/reader.h"
 #include "lib/format/writer.h"
@@ -31,27 +32,15 @@ static int compare_stacks(const void *a, const void *b, void *context) {
     return left->frame_count < right->frame_count ? -1 : 1;
 }
 
-/* The numbers below count, in order; NULL when out of memory. */
-static uint32_t *sorted(size_t count, int (*compare)(const void *, const void *, void *),
-                        struct sorter *sorter) {
-    uint32_t *order = calloc(count + 1, sizeof *order);
-    if (!order)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof *order, compare, sorter);
-    return order;
-}
-
 static uint32_t *sort_stacks(const struct profile *flat) {
     _cleanup_(freep) uint32_t *ranks = calloc(flat->location_count + 1, sizeof *ranks);
     struct sorter sorter = {flat, ranks};
-    _cleanup_(freep) uint32_t *names = sorted(flat->location_count, compare_names, &sorter);
+    _cleanup_(freep) uint32_t *names = array_order(flat->location_count, compare_names, &sorter);
     if (!ranks || !names)
         return NULL;
     for (size_t i = 0; i < flat->location_count; i++)
         ranks[names[i]] = i;
-    return sorted(flat->sample_count, compare_stacks, &sorter);
+    return array_order(flat->sample_count, compare_stacks, &sorter);
 }
 
 /* The format has no escapes. A colon for the semicolon is what its other producers write. */

@@ -2,8 +2,8 @@
  * true numbers, and readers scale what they read, so the work is in undoing heap_scale(). */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/array.h"
 #include "lib/format/address_space.h"
 #include "lib/format/heap_dump.h"
 #include "lib/format/maps.h"
@@ -144,7 +144,7 @@ static void add_pair(struct pair *sum, struct pair pair) {
 }
 
 static int by_bytes_in_use(const void *a, const void *b, void *dump) {
-    size_t first = *(const size_t *)a, second = *(const size_t *)b;
+    size_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
     double more = pair_of(dump, second, HEAP_INUSE_OBJECTS).bytes -
                   pair_of(dump, first, HEAP_INUSE_OBJECTS).bytes;
     return more != 0 ? (more > 0) - (more < 0) : (first > second) - (first < second);
@@ -153,14 +153,11 @@ static int by_bytes_in_use(const void *a, const void *b, void *dump) {
 static int write_records(const struct dump *dump, enum dialect dialect, struct error *error,
                          struct record *total, struct buffer *out) {
     size_t count = dump->profile->sample_count;
-    _cleanup_(freep) size_t *order = calloc(count + 1, sizeof *order);
+    /* Go's text is for people, who read from the top. */
+    _cleanup_(freep) uint32_t *order =
+        array_order(count, dialect == GO ? by_bytes_in_use : NULL, (void *)dump);
     if (!order)
         return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    /* This one is for people, who read from the top. */
-    if (dialect == GO)
-        qsort_r(order, count, sizeof *order, by_bytes_in_use, (void *)dump);
 
     int r = 0;
     for (size_t position = 0; r == 0 && position < count; position++) {

@@ -39,15 +39,6 @@ def drag_across(browser, chart="#cpu-chart"):
     drag(browser, chart_point(browser, 0, chart), chart_point(browser, 1, chart))
 
 
-def has_taken_a_range(browser):
-    error, is_taken = browser.driver.execute_script("""
-        const text = (id) => document.getElementById(id).textContent;
-        return [text('history-error'),
-                !!(text('history-loading') || document.getElementById('viewer-frame'))]""")
-    assert error == ""
-    return is_taken
-
-
 def milliseconds(table, function):
     number, unit = re.match(r"(\S+) (m?s)", table[function][1]).groups()
     return float(number.replace("−", "-")) * {"ms": 1, "s": 1000}[unit]
@@ -132,8 +123,9 @@ def test_an_idle_wrapper_opens_on_the_history_of_its_tree(launch, browser):
     shell = launch(["sh", "-c", f"{program('burn.c')} light; exit"])
     visit(browser, shell.url)
     browser.wait_for_text("#history-facts", "the sum of the 2 processes")
-    # So young a page may still move its charts, and a drag that misses them does nothing.
-    wait_until(lambda: drag_across(browser) or has_taken_a_range(browser), "a drag to be taken")
+    # The notice moves the charts down, and may come after the tree is chosen.
+    browser.wait_for_text("#busier", "This process is idle")
+    drag_across(browser)
     wait_for_functions(browser, ["burn_sixty"])
 
 

@@ -65,12 +65,14 @@ def test_chromium_starts_its_sandbox_and_runs_a_page(launch):
     None,
 ], ids=["bash", "thread-in-child", "in-signal-handler"])
 def test_a_guest_of_qemu_computes_and_forks(launch, argv):
+    drops_privileges = argv is None
     argv = argv or [program("unaligned.c")]
     for preloads in "", library():
         app = launch([f"qemu-{platform.machine()}", "-E", f"LD_PRELOAD={preloads}", *argv],
                      {"PROFHTTP_PORT": 0}, preload=False)
         assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
-        log = [line for line in app.log() if "privileges in a signal handler" not in line]
+        log = [line for line in app.log()
+               if not (drops_privileges and "privileges in a signal handler" in line)]
         assert len(log) == bool(preloads), app.stderr()
 
 

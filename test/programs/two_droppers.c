@@ -25,12 +25,11 @@ static void *load(void *path) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 2 && prctl(PR_SET_KEEPCAPS, 0, 0, 0, 0) == 0);
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, load, argv[1]) == 0);
+    pthread_t thread = start_thread(load, argv[1]);
     while (!is_loading)
         usleep(1000);
     CHECK(prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) == 0);
-    pthread_join(thread, NULL);
+    CHECK(join_thread(thread));
     puts("done");
     fflush(stdout);
     return getchar() != EOF;

@@ -96,9 +96,9 @@ def test_a_program_that_was_replaced_and_then_deleted(launch, workdir, build_id)
     path = Path(shutil.copy(program(SHAPES, build_id), workdir))
     app = launch([path, "spin"])
     replace(path, program("names/host.c", build_id))
-    assert app.profile(CPU).share("geo::Box::grow") > 0.05
+    assert app.profile(CPU).share("geo::Box::grow") > 0.9
     path.unlink()
-    assert app.profile(CPU).share("geo::Box::grow") > 0.05
+    assert app.profile(CPU).share("geo::Box::grow") > 0.9
 
 
 @BUILD_IDS

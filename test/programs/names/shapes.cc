@@ -1,12 +1,13 @@
 /* Code whose names are known. Without arguments it prints, for each marked call, its address in the
- * file and a tag; a comment on the call's line has the same tag. With one it spins for ever. */
+ * file and a tag; a comment on the call's line has the same tag. With one it spins for ever in
+ * the first of those calls. */
 #include <link.h>
 
 #include "common.h"
 
 #define INLINE inline __attribute__((always_inline))
 
-static bool spinning;
+static volatile bool spinning;
 
 static int first_bias(dl_phdr_info *object, size_t, void *bias) {
     *static_cast<uintptr_t *>(bias) = object->dlpi_addr;
@@ -14,10 +15,8 @@ static int first_bias(dl_phdr_info *object, size_t, void *bias) {
 }
 
 extern "C" FRAME void mark(const char *tag) {
-    if (spinning) {
+    while (spinning)
         SPIN(1000000);
-        return;
-    }
     uintptr_t bias;
     dl_iterate_phdr(first_bias, &bias);
     printf("%lx %s\n", reinterpret_cast<uintptr_t>(__builtin_return_address(0)) - 1 - bias, tag);
@@ -84,10 +83,9 @@ extern "C" void work(void) __attribute__((weak, used, alias("__internal_work")))
 
 int main(int argc, char **) {
     spinning = argc > 1;
-    do {
-        geo::Box<double>().draw(argc);
-        geo::walk(argc);
-        with_cold_part(argc);
-        work();
-    } while (spinning);
+    geo::Box<double>().draw(argc);
+    geo::walk(argc);
+    with_cold_part(argc);
+    work();
+    return escape(nullptr) != nullptr;
 }

@@ -66,6 +66,7 @@ struct sampler_rates {
 
 struct sampler_status {
     int64_t tick_ns;           /* the kernel fires CPU timers only this often */
+    bool between_ticks;        /* perf events take the samples, and need no tick */
     uint64_t refused_timers;   /* how often a thread was left without a timer, */
     int refusal;               /* and why the last time: a negative errno */
     struct address_range ring; /* the pages that samples pass through */

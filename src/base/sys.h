@@ -73,6 +73,11 @@ static inline clockid_t thread_clock(pid_t tid, enum cpu_clock which) {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | which);
 }
 
+/* Of all the threads of this process together. */
+static inline clockid_t process_clock(enum cpu_clock which) {
+    return (clockid_t)(~0U << 3 | which);
+}
+
 /* Not through libc: another library may stand in front of its function, and take locks there. */
 static inline int64_t sys_clock_ns(clockid_t clock) {
     struct timespec time = {0};

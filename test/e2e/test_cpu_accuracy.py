@@ -34,7 +34,20 @@ def test_shares_and_total(launch, hz, seconds):
     for function, share in ("burn_sixty", 0.6), ("burn_thirty", 0.3), ("burn_ten", 0.1):
         assert profile.share(function) == pytest.approx(share, abs=0.03)
     assert profile.total() / 1e9 == pytest.approx(used, rel=0.05)
-    assert profile.share("_start") > 0.99
+    assert profile.share("_start") > 0.99 and profile.warnings == []
+
+
+@pytest.mark.parametrize("behaviour", ["between-ticks", "across-ticks"])
+def test_work_that_keeps_step_with_the_tick_is_never_wrong_in_silence(launch, behaviour):
+    app = burning(launch, behaviour)
+    (hz,) = re.findall(r"keeps step .*; try hz=(\d+)",
+                       "\n".join(app.profile("/profile/cpu?seconds=2").warnings))
+    finer = app.profile(f"/profile/cpu?seconds=2&hz={hz}")
+    # Without perf events, the warning stays and has no advice.
+    if finer.warnings:
+        assert finer.warnings[-1].endswith("on which samples are taken")
+    else:
+        assert finer.share("paced_first") > 0.15 and finer.share("paced_second") > 0.15, finer
 
 
 def test_the_highest_rate_keeps_the_total_right_and_says_what_it_reached(launch):

@@ -4,6 +4,7 @@
 #include "common.h"
 
 #include <signal.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 
 /* Rounds vary in length, or they could keep step with the sampling. */
@@ -142,6 +143,56 @@ FRAME static void read_clock(void) {
         seconds_of(CLOCK_MONOTONIC);
 }
 
+static int64_t nanoseconds_of(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+/* The time of one of the kernel's ticks, which move the coarse clock. */
+static int64_t find_tick(int64_t tick) {
+    for (;;) {
+        int64_t before = nanoseconds_of(CLOCK_MONOTONIC);
+        int64_t coarse = nanoseconds_of(CLOCK_MONOTONIC_COARSE);
+        SPIN(1000);
+        if (nanoseconds_of(CLOCK_MONOTONIC_COARSE) != coarse &&
+            nanoseconds_of(CLOCK_MONOTONIC) - before < tick / 32)
+            return before;
+    }
+}
+
+FRAME static void paced_first(int64_t end) {
+    while (nanoseconds_of(CLOCK_MONOTONIC) < end)
+        SPIN(1000);
+}
+
+FRAME static void paced_second(int64_t end) {
+    while (nanoseconds_of(CLOCK_MONOTONIC) < end)
+        SPIN(1000);
+}
+
+/* Wakes once in every tick, so many sixteenths after it, and works for three sixteenths in each of
+ * two functions. */
+static void paced(int sixteenths) {
+    struct timespec resolution;
+    CHECK(clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0);
+    int64_t tick = resolution.tv_nsec;
+    for (int64_t start = find_tick(tick) + sixteenths * tick / 16;; start += tick) {
+        struct timespec time = {start / 1000000000, start % 1000000000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+        paced_first(start + 3 * tick / 16);
+        paced_second(start + 6 * tick / 16);
+    }
+}
+
+static void between_ticks(void) {
+    paced(4);
+}
+
+static void across_ticks(void) {
+    paced(12);
+}
+
 int main(int argc, char **argv) {
     static const struct behaviour table[] = {
         {"shares", shares},
@@ -154,6 +205,8 @@ int main(int argc, char **argv) {
         {"deep", deep},
         {"in-signal-handler", in_signal_handler},
         {"read-clock", read_clock},
+        {"between-ticks", between_ticks},
+        {"across-ticks", across_ticks},
     };
     puts("ready");
     fflush(stdout);

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "abi/host.h"
+#include "base/sys.h"
 #include "core/rewalk/finish.h"
 
 /* Soon after the start, for the threads that were starting just then. */
@@ -25,6 +26,21 @@ int64_t program_cpu_ns(void) {
     /* Ours first: reading a thread's clock also brings the process's up to date. */
     int64_t ours = host->own_cpu_ns();
     return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - ours;
+}
+
+static struct cpu_reading read_cpu(void) {
+    struct sampler_status sampler;
+    host->sampler_get_status(&sampler);
+    return (struct cpu_reading){.used_ns = program_cpu_ns(),
+                                .ticked_ns = sys_clock_ns(process_clock(CPU_CLOCK_TICKS)) -
+                                             host->own_cpu_ns(),
+                                .between_ticks = sampler.between_ticks,
+                                .refused_timers = sampler.refused_timers};
+}
+
+void tally_end(struct tally *tally) {
+    tally->ended_ns = now_ns();
+    tally->cpu_at_end = read_cpu();
 }
 
 /* The two values that an event adds to a capture. False if it adds nothing. */
@@ -153,12 +169,9 @@ static void unlink_capture(struct capture *capture) {
 int collector_add(struct capture *capture) {
     /* What happened before now belongs to the other captures alone. */
     collector_flush();
-    struct sampler_status sampler;
-    host->sampler_get_status(&sampler);
     capture->tally = (struct tally){.wall_clock_ns = clock_ns(CLOCK_REALTIME),
                                     .started_ns = now_ns(),
-                                    .program_cpu_at_start = program_cpu_ns(),
-                                    .refused_timers_at_start = sampler.refused_timers};
+                                    .cpu_at_start = read_cpu()};
     capture->deadline = add_saturated(capture->tally.started_ns, capture->options.duration_ns);
     capture->next = collector.running;
     collector.running = capture;
@@ -184,8 +197,7 @@ void collector_end(struct capture *capture) {
         return;
     collector_flush();
     capture->ended = true;
-    capture->tally.ended_ns = now_ns();
-    capture->tally.program_cpu_at_end = program_cpu_ns();
+    tally_end(&capture->tally);
     unlink_capture(capture);
     if (collector.guard == capture) {
         collector.guard = NULL;

@@ -10,11 +10,18 @@
 
 #define CARRY_BUCKETS 256
 
+/* The program's CPU time so far, and how it is being sampled. */
+struct cpu_reading {
+    int64_t used_ns;
+    int64_t ticked_ns; /* the same, if each of the kernel's ticks counts for whoever it finds */
+    bool between_ticks;
+    uint64_t refused_timers;
+};
+
 /* What a capture has seen. It stops changing when the capture ends. */
 struct tally {
     int64_t wall_clock_ns, started_ns, ended_ns;
-    int64_t program_cpu_at_start, program_cpu_at_end;
-    uint64_t refused_timers_at_start;
+    struct cpu_reading cpu_at_start, cpu_at_end;
     uint64_t events;
     int64_t dropped; /* what did not fit in the ring: nanoseconds, or a count */
     struct sums sums;
@@ -65,3 +72,6 @@ int collector_reconfigure(void);
 
 /* The CPU time of the program's threads. Needs no lock. */
 int64_t program_cpu_ns(void);
+
+/* Takes the last readings of a tally, or of a copy of one that is still running. */
+void tally_end(struct tally *tally);

@@ -99,10 +99,8 @@ static int copy_tally(struct capture *capture, struct tally *copy) {
     if (!capture->ended)
         collector_flush();
     *copy = capture->tally;
-    if (!capture->ended) {
-        copy->ended_ns = now_ns();
-        copy->program_cpu_at_end = program_cpu_ns();
-    }
+    if (!capture->ended)
+        tally_end(copy);
     timeline_copy(&capture->tally.timeline, &copy->timeline);
     return sums_copy(&capture->tally.sums, &copy->sums);
 }

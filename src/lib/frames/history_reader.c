@@ -137,8 +137,8 @@ void history_reader_add_unsampled(struct history_reader *reader) {
     if (missing <= used / 8 + 4 * period + (int64_t)(3 * deviation))
         return;
     gaps_add_lost(&reader->builder, missing / period, missing / period * period,
-                  "the time of threads that had no timer or had SIGPROF blocked, or were "
-                  "starting or ending");
+                  "the time of threads that had no timer or had SIGPROF blocked, were "
+                  "starting or ending, or ran only between the kernel's ticks");
     reader->all += missing / period;
 }
 

@@ -13,7 +13,7 @@
 
 static struct {
     _Atomic int64_t period;
-    bool refused;
+    atomic_bool refused;
     struct event {
         int fd;
         pid_t tid; /* 0 for none */
@@ -22,6 +22,10 @@ static struct {
 
 bool perf_is_on(void) {
     return perf.period != 0;
+}
+
+bool perf_is_sampling(void) {
+    return perf_is_on() && !perf.refused;
 }
 
 void perf_after_fork(void) {

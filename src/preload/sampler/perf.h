@@ -8,6 +8,9 @@
 /* Whether events may be open. Safe in a handler. */
 bool perf_is_on(void);
 
+/* The same, and the system has not refused them. Any thread. */
+bool perf_is_sampling(void);
+
 void perf_after_fork(void);
 
 /* Gives every thread an event of that period, as far as it can; 0 closes them all. */

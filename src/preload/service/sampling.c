@@ -88,8 +88,9 @@ void sampling_prepare_exec(void) {
 
 void sampling_get_status(struct sampler_status *status) {
     uintptr_t ring = (uintptr_t)sample_ring.data;
-    *status =
-        (struct sampler_status){.tick_ns = kernel_tick_ns, .ring = {ring, ring + sample_ring.size}};
+    *status = (struct sampler_status){.tick_ns = kernel_tick_ns,
+                                      .between_ticks = perf_is_sampling(),
+                                      .ring = {ring, ring + sample_ring.size}};
     status->refused_timers = timers_refused(&status->refusal);
 }
 

@@ -60,6 +60,16 @@ export function formatChange(value, unit) {
 }
 
 /**
+ * A profile's comments give sizes in powers of 1000, and the pages give them in powers of 1024.
+ * @param {string} text such as "1.57 MB". Anything else is returned as it is.
+ */
+export function inBinaryUnits(text) {
+  const [, number, prefix] = /^(\d+(?:\.\d\d)?) ([kMGT])B$/.exec(text) ?? [];
+  if (!number) return text;
+  return formatValue(Number(number) * 1000 ** (1 + 'kMGT'.indexOf(prefix)), 'bytes');
+}
+
+/**
  * @param {number} part
  * @param {number} total
  */

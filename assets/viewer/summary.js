@@ -2,7 +2,13 @@
 
 import { byId, make, say, swatch } from '../common/dom.js';
 import { isServed, pageWindow, routeUrl } from '../common/server.js';
-import { formatChange, formatMoment, formatShare, formatValue } from '../common/units.js';
+import {
+  formatChange,
+  formatMoment,
+  formatShare,
+  formatValue,
+  inBinaryUnits,
+} from '../common/units.js';
 import { changeColor } from './colors.js';
 import { durationShown } from './stacks.js';
 import { widthOf } from './tree.js';
@@ -120,7 +126,7 @@ export function showSummary(view) {
     const colon = comment.indexOf(': ');
     if (comment.startsWith(WARNING)) warnings.push(comment.slice(WARNING.length));
     else if (colon < 0) header.push(headerItem('Note', comment));
-    else header.push(headerItem(comment.slice(0, colon), comment.slice(colon + 2)));
+    else header.push(headerItem(comment.slice(0, colon), inBinaryUnits(comment.slice(colon + 2))));
   }
   for (const comment of baseline?.profile.comments ?? []) {
     if (comment.startsWith(WARNING)) warnings.push(`Baseline: ${comment.slice(WARNING.length)}`);

@@ -156,8 +156,9 @@ def test_the_sample_type_is_a_choice(browser, show):
 
 
 def test_the_header_and_the_losses_are_shown(browser, show):
-    show([("[cut] work", S)], comments=["Rate: 99 Hz", "Warning: 7 samples were lost."], seconds=5)
-    assert browser.texts("#header dd") == ["5.00 s", "99 Hz"]
+    comments = ["Rate: 99 Hz", "Peak size: 209.72 MB", "Warning: 7 samples were lost."]
+    show([("[cut] work", S)], comments=comments, seconds=5)
+    assert browser.texts("#header dd") == ["5.00 s", "99 Hz", "200 MiB"]
     assert browser.text("#warnings") == "7 samples were lost."
     browser.hover_box(1, 0.5)
     assert "callers of these stacks are not known" in browser.text("#tooltip")

@@ -265,7 +265,7 @@ int heap_profile_peak(struct error *error, struct profile **out) {
         profile_comment(profile,
                         "Warning: the heap was larger at another time, about %s; it had so many "
                         "stacks that a dump would have held the program up",
-                        text_bytes(peak.missed_bytes, AMOUNT_SI).text);
+                        text_bytes(peak.missed_bytes, 0).text);
     profile->time_ns = peak.time_ns;
     comment_in_si(profile, "Peak size", peak.bytes);
     profile_comment(profile, "Peak time: %.1f s ago (Unix time %lld)",

@@ -159,6 +159,12 @@ def test_only_parameters_without_effect_are_named(labelled, path, ignored):
     assert labelled.get(path).ok().headers["Profhttp-Ignored-Parameters"] == ignored
 
 
+def test_a_limit_that_is_too_small_is_answered_with_one_that_works(shared_app):
+    stacks = "".join(f"main;leaf{n} 1\n" for n in range(300))
+    (least,) = re.findall(r"(\d+) bytes", shared_app.post("/convert?max_bytes=20", stacks).error(400))
+    assert shared_app.post(f"/convert?max_bytes={least}", stacks).profile().total() == 300
+
+
 @pytest.mark.parametrize("limits", ["max_samples=300", "max_bytes=20000",
                                     "max_samples=2&max_bytes=99999"])
 def test_a_profile_is_pruned_to_a_limit_and_keeps_its_totals(shared_app, limits):

@@ -36,7 +36,8 @@ int profile_fit_budget(struct profile **profile, struct budget budget, struct er
     for (size_t kept = tree.count + 1; r == 0 && share < 1;) {
         if (kept == 0)
             return error_set(error, -EINVAL,
-                             "max_bytes is too small for even the profile's header.");
+                             "max_bytes is too small: the profile's header takes %.0f bytes.",
+                             (double)budget.bytes / share);
         kept = MIN((size_t)((double)kept * share * AIM), kept - 1);
         r = call_tree_prune(&tree, kept, &pruned);
         if (r == 0)

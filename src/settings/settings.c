@@ -42,6 +42,24 @@ static int take_number(const struct setting *setting, const char *text, void *fi
     return parse_u64(text, setting->min, setting->max, field);
 }
 
+/* The value is later rounded to a power of two, so MB and MiB need not differ. */
+static int take_bytes(const struct setting *setting, const char *text, void *field) {
+    static const char units[][4] = {"",  "B",  "B",   "K", "KB", "KiB",
+                                    "M", "MB", "MiB", "G", "GB", "GiB"};
+    uint64_t number;
+    int r = scan_u64(&text, text + strlen(text), 10, &number);
+    for (size_t i = 0; r == 0 && i < ELEMENTSOF(units); i++) {
+        size_t shift = i / 3 * 10;
+        if (!streq_nocase(text, units[i]))
+            continue;
+        if (number < setting->min || number > setting->max >> shift)
+            return -ERANGE;
+        *(uint64_t *)field = number << shift;
+        return 0;
+    }
+    return r ?: -EINVAL;
+}
+
 static int take_text(const struct setting *setting, const char *text, void *field) {
     return trim(text, field, setting->size);
 }
@@ -183,8 +201,8 @@ static const struct setting table[] = {
     {"PROFHTTP_LOG", take_log, FIELD(log), "off, error, info or debug"},
     {"PROFHTTP_HEAP", take_heap, FIELD(heap), "1, 0 or inactive"},
     {"PROFHTTP_ALLOCATOR", take_allocator, FIELD(allocator), "auto or keep"},
-    {"PROFHTTP_HEAP_SAMPLE_BYTES", take_number, FIELD(heap_sample_bytes),
-     "a number of bytes from 1 to 2^40", 1, UINT64_C(1) << 40},
+    {"PROFHTTP_HEAP_SAMPLE_BYTES", take_bytes, FIELD(heap_sample_bytes),
+     "a number of bytes from 1 to 2^40, such as 4096, 64K or 4M", 1, UINT64_C(1) << 40},
     {"PROFHTTP_HISTORY", take_history, FIELD(history_ns),
      "a duration of up to 24h, such as 90s or 15m; or 0", 0, 86400},
     {"PROFHTTP_HISTORY_HZ", take_number, FIELD(history_hz), "a number from 1 to 1000", 1, 1000},

@@ -88,6 +88,8 @@ def test_spellings_of_on_and_of_unset(launch, value):
     ("PROFHTTP_HEAP", "sometimes", "inactive"),
     ("PROFHTTP_HEAP_SAMPLE_BYTES", "-1", ""),
     ("PROFHTTP_HEAP_SAMPLE_BYTES", "9" * 30, ""),
+    ("PROFHTTP_HEAP_SAMPLE_BYTES", "4X", "4M"),
+    ("PROFHTTP_HEAP_SAMPLE_BYTES", "17179869185G", "4M"),
     ("PROFHTTP_CHILDREN", "all", "0"),
     ("PROFHTTP_SIGNAL", "SIGNOTHING", "USR2"),
     ("PROFHTTP_MODE", "fast", "wall"),
@@ -175,6 +177,8 @@ def test_the_mesos_switch_forbids_captures_but_not_the_server(launch, method, pa
     ({}, 512 << 10),
     ({"PROFHTTP_HEAP_SAMPLE_BYTES": 4096}, 4096),
     ({"PROFHTTP_HEAP_SAMPLE_BYTES": 4100}, 4096),
+    ({"PROFHTTP_HEAP_SAMPLE_BYTES": "64k"}, 64 << 10),
+    ({"PROFHTTP_HEAP_SAMPLE_BYTES": "4MiB"}, 4 * MIB),
     ({"PROFHTTP_HEAP_SAMPLE_BYTES": 4096, "MALLOC_CONF": "lg_prof_sample:16"}, 1 << 16),
 ])
 def test_the_heap_sample_period(launch, env, period):

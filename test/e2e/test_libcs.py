@@ -131,7 +131,17 @@ def test_a_musl_program_that_opens_us_finds_a_working_malloc(launch):
     assert app.wait() == 0, app.stderr()
 
 
-def test_a_preload_that_claims_a_version_of_glibc_leaves_us_working(launch):
+@pytest.mark.parametrize("flag", ["-DVERSION=0", "-DVERSION=1"])
+def test_a_preload_that_answers_for_the_version_of_glibc_leaves_us_working(launch, flag):
     app = launch([program("lone.c", "-rdynamic")],
-                 {"LD_PRELOAD": f"{library()} {shared_object('wrapper.c', '-DVERSION')}"})
+                 {"LD_PRELOAD": f"{library()} {shared_object('wrapper.c', flag)}"})
     assert app.profile("/profile/threads").total("main") == 1
+
+
+@pytest.mark.parametrize("version", OLD_GLIBCS)
+def test_an_old_glibc_is_known_behind_a_preload_that_claims_a_new_one(launch, conda, version):
+    libc = libcs.glibc(conda, version)
+    claim = libc.build("wrapper.c", "-DVERSION=1", "-shared", "-fPIC")
+    app = launch([libc.build("portable.c", "-pthread")], {"LD_PRELOAD": f"{library()} {claim}"},
+                 server=False)
+    assert app.wait() == 7 and TOO_OLD in app.stderr(), app.stderr()

@@ -1,7 +1,7 @@
 /* Another preload, which passes its calls on. With -DALLOCATOR=1 to 4 it has that many of the
  * allocator's functions. With -DINDIRECT it has a calloc that the loader chooses, and with
- * -DVERSION it claims a version of glibc. Otherwise it has others, and prints the name of each as
- * it is called. */
+ * -DVERSION=1 it claims a version of glibc, or with 0 asks for the true one. Otherwise it has
+ * others, and prints the name of each as it is called. */
 #include <dlfcn.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ void *calloc(size_t count, size_t size) {
 
 #elif defined(VERSION)
 const char *gnu_get_libc_version(void) {
-    return "2.40";
+    return VERSION ? "2.40" : NEXT(gnu_get_libc_version)();
 }
 
 #elif defined(INDIRECT)

@@ -21,21 +21,12 @@ static int find_own_tls(struct dl_phdr_info *info, size_t size, void *block) {
     return info->dlpi_addr == self->l_addr;
 }
 
-/* glibc's or musl's own. A stub would lead back here, and so would another preload's wrapper when
- * it calls dlsym(). */
-static void *libc_function(const char *name) {
-    for (const struct link_map *object = loaded_program(); object; object = object->l_next)
-        if (loaded_symbol(object, SIGN_OF_GLIBC) || loaded_symbol(object, "_dl_debug_addr"))
-            return loaded_symbol(object, name);
-    return NULL;
-}
-
 /* Does the relocations that finish_link.py took from the loader. The loader gives each thread a
  * block of our thread-local variables at a fixed offset if it loads us before it sets up the first
  * thread. Otherwise this thread has no block. */
 static const char *relocate_tls(void) {
     char *block = NULL;
-    __typeof__(dl_iterate_phdr) *iterate = libc_function("dl_iterate_phdr");
+    __typeof__(dl_iterate_phdr) *iterate = loaded_libc_symbol("dl_iterate_phdr");
     if (iterate)
         iterate(find_own_tls, &block);
     if (!block)
@@ -56,7 +47,7 @@ static const char *relocate_tls(void) {
 
 /* If libc was loaded before us, a library's handle can still find our functions. */
 void *entry_next(const char *name) {
-    return self ? loaded_search(self->l_next, name) ?: libc_function(name) : NULL;
+    return self ? loaded_search(self->l_next, name) ?: loaded_libc_symbol(name) : NULL;
 }
 
 /* The program's calls would never reach us, and we would have nothing to pass ours on to. */

@@ -1,5 +1,7 @@
 #include "preload/entry/loaded.h"
 
+#include "base/dynsym.h"
+
 /* In a symbol's version: only a reference that names this version may bind to it. */
 #define VERSION_HIDDEN 0x8000
 
@@ -106,4 +108,11 @@ void *loaded_search(const struct link_map *first, const char *name) {
 
 void *loaded_search_any_version(const struct link_map *first, const char *name) {
     return search(first, (struct query){name, .takes_any_version = true});
+}
+
+void *loaded_libc_symbol(const char *name) {
+    for (const struct link_map *object = loaded_program(); object; object = object->l_next)
+        if (loaded_symbol(object, SIGN_OF_GLIBC) || loaded_symbol(object, "_dl_debug_addr"))
+            return loaded_symbol(object, name);
+    return NULL;
 }

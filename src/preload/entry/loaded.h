@@ -20,6 +20,10 @@ void *loaded_symbol(const struct link_map *object, const char *name);
 /* The same in the first object, from this one on, that has it. */
 void *loaded_search(const struct link_map *first, const char *name);
 
+/* The same in glibc or musl itself. A stub would lead back to us, and so would another preload's
+ * wrapper when it calls dlsym(). */
+void *loaded_libc_symbol(const char *name);
+
 /* Also finds a function that libc keeps only for old programs. */
 void *loaded_search_any_version(const struct link_map *first, const char *name);
 

@@ -22,8 +22,8 @@ static const char *glibc_obstacle(const char *version) {
 }
 
 static const char *libc_obstacle(const struct link_map *program) {
-    /* musl comes first: its compatibility layers claim a version of glibc. */
-    const char *(*version)(void) = loaded_search(program, "gnu_get_libc_version");
+    /* Some preloads claim a version of glibc, and so do musl's compatibility layers. */
+    const char *(*version)(void) = loaded_libc_symbol("gnu_get_libc_version");
     if (loaded_search(program, "_dl_debug_addr") || !version)
         return "the profiler needs glibc, and this program has musl or another C library";
     /* Such a program, as Go builds without cgo, takes the thread pointer for its own variables. */

@@ -107,12 +107,14 @@ def test_a_wrapper_may_wait_for_a_thread_that_also_drops_a_privilege(launch, ord
 
 def mid_call(launch, case, order, enable=1):
     env = beside(shared_object("mid_call.c", "-DPRELOAD"), order)
-    return launch([program("mid_call.c", "-rdynamic"), case], {**env, "PROFHTTP_ENABLE": enable},
-                  preload=order != "alone", server=False)
+    env.update(PROFHTTP_ENABLE=enable, PROFHTTP_DUMPABLE=int(case == "filter-prctl"))
+    return launch([program("mid_call.c", "-rdynamic"), case], env, preload=order != "alone",
+                  server=False)
 
 
 @pytest.mark.parametrize("order, enable", [("alone", 0), ("ours first", 0), ("ours first", 1)])
-@pytest.mark.parametrize("case", ["filter", "filter-and-wait", "filter-busy", "early-filter"])
+@pytest.mark.parametrize("case", ["filter", "filter-and-wait", "filter-busy", "filter-twice",
+                                  "filter-prctl", "early-filter"])
 def test_a_filter_that_kills_meets_no_call_of_ours(launch, case, order, enable):
     app = mid_call(launch, case, order, enable)
     assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -29,13 +30,26 @@ void (*_Atomic mid_call)(void);
 static atomic_bool is_inside, is_done;
 static volatile pid_t child = -1;
 
-static void kill_for(unsigned number) {
-    struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+/* If the word at this offset of the call's description has that value. */
+static void kill_if(unsigned offset, unsigned value) {
+    struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1),
                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {COUNT(code), code};
     CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter) == 0);
+}
+
+static void kill_for(unsigned number) {
+    kill_if(offsetof(struct seccomp_data, nr), number);
+}
+
+static void kill_for_masks(void) {
+    kill_for(SYS_rt_sigprocmask);
+}
+
+static void kill_for_dumpable(void) {
+    kill_if(offsetof(struct seccomp_data, args[0]), PR_SET_DUMPABLE);
 }
 
 static void linger(void) {
@@ -57,14 +71,14 @@ static void *keep_capabilities(void *has_returned) {
         pause();
 }
 
-static void filter_all_threads(void (*action)(void)) {
+static void filter_all_threads(void (*action)(void), void (*filter)(void)) {
     static atomic_bool has_returned;
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     mid_call = action;
     start_thread(keep_capabilities, &has_returned);
     while (!is_inside)
         usleep(1000);
-    kill_for(SYS_rt_sigprocmask);
+    filter();
     is_done = true;
     while (!has_returned)
         usleep(1000);
@@ -83,6 +97,22 @@ static void filter_busy_threads(void) {
     usleep(50000);
     kill_for(SYS_rt_sigprocmask);
     usleep(100000);
+}
+
+static pthread_barrier_t together;
+
+static void *filter_together(void *unused) {
+    pthread_barrier_wait(&together);
+    kill_for(SYS_sigaltstack);
+    return unused;
+}
+
+static void filter_twice(void) {
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    pthread_barrier_init(&together, NULL, 2);
+    pthread_t other = start_thread(filter_together, NULL);
+    filter_together(NULL);
+    join_thread(other);
 }
 
 static void fork_here(int number) {
@@ -124,11 +154,15 @@ int close(int fd) {
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (strcmp(argv[1], "filter") == 0)
-        filter_all_threads(linger);
+        filter_all_threads(linger, kill_for_masks);
     if (strcmp(argv[1], "filter-and-wait") == 0)
-        filter_all_threads(linger_until_done);
+        filter_all_threads(linger_until_done, kill_for_masks);
     if (strcmp(argv[1], "filter-busy") == 0)
         filter_busy_threads();
+    if (strcmp(argv[1], "filter-twice") == 0)
+        filter_twice();
+    if (strcmp(argv[1], "filter-prctl") == 0)
+        filter_all_threads(linger_until_done, kill_for_dumpable);
     if (strcmp(argv[1], "fork") == 0)
         fork_in_handler();
     _exit(write(1, "done\n", 5) != 5);

@@ -9,6 +9,7 @@
 #include "preload/interpose/redirect.h"
 #include "preload/locks/contention.h"
 #include "preload/mappings/mappings.h"
+#include "preload/runtime/errands.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/own_threads.h"
@@ -41,6 +42,7 @@ void after_fork_in_child(void) {
     gate_after_fork();
     log_after_fork();
     own_threads_after_fork();
+    errands_after_fork();
     service_after_fork();
     core_after_fork(program_threads_are_many());
 

@@ -17,6 +17,7 @@
 #include "preload/interpose/seccomp.h"
 #include "preload/interpose/stopping.h"
 #include "preload/locks/wrappers.h"
+#include "preload/runtime/errands.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/next.h"
 #include "preload/runtime/process.h"
@@ -60,7 +61,7 @@ static bool wants_to_stay_dumpable(void) {
 }
 
 static void stay_dumpable(const bool *is_wanted) {
-    if (*is_wanted)
+    if (*is_wanted && process.active)
         sys_call(SYS_prctl, PR_SET_DUMPABLE, 1);
 }
 
@@ -68,6 +69,7 @@ static void stay_dumpable(const bool *is_wanted) {
 #define STAY_DUMPABLE _cleanup_(stay_dumpable) bool stays_dumpable_ = wants_to_stay_dumpable()
 
 static long make_alone(const struct call *call) {
+    ERRAND;
     STAY_DUMPABLE;
     bool paused = service_pause();
     threads_may_differ |= paused && program_threads_are_many();
@@ -130,6 +132,7 @@ static bool filter_is_readable(const struct sock_fprog *filter) {
 
 /* Libraries probe the kernel with calls that must fail; those change nothing. */
 static long call_seccomp(const struct call *call, bool strict, bool filters, long filter) {
+    ERRAND;
     if (strict)
         return install_filter(call, NULL);
     if (filters && filter_is_readable((const struct sock_fprog *)filter))
@@ -302,6 +305,7 @@ _export_ int setns(int fd, int type) {
 }
 
 _export_ int chroot(const char *path) {
+    ERRAND;
     if (process_is_ours() && service_is_running())
         service_load_core_ahead();
     return NEXT(chroot)(path);
@@ -317,6 +321,7 @@ static bool before_identity_change(uid_t user) {
 
 #define CHANGE_IDENTITY(name, parameters, arguments, user)                                         \
     _export_ int name parameters {                                                                 \
+        ERRAND;                                                                                    \
         STAY_DUMPABLE;                                                                             \
         bool paused = before_identity_change(user);                                                \
         int r = NEXT(name) arguments;                                                              \

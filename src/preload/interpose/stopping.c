@@ -4,6 +4,7 @@
 #include "preload/heap/countdown.h"
 #include "preload/heap/system.h"
 #include "preload/runtime/environment.h"
+#include "preload/runtime/errands.h"
 #include "preload/runtime/log.h"
 #include "preload/runtime/process.h"
 #include "preload/sampler/threads.h"
@@ -76,9 +77,9 @@ void stop_for_good(const char *cause, const char *detail) {
                 process.pid, cause, detail);
     if (paused)
         service_resume(false);
-    service_end_pauses();
     stand_aside();
     give_back_signal_stack();
+    errands_await();
 }
 
 void stop_in_copy(void) {

@@ -2,6 +2,7 @@ runtime_lib = static_library(
   'runtime',
   files(
     'environment.c',
+    'errands.c',
     'gate.c',
     'interrupted.c',
     'loader_locks.c',

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "preload/heap/builtin_start.h"
+#include "preload/runtime/errands.h"
 #include "preload/runtime/gate.h"
 #include "preload/runtime/interrupted.h"
 #include "preload/runtime/loader_locks.h"
@@ -17,7 +18,6 @@
 #define START_WAIT (5 * NS_PER_S)
 #define STOP_WAIT (10 * NS_PER_S)
 #define REMOVAL_WAIT (500 * NS_PER_MS)
-#define PAUSERS_WAIT (1 * NS_PER_S)
 #define ANSWERS_WAIT (4 * NS_PER_S)
 #define FILE_WAIT (60 * NS_PER_S)
 
@@ -37,10 +37,6 @@ static struct lock control;
 static unsigned pausers;
 static bool is_to_resume;
 
-/* Pauses, from before their first system call until after their last; and this thread's share. */
-static atomic_int under_way;
-static THREAD_LOCAL int mine_under_way;
-static atomic_bool pauses_have_ended;
 static THREAD_LOCAL bool pausing;
 static atomic_bool running;
 static atomic_bool put_off; /* it should be running */
@@ -152,8 +148,6 @@ bool service_note_shortage(bool give_way) {
 void service_after_fork(void) {
     control = (struct lock){0};
     pausers = pausing;
-    under_way = mine_under_way;
-    pauses_have_ended = false;
     is_to_resume = false;
     running = false;
     put_off = false;
@@ -196,23 +190,18 @@ static bool stop_for_pause(void) {
     return pausing;
 }
 
-static void count_under_way(int change) {
-    mine_under_way += change;
-    under_way += change;
-}
-
 static _realigns_ bool begin_pause(bool puts_files_out_of_reach) {
     if (pausing || is_own_thread)
         return false;
     KEEP_ERRNO;
-    count_under_way(1);
-    if (!pauses_have_ended && process_is_ours()) {
+    errand_begin();
+    if (process_is_ours()) {
         if (running && puts_files_out_of_reach)
             service_load_core_ahead();
         if (stop_for_pause())
             return true;
     }
-    count_under_way(-1);
+    errand_end();
     return false;
 }
 
@@ -244,15 +233,9 @@ static void resume(bool restart) {
 
 _realigns_ void service_resume(bool restart) {
     KEEP_ERRNO;
-    if (!pauses_have_ended && process_is_ours())
+    if (process_is_ours())
         resume(restart);
-    count_under_way(-1);
-}
-
-void service_end_pauses(void) {
-    pauses_have_ended = true;
-    for (int64_t end = now_ns() + PAUSERS_WAIT; under_way > mine_under_way && now_ns() < end;)
-        sleep_ns(NS_PER_MS);
+    errand_end();
 }
 
 void service_end(void) {

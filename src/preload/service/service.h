@@ -26,16 +26,12 @@ void service_load_core_ahead(void);
 /* Around a call that needs the process to have no other thread, or that changes the privileges of
  * its caller alone: our threads end, and start again as copies of the caller. service_resume() is
  * for when service_pause() returned true; with restart false, they stay ended. Pauses of several
- * threads may overlap, and the last one to resume starts ours. */
+ * threads may overlap, and the last one to resume starts ours. A pause is an errand. */
 bool service_pause(void);
 void service_resume(bool restart);
 
 /* As service_pause(), for a call that puts no file out of reach. */
 bool service_pause_briefly(void);
-
-/* Before a filter that may kill every thread for the system calls of a pause. Waits, for a limited
- * time, for the pauses of other threads; later ones do nothing. */
-void service_end_pauses(void);
 
 /* The program's last thread is ending. */
 void service_end(void);

@@ -120,6 +120,13 @@ def test_a_filter_that_kills_meets_no_call_of_ours(launch, case, order, enable):
     assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
 
 
+@pytest.mark.quiet
+@pytest.mark.parametrize("order", ["alone", "ours first"])
+def test_a_filter_does_not_wait_for_the_programs_own_slow_call(launch, order):
+    app = mid_call(launch, "slow-call", order)
+    assert (app.wait(), app.stdout()) == (0, "done\n"), app.stderr()
+
+
 def test_our_thread_in_a_child_drops_what_its_parent_was_about_to(launch):
     app = mid_call(launch, "fork", "ours first")
     app.wait_for_output("\n")

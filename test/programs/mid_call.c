@@ -23,7 +23,15 @@ int prctl(int option, long a, long b, long c, long d) {
         action();
     return ((__typeof__(prctl) *)dlsym(RTLD_NEXT, "prctl"))(option, a, b, c, d);
 }
+
+/* As when a directory server is slow. */
+int initgroups(const char *name, gid_t group) {
+    (void)name, (void)group;
+    atomic_exchange(&mid_call, NULL)();
+    return 0;
+}
 #else
+#include <grp.h>
 #include <linux/prctl.h>
 
 void (*_Atomic mid_call)(void);
@@ -99,6 +107,22 @@ static void filter_busy_threads(void) {
     usleep(100000);
 }
 
+static void *look_up_groups(void *unused) {
+    initgroups("nobody", 0);
+    return unused;
+}
+
+static void filter_beside_slow_call(void) {
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    mid_call = linger_until_done;
+    start_thread(look_up_groups, NULL);
+    while (!is_inside)
+        usleep(1000);
+    double start = seconds_of(CLOCK_MONOTONIC);
+    kill_for_masks();
+    CHECK(seconds_of(CLOCK_MONOTONIC) - start < 0.95);
+}
+
 static pthread_barrier_t together;
 
 static void *filter_together(void *unused) {
@@ -163,6 +187,8 @@ int main(int argc, char **argv) {
         filter_twice();
     if (strcmp(argv[1], "filter-prctl") == 0)
         filter_all_threads(linger_until_done, kill_for_dumpable);
+    if (strcmp(argv[1], "slow-call") == 0)
+        filter_beside_slow_call();
     if (strcmp(argv[1], "fork") == 0)
         fork_in_handler();
     _exit(write(1, "done\n", 5) != 5);

@@ -56,11 +56,13 @@ static long make(const struct call *call) {
 /* A change of identity makes the process undumpable, and so keeps our threads from reading where
  * the program's are blocked. A program that has made itself undumpable stays that way. */
 static bool wants_to_stay_dumpable(void) {
+    ERRAND;
     return process.settings.dumpable && process_is_ours() &&
            sys_call(SYS_prctl, PR_GET_DUMPABLE) == 1;
 }
 
 static void stay_dumpable(const bool *is_wanted) {
+    ERRAND;
     if (*is_wanted && process.active)
         sys_call(SYS_prctl, PR_SET_DUMPABLE, 1);
 }
@@ -69,7 +71,6 @@ static void stay_dumpable(const bool *is_wanted) {
 #define STAY_DUMPABLE _cleanup_(stay_dumpable) bool stays_dumpable_ = wants_to_stay_dumpable()
 
 static long make_alone(const struct call *call) {
-    ERRAND;
     STAY_DUMPABLE;
     bool paused = service_pause();
     threads_may_differ |= paused && program_threads_are_many();
@@ -304,24 +305,27 @@ _export_ int setns(int fd, int type) {
     return INTERCEPT(setns, fd, type);
 }
 
-_export_ int chroot(const char *path) {
+static void load_core_ahead(void) {
     ERRAND;
     if (process_is_ours() && service_is_running())
         service_load_core_ahead();
+}
+
+_export_ int chroot(const char *path) {
+    load_core_ahead();
     return NEXT(chroot)(path);
 }
 
 /* glibc carries the next calls to every thread, so ours can stay if they are like the caller. */
 static bool before_identity_change(uid_t user) {
-    if (process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0 && process_is_ours() &&
-        service_is_running())
-        service_load_core_ahead();
+    ERRAND;
+    if (process.active && user != 0 && user != (uid_t)-1 && geteuid() == 0)
+        load_core_ahead();
     return threads_may_differ && service_pause();
 }
 
 #define CHANGE_IDENTITY(name, parameters, arguments, user)                                         \
     _export_ int name parameters {                                                                 \
-        ERRAND;                                                                                    \
         STAY_DUMPABLE;                                                                             \
         bool paused = before_identity_change(user);                                                \
         int r = NEXT(name) arguments;                                                              \

@@ -40,7 +40,7 @@ def test_shares_and_total(launch, hz, seconds):
 @pytest.mark.parametrize("behaviour", ["between-ticks", "across-ticks"])
 def test_work_that_keeps_step_with_the_tick_is_never_wrong_in_silence(launch, behaviour):
     app = burning(launch, behaviour)
-    (hz,) = re.findall(r"keeps step .*; try hz=(\d+)",
+    (hz,) = re.findall(r"keep step .*; try hz=(\d+)",
                        "\n".join(app.profile("/profile/cpu?seconds=2").warnings))
     finer = app.profile(f"/profile/cpu?seconds=2&hz={hz}")
     # Without perf events, the warning stays and has no advice.

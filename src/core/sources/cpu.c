@@ -9,24 +9,24 @@ static void request_rates(int64_t period, struct sampler_rates *rates) {
 }
 
 /* Timers fire on the kernel's tick. Work that a clock paces can keep step with that tick, which
- * then finds the same few places again and again. If the program rests in between, the sign of it
- * is that ticks find the program running far more often, or far less, than its CPU time explains.
+ * then finds the same few places again and again. If each stretch of work is well under a tick, the
+ * sign of it is that ticks find the program running far more often, or far less, than its CPU time
+ * explains. A crowded machine alone can halve that number, as threads then start just after ticks.
  */
 static bool keeps_step_with_tick(const struct tally *tally, int64_t tick_ns) {
     int64_t used = tally->cpu_at_end.used_ns - tally->cpu_at_start.used_ns;
     int64_t ticked = tally->cpu_at_end.ticked_ns - tally->cpu_at_start.ticked_ns;
-    return !tally->cpu_at_end.between_ticks && llabs(ticked - used) > used / 2 + 25 * tick_ns;
+    int64_t by_chance = 25 * tick_ns;
+    return !tally->cpu_at_end.between_ticks &&
+           (ticked > used + used / 2 + by_chance || used > 4 * MAX(ticked, 0) + by_chance);
 }
 
 static void warn_of_keeping_step(struct report *report, int64_t tick_ns) {
-    struct error advice = {""};
-    if (report->options->period >= tick_ns)
-        error_format(&advice, "; try hz=%lld", (long long)(2 * NS_PER_S / tick_ns));
-    profile_comment(
-        report->builder.profile,
-        "Warning: the shares may be wrong, since the program's work keeps step with the "
-        "kernel's tick, on which samples are taken%s",
-        advice.message);
+    bool asked_for_more = report->options->period < tick_ns;
+    profile_comment(report->builder.profile,
+                    "Warning: the shares may be wrong, since the program's work seems to keep step "
+                    "with the kernel's tick, on which samples are taken%s",
+                    asked_for_more ? "" : "; try hz=2000");
 }
 
 /* CPU time that no signal reported, if it is more than chance explains. */

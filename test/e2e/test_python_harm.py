@@ -51,7 +51,8 @@ def test_churn_and_shutdown_at_the_highest_rates(launch, version):
 
 @each_version
 def test_no_stack_is_made_of_frames_that_are_left_over(launch, workdir, version):
-    app = launch([interpreter(version), program("python/calls.py"), 1],
+    # Without the site module, whose imports take a tenth of the run on a busy machine.
+    app = launch([interpreter(version), "-S", program("python/calls.py"), 1],
                  {"PROFHTTP_INTERVAL": 100, "PROFHTTP_OUTPUT": "calls.pb.gz"}, server=False)
     assert app.wait() == 0
     profile = pprof.parse((workdir / "calls.pb.gz").read_bytes())

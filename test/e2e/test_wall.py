@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from support import formats
+from support.places import library
 from support.pprof import CUT
-from support.programs import program
+from support.programs import program, shared_object
 from support.waiting import wait_until
 
 BUILDS = {
@@ -58,6 +59,15 @@ def test_threads_that_come_and_go(waits):
     profile = waits("brief").profile("/profile/wall?seconds=3&threads=merge")
     assert profile.total("lives_briefly") == pytest.approx(3e9, rel=0.2)
     assert set(profile.by_label("tid")) == {None}
+
+
+def test_a_thread_that_is_found_as_it_starts_counts_once(launch):
+    app = launch([program("waits.c"), "idle", "30"],
+                 {"LD_PRELOAD": f"{library()} {shared_object('late_threads.c')}"})
+    app.wait_for_output("ready")
+    profile = app.profile("/profile/wall?seconds=2")
+    seconds = [ns / 1e9 for ns in profile.by_label("tid").values()]
+    assert len(seconds) == 31 and max(seconds) < 1.1 * profile.seconds
 
 
 @pytest.mark.quiet

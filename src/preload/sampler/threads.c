@@ -170,10 +170,19 @@ size_t thread_slots(void) {
     return slot_count;
 }
 
+/* A thread can be adopted in the moment before it enters a slot of its own. */
+static pid_t tid_unless_moved(const struct thread *thread) {
+    pid_t tid = thread->tid;
+    for (size_t i = 0, count = tid != 0 && thread->is_adopted ? slot_count : 0; i < count; i++)
+        if (slots[i].tid == tid && !slots[i].is_adopted)
+            return 0;
+    return tid;
+}
+
 void thread_describe(size_t slot, struct thread_info *info) {
     const struct thread *thread = &slots[slot];
     uintptr_t area = (uintptr_t)thread->area;
-    *info = (struct thread_info){.tid = thread->tid,
+    *info = (struct thread_info){.tid = tid_unless_moved(thread),
                                  .stack = {thread->stack_low, thread->stack_high},
                                  .our_pages = {area, area ? area + sizeof *thread->area : 0},
                                  .handle = thread->is_adopted ? 0 : thread->handle};

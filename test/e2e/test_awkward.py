@@ -170,8 +170,8 @@ CASES = [
 
 def privileges_of_threads(app):
     lines = r"^(?:Uid|Gid|Groups|Cap\w+|NoNewPrivs|Seccomp):.*"
-    return {tuple(re.findall(lines, app.proc(f"task/{tid}/status").read_text(), re.MULTILINE))
-            for tid in app.threads()}
+    return {tuple(re.findall(lines, status, re.MULTILINE))
+            for status in app.of_threads("status").values()}
 
 
 def outcome(app):

@@ -27,17 +27,17 @@ def peak_of(app):
 @pytest.mark.parametrize("command, function", [
     ("spike", "spike"), ("threads", "spike"), ("block", "block")])
 def test_a_spike_that_is_long_gone(app, command, function):
-    app.ask("live 20")
+    app.ask("live 40")
     start = time.time()
     app.ask(f"{command} 500")
     end = time.time()
     app.ask("freed 100")
-    assert app.profile("/heap").total() < 40 * MIB
+    assert app.profile("/heap").total() < 80 * MIB
 
     profile, size, when = peak_of(app)
     assert profile.total(function) == pytest.approx(500 * MIB, rel=0.2)
-    assert profile.total("live") == pytest.approx(20 * MIB, rel=0.6)
-    assert size == pytest.approx(520 * MIB, rel=0.2) and int(start) <= when <= end
+    assert profile.total("live") == pytest.approx(40 * MIB, rel=0.6)
+    assert size == pytest.approx(540 * MIB, rel=0.2) and int(start) <= when <= end
 
 
 @pytest.mark.quiet
@@ -105,23 +105,18 @@ def test_steady_growth_makes_few_dumps(launch, workdir):
     assert 5 < (workdir / "calls").read_text().count("profhttp-heap") < 45
 
 
-def wakeups(app):
-    status = "".join(app.proc(f"task/{tid}/status").read_text() for tid in app.own_threads())
-    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)))
-
-
 @pytest.mark.quiet
 def test_memory_that_another_thread_frees_wakes_us_seldom(app):
     app.ask("live 50")
-    before = wakeups(app)
+    before = app.own_wakeups()
     app.ask("relay 1")
-    assert wakeups(app) - before < 120
+    assert app.own_wakeups() - before < 120
 
 
 @pytest.mark.quiet
 def test_an_idle_program_wakes_nobody(app):
     app.ask("live 50")
     time.sleep(3)  # the history notes two more points after the program's last work
-    before = wakeups(app)
+    before = app.own_wakeups()
     time.sleep(1)
-    assert wakeups(app) == before > 0
+    assert app.own_wakeups() == before > 0

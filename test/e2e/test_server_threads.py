@@ -20,12 +20,6 @@ def wait_for_one_thread(app):
     wait_until(lambda: len(app.own_threads()) == 1, "one thread of ours")
 
 
-def switches(app):
-    (tid,) = app.own_threads()
-    return [line for line in app.proc(f"task/{tid}/status").read_text().splitlines()
-            if line.startswith("voluntary_ctxt")]
-
-
 def send(app, path):
     """Sends a request, and returns the connection without waiting for the answer."""
     address = urlsplit(app.url)
@@ -42,9 +36,9 @@ def test_one_thread_is_left_after_requests_and_it_sleeps(launch):
         wait_for_one_thread(app)
 
     def slept():
-        before = switches(app)
+        before = app.own_wakeups()
         time.sleep(2.2)
-        return switches(app) == before
+        return app.own_wakeups() == before
     wait_until(slept, "a sleep without wake-ups", 10)
 
 

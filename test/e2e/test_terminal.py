@@ -161,7 +161,8 @@ def test_only_parameters_without_effect_are_named(labelled, path, ignored):
 
 def test_a_limit_that_is_too_small_is_answered_with_one_that_works(shared_app):
     stacks = "".join(f"main;leaf{n} 1\n" for n in range(300))
-    (least,) = re.findall(r"(\d+) bytes", shared_app.post("/convert?max_bytes=20", stacks).error(400))
+    refusal = shared_app.post("/convert?max_bytes=20", stacks).error(400)
+    (least,) = re.findall(r"(\d+) bytes", refusal)
     assert shared_app.post(f"/convert?max_bytes={least}", stacks).profile().total() == 300
 
 

@@ -88,13 +88,17 @@ class Process(Client):
     def proc(self, name):
         return Path(f"/proc/{self.pid}/{name}")
 
+    def of_threads(self, file, tids=None):
+        """The text of a file in /proc for these threads, or all, by id. Some may end meanwhile."""
+        texts = {}
+        for tid in map(int, os.listdir(self.proc("task"))) if tids is None else tids:
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                texts[tid] = self.proc(f"task/{tid}/{file}").read_text(errors="replace")
+        return texts
+
     def threads(self):
         """The names of its threads, by id."""
-        names = {}
-        for task in self.proc("task").iterdir():
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                names[int(task.name)] = (task / "comm").read_text(errors="replace").rstrip("\n")
-        return names
+        return {tid: name.rstrip("\n") for tid, name in self.of_threads("comm").items()}
 
     def own_threads(self):
         """Those of its threads that are the library's."""
@@ -102,8 +106,13 @@ class Process(Client):
 
     def own_cpu_ns(self):
         """The CPU time of the library's threads that live now."""
-        return sum(int(self.proc(f"task/{tid}/schedstat").read_text().split()[0])
-                   for tid in self.own_threads())
+        return sum(int(text.split()[0])
+                   for text in self.of_threads("schedstat", self.own_threads()).values())
+
+    def own_wakeups(self):
+        """How often the library's threads that live now have been woken."""
+        return sum(int(text.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+                   for text in self.of_threads("status", self.own_threads()).values())
 
     def cpu_seconds(self):
         """The CPU time that the process has used, by the kernel's account."""

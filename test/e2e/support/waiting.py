@@ -12,17 +12,10 @@ def wait_until(condition, what, timeout=20.0):
     return result
 
 
-def switches(app):
-    """How often the library's threads have been woken."""
-    lines = (line for tid in app.own_threads()
-             for line in app.proc(f"task/{tid}/status").read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("voluntary_ctxt"))
-
-
 def wait_for_rest(app, timeout=15):
     def stays_asleep():
-        before = switches(app)
+        before = app.own_wakeups()
         time.sleep(3)
-        return switches(app) == before
+        return app.own_wakeups() == before
 
     wait_until(stays_asleep, "three seconds without a wake-up", timeout)

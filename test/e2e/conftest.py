@@ -26,7 +26,7 @@ for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM:
         signal.signal(number, lambda *unused: None)
 
 # Fixtures that are too dear to set up in each of the processes that run tests side by side.
-DEAR_FIXTURES = {"module_browser", "packages", "prefix", "go_profiles", "current_pprof"}
+DEAR_FIXTURES = {"module_browser", "go_profiles", "current_pprof"}
 
 
 @pytest.hookimpl(tryfirst=True)

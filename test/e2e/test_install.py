@@ -16,8 +16,8 @@ from support.programs import program, shared_object
 from support.tools import run
 from support.waiting import wait_until
 
-# The first test that wants the packages waits for a build.
-pytestmark = pytest.mark.timeout(900)
+# The first test that wants the packages waits for a build, which would starve a browser beside it.
+pytestmark = [pytest.mark.timeout(900), pytest.mark.quiet]
 
 STATIC = ["libiberty-dev", "libjemalloc-dev", "libnanopb-dev"]
 

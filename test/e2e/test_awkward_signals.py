@@ -58,7 +58,7 @@ def test_no_harm(launch, habit):
 def test_the_history_goes_on_after_the_programs_own_use_of_sigprof(launch, habit, flags):
     app = launch([program("awkward/masks.c", "-fno-omit-frame-pointer", *flags), habit])
     app.ask("go")
-    assert app.profile("/profile/cpu?last=1m").total("burn_unnoticed") > 0.15e9
+    assert app.profile("/profile/cpu?last=1m").total("burn_unnoticed") > 0.3e9
 
 
 @pytest.mark.parametrize("habit, caller", [("critical-sections", "main"),

@@ -53,7 +53,6 @@ def test_it_names_the_program_and_shows_it_live(shared_app, browser):
 def test_one_button_shows_where_the_time_goes(shared_app, browser):
     browser.visit(shared_app.url)
     capture(browser, "cpu", 2)
-    browser.wait_for_text("#cpu .progress", "s left")
     with in_viewer(browser):
         assert "CPU time" in browser.text("#total") and "burn_sixty" in browser.table()
         assert browser.text("#timeline")
@@ -90,6 +89,7 @@ def test_each_question_leads_to_its_profile(heap_app, browser, card, seconds, fu
     assert function in viewed_table(browser)
 
 
+@pytest.mark.quiet  # the heap must change within the six seconds
 def test_growth_is_a_difference(heap_app, browser):
     heap_app.ask("keep a 16 4194304")
     browser.visit(heap_app.url)
@@ -122,6 +122,7 @@ def test_cancel_ends_the_capture(shared_app, browser):
     choose_option(browser, "cpu", "guard", "1")
     capture(browser, "cpu", 600)
     browser.wait_for_text("#heap-paused")
+    browser.wait_for_text("#cpu .progress", "s left")
     assert shared_app.mode()["cpu_active"]
     browser.click("#cpu .progress button")
     wait_until(lambda: not shared_app.mode()["cpu_active"], "the capture's end")

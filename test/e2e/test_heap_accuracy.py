@@ -12,12 +12,12 @@ MIB = 1 << 20
 @pytest.mark.parametrize("env", [{}, {"MALLOC_CONF": "prof:true"}], ids=["we", "jemalloc"])
 def test_small_and_large_blocks_and_a_site_that_freed_everything(launch, env):
     heap_app = launch([program("heap.c")], env)
-    heap_app.ask(f"keep a {256 * 1024} 1024")
+    heap_app.ask(f"keep a {512 * 1024} 1024")
     heap_app.ask(f"keep b 32 {4 * MIB}")
     heap_app.ask(f"churn c {512 * 256} 4096")
     heap = heap_app.profile("/heap").check()
-    assert heap.total("site_a") == pytest.approx(256 * MIB, rel=0.15)
-    assert heap.total("site_a", "inuse_objects") == pytest.approx(256 * 1024, rel=0.15)
+    assert heap.total("site_a") == pytest.approx(512 * MIB, rel=0.15)
+    assert heap.total("site_a", "inuse_objects") == pytest.approx(512 * 1024, rel=0.15)
     assert heap.total("site_b") == pytest.approx(128 * MIB, rel=0.15)
     assert heap.total("site_b", "inuse_objects") == pytest.approx(32, rel=0.15)
     assert heap.total("site_c") == heap.total("site_c", "inuse_objects") == 0

@@ -361,7 +361,7 @@ static void *signal_main_thread(void *main_thread) {
 
 /* It allocates nothing, so only ticks can wake the library. */
 FRAME static void burn_unnoticed(void) {
-    BURN(0.3);
+    BURN(0.6);
 }
 
 static void signalled_once(void) {

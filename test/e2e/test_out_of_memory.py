@@ -29,6 +29,7 @@ class Starved:
 
     def __init__(self, launch):
         self.app, self.plan = launch_starved(launch, [program("starved/steady.c")])
+        self.app.may_answer_early = True  # if its server cannot even start
         self.before_request = lambda: None
         self.app.wait_for_output("\n")
         wait_until(lambda: len(self.app.get("/processes").json()) == 2, "the child")

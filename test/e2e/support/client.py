@@ -70,6 +70,8 @@ class Pending:
 class Client:
     """Talks to the server at `url`. `headers` go with every request."""
 
+    may_answer_early = False  # and hang up, before it has the body
+
     def __init__(self, url=None, headers=None):
         self.url = url
         self.headers = headers or {}
@@ -95,7 +97,11 @@ class Client:
             body = json.dumps(data)
             headers.setdefault("Content-Type", "application/json")
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=timeout)
-        connection.request(method, path, body, headers)
+        try:
+            connection.request(method, path, body, headers)
+        except (BrokenPipeError, ConnectionResetError):
+            if not self.may_answer_early:
+                raise
         return Pending(connection)
 
     def request(self, method, path, body=None, **options):

@@ -35,6 +35,9 @@ def pytest_collection_modifyitems(config, items):
         if "conda" in item.fixturenames:
             item.add_marker(pytest.mark.conda)
             item.add_marker(pytest.mark.timeout(conda_forge.TIMEOUT))
+        if "module_browser" in item.fixturenames:
+            # All the browsers start together, and then each gets a small part of a core.
+            item.add_marker(pytest.mark.timeout(600))
         if DEAR_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
     if hasattr(config, "workerinput"):

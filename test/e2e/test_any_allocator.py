@@ -13,7 +13,7 @@ from support.waiting import wait_until
 MIB = 1 << 20
 SITES = ["by_malloc", "by_realloc", "by_new", "by_array", "by_aligned", "by_nothrow"]
 # 24 MiB then get 750 samples, and 15% is four standard deviations.
-DENSE = {"PROFHTTP_HEAP_SAMPLE_BYTES": 32768}
+DENSE = {"PROFHTTP_HEAP_SAMPLE_BYTES": 16384}
 
 # What each is preloaded as, and what else it needs.
 ALLOCATORS = {

@@ -13,8 +13,8 @@ from support.waiting import wait_until
 
 SMALL = "python/small.py"
 MIB = 1 << 20
-# The smallest job, of 15 MiB, then gets 900 samples: 15% is more than four standard deviations.
-DENSE = {"PROFHTTP_HEAP_SAMPLE_BYTES": 16384}
+# The smallest job, of 15 MiB, then gets 1,900 samples: 15% is more than six standard deviations.
+DENSE = {"PROFHTTP_HEAP_SAMPLE_BYTES": 8192}
 JOBS = ["dicts", "strings", "zeroed", "medium", "shrunk", "grown"]
 
 

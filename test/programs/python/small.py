@@ -32,7 +32,8 @@ def strings() -> int:
 
 
 def zeroed() -> int:
-    return keep(lambda number: bytes(200))  # zeroed
+    """Each has one of jemalloc's sizes, in case it comes from malloc."""
+    return keep(lambda number: bytes(256 - 33))  # zeroed
 
 
 def medium() -> int:

@@ -32,8 +32,8 @@ static struct cpu_reading read_cpu(void) {
     struct sampler_status sampler;
     host->sampler_get_status(&sampler);
     return (struct cpu_reading){.used_ns = program_cpu_ns(),
-                                .ticked_ns = sys_clock_ns(process_clock(CPU_CLOCK_TICKS)) -
-                                             host->own_cpu_ns(),
+                                .own_ns = host->own_cpu_ns(),
+                                .ticked_ns = sys_clock_ns(process_clock(CPU_CLOCK_TICKS)),
                                 .between_ticks = sampler.between_ticks,
                                 .refused_timers = sampler.refused_timers};
 }

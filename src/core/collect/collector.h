@@ -12,8 +12,8 @@
 
 /* The program's CPU time so far, and how it is being sampled. */
 struct cpu_reading {
-    int64_t used_ns;
-    int64_t ticked_ns; /* the same, if each of the kernel's ticks counts for whoever it finds */
+    int64_t used_ns, own_ns; /* by its threads, and by ours */
+    int64_t ticked_ns; /* by both, if each of the kernel's ticks counts for whoever it finds */
     bool between_ticks;
     uint64_t refused_timers;
 };

@@ -15,10 +15,11 @@ static void request_rates(int64_t period, struct sampler_rates *rates) {
  */
 static bool keeps_step_with_tick(const struct tally *tally, int64_t tick_ns) {
     int64_t used = tally->cpu_at_end.used_ns - tally->cpu_at_start.used_ns;
+    int64_t own = tally->cpu_at_end.own_ns - tally->cpu_at_start.own_ns;
     int64_t ticked = tally->cpu_at_end.ticked_ns - tally->cpu_at_start.ticked_ns;
     int64_t by_chance = 25 * tick_ns;
     return !tally->cpu_at_end.between_ticks &&
-           (ticked > used + used / 2 + by_chance || used > 4 * MAX(ticked, 0) + by_chance);
+           (ticked > used + used / 2 + 2 * own + by_chance || used > 4 * ticked + by_chance);
 }
 
 static void warn_of_keeping_step(struct report *report, int64_t tick_ns) {

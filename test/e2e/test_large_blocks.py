@@ -11,6 +11,8 @@ from support.waiting import wait_until
 MIB = 1 << 20
 STATES = {"idle": {}, "recording": {"PROFHTTP_OUTPUT": "%p.pb.gz"}}
 LIMITED = ["sh", "-c", 'ulimit -v 150000 && exec "$@"', "sh"]
+# Wherever its pages straddle a multiple of 1 GiB, jemalloc maps 6 MiB more for its index.
+AT_FIXED_ADDRESSES = ["setarch", "--addr-no-randomize"]
 
 in_each_state = pytest.mark.parametrize("env", STATES.values(), ids=STATES)
 
@@ -26,8 +28,8 @@ def output_of(launch, argv, env=None, **how):
                                   "untouched", "loop", "many"])
 def test_memory_and_page_faults_are_near_glibcs(launch, case, env):
     argv = [program("large_blocks.c"), case]
-    alone = json.loads(output_of(launch, argv, preload=False)[-1])
-    ours = json.loads(output_of(launch, argv, env)[-1])
+    alone = json.loads(output_of(launch, argv, preload=False, wrapper=AT_FIXED_ADDRESSES)[-1])
+    ours = json.loads(output_of(launch, argv, env, wrapper=AT_FIXED_ADDRESSES)[-1])
     # In KiB: our threads' arena and tables, which are mapped once the program has begun.
     allowance = 24_000 if env else 16_000
     assert ours["peak_resident"] <= 1.15 * alone["peak_resident"] + allowance / 2

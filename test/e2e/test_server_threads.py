@@ -36,8 +36,10 @@ def test_one_thread_is_left_after_requests_and_it_sleeps(launch):
         wait_for_one_thread(app)
 
     def slept():
+        assert len(app.own_threads()) == 1
         before = app.own_wakeups()
         time.sleep(2.2)
+        assert len(app.own_threads()) == 1
         return app.own_wakeups() == before
     wait_until(slept, "a sleep without wake-ups", 10)
 

@@ -12,7 +12,7 @@ from support.waiting import wait_until
 
 MIB = 1 << 20
 SITES = ["by_malloc", "by_realloc", "by_new", "by_array", "by_aligned", "by_nothrow"]
-# 24 MiB then get 750 samples, and 15% is four standard deviations.
+# 24 MiB then get 1,500 samples, and 15% is nearly six standard deviations.
 DENSE = {"PROFHTTP_HEAP_SAMPLE_BYTES": 16384}
 
 # What each is preloaded as, and what else it needs.
